@@ -1,0 +1,1 @@
+"""The compiled core: rules, deals, observations and rewards. Private to this project."""

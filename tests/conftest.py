@@ -1,0 +1,18 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from reference import ENV_IDS
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=list(ENV_IDS))
+def game(request):
+    return request.param

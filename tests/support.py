@@ -1,0 +1,135 @@
+"""Helpers and Hypothesis strategies that several test files use."""
+
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+
+import reference
+import solitaire_env  # noqa: F401
+from reference import DECK, ENV_IDS
+from solitaire_agents.cli import main
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests" / "data"
+CONFORMANCE = ROOT.parent / "shared" / "conformance"
+OBSERVATIONS = ("cards", "grid", "features")
+
+needs_conformance = pytest.mark.skipif(
+    not CONFORMANCE.is_dir(), reason="the data recorded from other programs is not here"
+)
+
+
+def conformance(name):
+    return [json.loads(line) for line in (CONFORMANCE / f"{name}.jsonl").read_text().splitlines()]
+
+
+def make(game, **options):
+    return gym.make(ENV_IDS[game], **options).unwrapped
+
+
+def make_at(position, **options):
+    env = make(position.game, **options)
+    env.reset(options={"board": position.text()})
+    return env
+
+
+def legal(env):
+    return sorted(map(env.action_to_move, np.flatnonzero(env.action_masks())))
+
+
+def play(env, move):
+    return env.step(env.move_to_action(move))
+
+
+def random_actions(masks, rng):
+    return (rng.random(masks.shape) * masks).argmax(axis=-1)
+
+
+def python(code, **environment):
+    """What a fresh interpreter prints."""
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+class Finished(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+COMMAND = [sys.executable, "-m", "solitaire_agents"]
+
+
+def cli(*arguments, typed="", fresh=False):
+    """Run the real command line, in this process unless `fresh`."""
+    words = list(map(str, arguments))
+    if fresh:
+        done = subprocess.run([*COMMAND, *words], input=typed, capture_output=True, text=True)
+        return Finished(done.returncode, done.stdout, done.stderr)
+    out, err, stdin = io.StringIO(), io.StringIO(), io.TextIOWrapper(io.BytesIO(typed.encode()))
+    with (
+        mock.patch.multiple(sys, argv=["", *words], stdin=stdin, stdout=out, stderr=err),
+        pytest.raises(SystemExit) as leaving,
+    ):
+        main()
+    return Finished(leaving.value.code, out.getvalue(), err.getvalue())
+
+
+def assert_refused(done, message):
+    assert done.code == 2
+    assert re.search(message, done.err), done.err
+    assert "Traceback" not in done.err
+
+
+def signal_when(ready, number, *arguments):
+    """Start the command, and send it a signal as soon as `ready()`."""
+    with subprocess.Popen(
+        [*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, text=True
+    ) as child:
+        while not ready() and child.poll() is None:
+            time.sleep(0.02)
+        child.send_signal(number)
+        err = child.communicate()[1]
+    return Finished(child.returncode, "", err)
+
+
+def scatter(game, cards, rng, columns, reserve_share=0.2):
+    """A valid position with these cards, spread over the first `columns` columns if they fit."""
+    cards = rng.sample(cards, len(cards))
+    piles, reserve = [[] for _ in range(10 if game == "simple-simon" else 9)], []
+    for card in cards:
+        if game == "needle" and len(reserve) < 18 and rng.random() < reserve_share:
+            reserve.append(card)
+            continue
+        roomy = [p for p in piles if len(p) < 8 or reference.fits(game, card, p[-1])]
+        rng.choice(roomy[:columns]).append(card)
+    return reference.Position(game, tuple(map(tuple, piles)), tuple(reserve))
+
+
+games = st.sampled_from(list(ENV_IDS))
+deal_numbers = st.integers(1, 40_000) | st.integers(1, 2**64) | st.integers(1, 10**40)
+
+
+@st.composite
+def positions(draw):
+    """Valid positions of either game, from full tables to won ones."""
+    game, rng = draw(games), draw(st.randoms(use_true_random=True))
+    counts = st.sampled_from([0, 0, 13]) if game == "simple-simon" else st.integers(0, 13)
+    gone = {suit: draw(counts) for suit in "CSHD"}
+    cards = [card for card in DECK if reference.rank(card) >= gone[card[1]]]
+    return scatter(game, cards, rng, draw(st.integers(1, 10)), draw(st.sampled_from([0, 0.2, 0.9])))
