@@ -1,0 +1,114 @@
+"""The games as a Stable-Baselines3 `VecEnv`."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from solitaire_env import SolitaireVectorEnv
+
+
+class SolitaireVecEnv(VecEnv):
+    """`num_envs` games stepped by one compiled call, with episode statistics built in.
+
+    It takes the options of `gym.make_vec`, except `autoreset_mode`.
+    """
+
+    def __init__(self, game: str, num_envs: int = 1, **options: Any) -> None:
+        self._env = SolitaireVectorEnv(game, num_envs, autoreset_mode="SameStep", **options)
+        self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
+        self._began = time.time()
+        super().__init__(
+            num_envs, self._env.single_observation_space, self._env.single_action_space
+        )
+
+    def reset(self) -> NDArray[Any]:
+        observations, info = self._env.reset(seed=self._seeds[0])  # slot i's is the first plus i
+        for slot, options in enumerate(self._options):
+            if options:
+                only = np.arange(self.num_envs) == slot
+                options = {**options, "reset_mask": only}
+                observations, own = self._env.reset(seed=self._seeds, options=options)
+                for key in info:
+                    info[key][slot] = own[key][slot]
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:], self._lengths[:] = 0, 0
+        self.reset_infos = _split(info, slice(None))
+        return observations
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, terminated, truncated, info = self._env.step(self._actions)
+        self._returns += rewards
+        self._lengths += 1
+        dones = terminated | truncated
+        infos, ended = _split(info, slice(None)), np.flatnonzero(dones)
+        if len(ended):
+            elapsed = round(time.time() - self._began, 6)
+            for slot, final in zip(ended, _split(info["final_info"], ended), strict=True):
+                episode = {"r": float(self._returns[slot]), "l": int(self._lengths[slot])}
+                self.reset_infos[slot] = infos[slot]
+                infos[slot] = final | {
+                    "terminal_observation": info["final_obs"][slot],
+                    "TimeLimit.truncated": not terminated[slot],
+                    "episode": episode | {"t": elapsed},
+                }
+            self._returns[ended], self._lengths[ended] = 0, 0
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return self._env.action_masks()
+
+    def close(self) -> None:
+        self._env.close()
+
+    def get_images(self) -> Any:
+        return self._env.render()
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self._env, attr_name)] * len(self._slots(indices))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"cannot set {attr_name}: the options are fixed when the env is made")
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        if method_name not in ("action_masks", "render"):
+            raise AttributeError(f"the games have no method {method_name!r} to call slot by slot")
+        results = getattr(self._env, method_name)(*args, **kwargs)
+        return [None if results is None else results[slot] for slot in self._slots(indices)]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        """True for `Monitor` alone, whose `episode` records this env writes itself."""
+        return [wrapper_class.__name__ == "Monitor"] * len(self._slots(indices))
+
+    def _slots(self, indices: VecEnvIndices) -> list[int]:
+        slots: Iterable[int] = self._get_indices(indices)
+        return list(slots)
+
+
+def _split(info: dict[str, Any], slots: Any) -> list[dict[str, Any]]:
+    """A dict for each of `slots`, from a dict of arrays."""
+    scalars = (
+        info[key][slots].tolist() for key in ("is_success", "illegal_action", "score", "deal")
+    )
+    return [
+        {
+            "action_mask": mask,
+            "is_success": won,
+            "illegal_action": illegal,
+            "score": score,
+            "deal": deal,
+            "TimeLimit.truncated": False,
+        }
+        for mask, won, illegal, score, deal in zip(
+            info["action_mask"][slots], *scalars, strict=True
+        )
+    ]
