@@ -1,0 +1,1 @@
+"""Compiled searches: the beam, and the solver. They need no torch."""
