@@ -1,0 +1,3 @@
+from solitaire_agents.cli import main
+
+main()

@@ -1,0 +1,52 @@
+"""A board in the terminal."""
+
+import os
+
+from rich.console import Console
+from rich.text import Text
+
+from solitaire_env.board import Board
+from solitaire_env.core.cards import CARD_NAMES, IS_RED, RANKS, SUIT_NAMES
+
+_SYMBOLS = str.maketrans(SUIT_NAMES, "♣♠♥♦")
+_CELL = 5
+
+
+def new_console() -> Console:
+    """A console with no styling at all under NO_COLOR."""
+    plain = bool(os.environ.get("NO_COLOR"))
+    return Console(
+        color_system=None if plain else "auto", highlight=False, markup=False, emoji=False
+    )
+
+
+def draw(console: Console, board: Board, marked: int | None = None) -> Text:
+    """The foundations and the reserve, then the columns with their top cards lowest."""
+    symbols = console.is_terminal and console.encoding.startswith("utf") and _locale_has_unicode()
+
+    def face(card: int) -> Text:
+        name = CARD_NAMES[card].translate(_SYMBOLS) if symbols else CARD_NAMES[card]
+        paper = "yellow1" if card == marked else "bright_white"
+        return Text(f" {name} ", style=f"{'red3' if IS_RED[card] else 'black'} on {paper}")
+
+    tops = [
+        face(suit * RANKS + count - 1) if count else Text(" -- ", style="dim")
+        for suit, count in enumerate(board.foundations)
+    ]
+    lines = [Text("Foundations ") + Text(" ").join(tops)]
+    if board.game.has_reserve:
+        lines.append(Text("Reserve ") + Text().join(map(face, board.reserve)))
+    numbers = "".join(f"{number:>3}".ljust(_CELL) for number in range(1, board.game.columns + 1))
+    lines += [Text(), Text(numbers.rstrip(), style="bold")]
+    for depth in range(max(map(len, board.columns))):
+        cells = (
+            face(pile[depth]) if depth < len(pile) else Text(" " * 4) for pile in board.columns
+        )
+        lines.append(Text(" ").join(cells))
+    return Text("\n").join([*lines, Text()])
+
+
+def _locale_has_unicode() -> bool:
+    """Python writes UTF-8 under the C locale too, which the terminal may not read."""
+    named = os.environ.get("LC_ALL") or os.environ.get("LANG") or os.environ.get("LC_CTYPE")
+    return os.name == "nt" or "utf" in (named or "").lower()

@@ -1,0 +1,196 @@
+import json
+import lzma
+import random
+import signal
+import threading
+
+import pytest
+
+import reference
+from reference import position, suit_run
+from solitaire_agents import solve
+from solitaire_agents.replay import first_false_win
+from solitaire_agents.search import exhaustive
+from solitaire_agents.search.solver import Budget, Solver
+from solitaire_env import deal_numbers
+from solitaire_env.deal_sets import TIERS, known_deals
+from solitaire_env.games import GAMES, SIMPLE_SIMON
+from support import (
+    ROOT,
+    assert_refused,
+    cli,
+    conformance,
+    make_at,
+    needs_conformance,
+    python,
+    signal_when,
+)
+
+
+def exhaust(start):
+    """The exhaustive search alone, made to grow its index: its status, line and size."""
+    roots = make_at(start)._tables.slots["position"].copy()
+    search = exhaustive.new_search(roots, 300_000)
+    for limit in (20, 500, 300_000):
+        search = exhaustive.with_room(search, limit)
+        exhaustive.run(search, limit, 10**9)
+    status, stored = search.progress[["status", "stored"]][0]
+    line = exhaustive.winning_line(search, roots) if status == exhaustive.WON else []
+    return status, [GAMES[start.game].move_names[action] for action in line], stored
+
+
+def endgame(game, rng):
+    """A position shortly before the end of a game that went well, badly, or well and then badly."""
+    deal = rng.randrange(10**6, 10**9)
+    line = solve(game, deal=deal, positions=3000).moves
+    path = [reference.deal(game, deal)]
+    for move in line[: rng.choice([0, 20, len(line)])]:
+        path.append(path[-1].play(move))
+    seen = {here.key() for here in path}
+    while len(path) < 150 and (moves := path[-1].pruned_moves(seen)):
+        path.append(path[-1].play(rng.choice(moves)))
+        seen.add(path[-1].key())
+    return rng.choice(path[-15:])
+
+
+def test_verdicts_equal_a_brute_force_search(game):
+    rng, verdicts = random.Random(0), []
+    for _ in range(100):
+        start = endgame(game, rng)
+        winnable, positions = reference.brute_force(start, 500)
+        if winnable is None:
+            continue
+        solution, (status, line, stored) = solve(game, board=start.text()), exhaust(start)
+        assert solution.verdict == ("winnable" if winnable else "unwinnable")
+        assert status == (exhaustive.WON if winnable else exhaustive.EXHAUSTED)
+        assert (
+            reference.replays(start, solution.moves) == reference.replays(start, line) == winnable
+        )
+        assert winnable or stored == positions or (game == "needle" and stored < positions)
+        verdicts.append(winnable)
+    assert min(verdicts.count(True), verdicts.count(False)) >= 10
+
+
+def test_the_exhaustive_search_proves_nothing_against_a_known_win(game):
+    for deal in deal_numbers(game, "validation:hard")[:3]:
+        start = reference.deal(game, deal)
+        status, line, _ = exhaust(start)
+        assert status == exhaustive.SEARCHING or reference.replays(start, line)
+
+
+@needs_conformance
+def test_recorded_wins_and_losses():
+    for row in conformance("wins"):
+        start = reference.deal(row["game"], row["deal"])
+        assert reference.replays(start, solve(row["game"], deal=row["deal"], positions=10**6).moves)
+    for row in conformance("unwinnable"):
+        status, _, stored = exhaust(reference.deal(row["game"], row["deal"]))
+        assert (status, stored) == (exhaustive.EXHAUSTED, row["positions"])
+        assert known_deals(SIMPLE_SIMON)[row["deal"]].verdict == "unwinnable"
+
+
+def test_deal_6_has_four_positions():
+    assert reference.brute_force(reference.deal("simple-simon", 6), 99) == (False, 4)
+    assert solve("simple-simon", deal=6).verdict == "unwinnable"
+
+
+def test_finished_positions(game):
+    assert solve(game, board=position(game).text()).verdict == "winnable"
+    assert solve("simple-simon", deal=46).verdict == "unwinnable"
+
+
+def test_a_spent_budget_or_a_stop_gives_unknown(game):
+    solution = solve(game, deal=1, positions=20)
+    assert (solution.verdict, solution.moves, solution.positions) == ("unknown", [], 20)
+    assert solve(game, deal=1, seconds=1e-9).verdict == "unknown"
+    stop = threading.Event()
+    solver = Solver(GAMES[game], stop)
+    stop.set()
+    assert solver.solve(1, Budget()).verdict == "unknown"
+
+
+def test_no_budget_pays_for_compiling():
+    code = """
+import gc
+from numba.core.dispatcher import Dispatcher
+from solitaire_agents.search import solver
+from solitaire_env.games import SIMPLE_SIMON
+
+def compiled():
+    return sum(len(one.signatures) for one in gc.get_objects() if isinstance(one, Dispatcher))
+
+ready, budget = solver.Solver(SIMPLE_SIMON), solver.Budget(positions=100_000)
+before, solver.beam.MOST_WIDTH = compiled(), 1
+print(ready.solve(4, budget).verdict)
+solver.beam.MOST_WIDTH = 0  # now the exhaustive search must find the win
+print(ready.solve(ready._tables.board(0), budget).verdict, compiled() - before)
+"""
+    assert python(code).split() == ["winnable", "winnable", "0"]
+
+
+def test_running_out_of_memory_proves_nothing():
+    lost = deal_numbers("simple-simon", "validation")[:400]
+    lost = [deal for deal in lost if known_deals(SIMPLE_SIMON)[deal].verdict == "unwinnable"]
+    largest = max(
+        lost, key=lambda deal: solve("simple-simon", deal=deal, positions=50_000).positions
+    )
+    assert solve("simple-simon", deal=largest, megabytes=0.05).verdict == "unknown"
+
+
+def test_a_board_is_solved_from_the_command_line(tmp_path):
+    (tmp_path / "board").write_text(position("simple-simon", "KS", suit_run("S", "Q")).text())
+    done = cli("solve", "simple-simon", "--board", tmp_path / "board", "--json", tmp_path / "out")
+    [decision] = json.loads((tmp_path / "out").read_text())["games"]
+    assert (decision["deal"], decision["verdict"], decision["moves"]) == (-1, "winnable", ["QS-1"])
+    assert "QS-1" in done.out
+
+
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_stopped_run_goes_on(tmp_path, number, code):
+    command = ("solve", "simple-simon", "--deals", "10001-10400", "--positions", 500, "--json")
+    out, journal = tmp_path / "out", tmp_path / "out.partial"
+
+    def has_progress():
+        return journal.exists() and journal.read_text().count("\n") > 3
+
+    assert signal_when(has_progress, number, *command, out).code == code
+    assert_refused(cli(*command, out, "--positions", 501), "another game, budget")
+    heading, first, *rest = journal.read_text().splitlines()
+    kept = json.loads(first) | {"positions": 12345}  # shows that it is not solved again
+    journal.write_text("\n".join([heading, json.dumps(kept), *rest])[:-5])
+    assert cli(*command, out).code == cli(*command, tmp_path / "whole", "--threads", 1).code == 0
+    resumed, whole = (json.loads(path.read_text())["games"] for path in (out, tmp_path / "whole"))
+    assert resumed == [kept if one["deal"] == kept["deal"] else one for one in whole]
+    assert not journal.exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "either --deals or --board"),
+        (["--deals", 1, "--seconds", 1, "--positions", 9], "not both"),
+        (["--deals", 1, "--seconds", "nan"], "positive number"),
+        (["--deals", 1, "--positions", 0], "positive number"),
+        (["--board", "nowhere"], "nowhere: No such file"),
+    ],
+)
+def test_a_mistake_gets_one_message(flags, message):
+    assert_refused(cli("solve", "needle", *flags), message)
+
+
+def test_every_published_win_replays_and_the_tiers_divide_them(game):
+    facts = known_deals(GAMES[game])
+    with lzma.open(ROOT / "seeds" / "solutions" / f"{game}.txt.xz", "rt") as file:
+        wins = [(int(deal), moves) for deal, *moves in map(str.split, list(file)[1:])]
+    assert first_false_win(GAMES[game], wins) is None
+    published = {deal: fact.moves for deal, fact in facts.items() if fact.verdict == "winnable"}
+    assert {deal: len(moves) for deal, moves in wins} == published
+    assert list(facts) == list(range(1, 12001))
+    tiers = [deal for tier in TIERS for deal in deal_numbers(game, f"test:{tier}")]
+    assert sorted(tiers) == deal_numbers(game, "test:winnable")
+
+
+def test_the_solver_still_finds_what_is_published(game):
+    for deal in range(10001, 10041):
+        fact, solution = known_deals(GAMES[game])[deal], solve(game, deal=deal, positions=10**5)
+        assert (solution.verdict, len(solution.moves)) == (fact.verdict, fact.moves or 0)

@@ -1,0 +1,231 @@
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from solitaire_agents import evaluate, load_agent
+from solitaire_agents.recipe import CONFIGS, EnvSection, Recipe, read_recipe
+from solitaire_agents.runs import Checkpoint, Run, read_curve
+from solitaire_agents.training import checkpoints
+from solitaire_agents.training.practice import PracticeVecEnv
+from solitaire_agents.training.trainer import Trainer
+from solitaire_agents.weights import PRETRAINED, read_arrays, read_weights
+from solitaire_env.games import NEEDLE
+from support import assert_refused, cli, signal_when
+
+TINY = """threads = 2
+checkpoint_seconds = 0.05
+[env]
+num_envs = 32
+[network]
+rounds = 1
+[ppo]
+n_steps = 8
+batch_size = 128
+[validation]
+times = 2
+deals = 20
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tiny.toml").write_text(TINY)
+
+
+def train(*flags, game="needle", out="run"):
+    return cli("train", game, "--config", "tiny.toml", "--out", out, *flags)
+
+
+def weights(out):
+    return np.concatenate(
+        [a.ravel() for a in read_weights(NEEDLE, f"{out}/latest.safetensors").arrays.values()]
+    )
+
+
+def checkpoint(tmp_path):
+    return read_arrays(tmp_path / "run/checkpoint.safetensors", Checkpoint)
+
+
+def test_a_run_leaves_its_files_and_can_be_evaluated(game, tmp_path):
+    assert train("--steps", 512, "--seed", 4, game=game).code == 0
+    run = Run(tmp_path / "run")
+    assert run.read_recipe() == read_recipe("tiny.toml").changed(game=game, steps=512, seed=4)
+    assert (run.folder / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert b"validation/win_rate" in next(run.folder.glob("tensorboard/events*")).read_bytes()
+    assert [point.steps for point in read_curve(run.curve)] == [256, 512]
+    best = max(point.validation_win_rate for point in read_curve(run.curve))
+    assert evaluate("run", game, deals="10001-10020").win_rate == best
+
+
+def test_training_learns():
+    Path("tiny.toml").write_text("[network]\nrounds = 2\n[validation]\ntimes = 1\ndeals = 20")
+    assert train("--steps", 60_000).code == 0
+    assert evaluate("run", "needle", deals="11001-11200").win_rate > 0.3
+
+
+def test_the_seed_decides_the_weights():
+    for out, seed in ("a", 1), ("b", 1), ("c", 2):
+        train("--steps", 768, "--seed", seed, out=out)
+    assert np.array_equal(weights("a"), weights("b"))
+    assert not np.array_equal(weights("a"), weights("c"))
+
+
+def test_a_run_is_never_overwritten(tmp_path):
+    train("--steps", 256)
+    before = weights("run")
+    assert_refused(train("--steps", 256), "--resume")
+    assert_refused(train("--resume", "--seed", 9), "change: seed")
+    assert_refused(train("--resume", game="simple-simon"), "is of needle")
+    assert_refused(train("--resume", out="elsewhere"), "no run to resume")
+    with Run(tmp_path / "run").locked():
+        assert_refused(train("--resume", "--steps", 999), "another process")
+    assert train("--resume").code == 0
+    assert np.array_equal(weights("run"), before)
+
+
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_stopped_run_goes_on(tmp_path, number, code):
+    started = ("train", "needle", "--config", "tiny.toml", "--out", "run", "--minutes", 9)
+    assert (
+        signal_when((tmp_path / "run/checkpoint.safetensors").exists, number, *started).code == code
+    )
+    steps = checkpoint(tmp_path)[0].steps
+    assert cli("train", "needle", "--out", "run", "--resume", "--steps", 1).code == 0
+    assert evaluate("run", "needle", deals=[10001]).prune
+    assert cli("train", "needle", "--out", "run", "--resume", "--steps", steps + 512).code == 0
+    header, arrays = checkpoint(tmp_path)
+    assert header.steps == steps + 512
+    assert arrays["optimizer/graph.rounds/step"] == header.steps // 128
+
+
+def test_resuming_keeps_the_optimizer_and_the_schedule_and_draws_new_deals(tmp_path, monkeypatch):
+    deals, step_wait = [], PracticeVecEnv.step_wait
+
+    def noting_deals(env):
+        result = step_wait(env)
+        deals[-1] |= {info["deal"] for info in result[3]}
+        return result
+
+    monkeypatch.setattr(PracticeVecEnv, "step_wait", noting_deals)
+    deals.append(set())
+    train("--steps", 768)
+    run = Run(tmp_path / "run")
+    trainer = Trainer(NEEDLE, run.read_recipe().changed(steps=1024), run)
+    checkpoints.save(tmp_path / "again", trainer.model, checkpoint(tmp_path)[0])
+    assert (tmp_path / "again").read_bytes() == run.checkpoint.read_bytes()
+    deals.append(set())
+    trainer.train()
+    assert trainer.model.policy.optimizer.param_groups[0]["lr"] == pytest.approx(4e-3 * 0.25 / 0.8)
+    assert deals[1] and not deals[0] & deals[1]
+
+
+def test_training_can_start_from_the_pretrained_agent():
+    assert cli("train", "needle", "--init", "pretrained", "--steps", 1).code == 0
+    assert evaluate("runs/needle", "needle", deals="11001-11100").win_rate > 0.9
+
+
+def test_the_stock_mlp_plays_the_same_without_torch(tmp_path):
+    (tmp_path / "tiny.toml").write_text(TINY.replace("rounds = 1", 'kind = "mlp"\nrounds = 2'))
+    assert train("--steps", 256).code == 0
+    run = Run(tmp_path / "run")
+    model = Trainer(NEEDLE, run.read_recipe(), run).model
+    observations, masks = model.get_env().reset(), model.get_env().action_masks()
+    moves, scores = load_agent("needle", run.latest).score(observations, masks)
+    expected = model.predict(observations, action_masks=masks, deterministic=True)[0]
+    assert moves.actions[range(32), scores.logits.argmax(axis=1)].tolist() == expected.tolist()
+    values = model.policy.predict_values(torch.from_numpy(observations)).detach().flatten()
+    assert scores.values == pytest.approx(values.numpy(), abs=1e-4)
+
+
+def test_practice_deals_a_lost_deal_again_and_pays_for_a_win():
+    env = PracticeVecEnv("needle", EnvSection(num_envs=1, max_episode_steps=1, retry=0.999))
+    env.seed(0)
+    first = env.reset()
+    again, _, done, [info] = env.step(env.action_masks().argmax(axis=1))
+    assert np.array_equal(again, first) and done and not info["TimeLimit.truncated"]
+    env.set_options({"board": "Foundations: H-K C-K D-K S-Q\n: KS" + "\n:" * 8})
+    env.reset()
+    assert env.step(np.array([NEEDLE.move_to_action("KS-F")]))[1] == pytest.approx(5 + 2.5 + 5 / 52)
+
+
+def test_the_shipped_recipes_are_valid_and_the_default_lists_the_defaults():
+    assert len([read_recipe(path) for path in CONFIGS.glob("*.toml")]) >= 6
+    assert read_recipe("3min") == Recipe(minutes=3.0)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[ppo]\nlearning_rat = 1", "unknown key ppo.learning_rat"),
+        ("[ppo]\ngamma = 2", "ppo.gamma = 2"),
+        ("[ppo]\nlearning_rate = nan", "ppo.learning_rate = nan"),
+        ("[ppo]\nbatch_size = 100", "must divide"),
+        ("[network]\nwidth = 24", "network.width = 24"),
+        ("[env]\nprune = 'yes'", "env.prune = 'yes'"),
+        ("[env]\nobservation = 'grid'", "needs env.observation"),
+        ("steps = 5\nminutes = 1", "not both"),
+        ("seed = 1\nSeed = 2", "unknown key Seed"),
+        ("game = 'simple-simon'", "is for simple-simon"),
+        ("", "is empty"),
+        ("format_version = 2", "format_version 2"),
+        ("steps =", "not valid TOML.*line 1|not valid TOML.*end of doc"),
+    ],
+)
+def test_a_bad_recipe_is_named_and_makes_no_folder(tmp_path, text, message):
+    (tmp_path / "tiny.toml").write_text(text)
+    assert_refused(train(), message)
+    assert not (tmp_path / "run").exists()
+
+
+@given(
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from(["\n", "\r\n", "\n\n\t"]),
+    st.sampled_from([" ", "\t", "\u00a0"]),
+    st.sampled_from([str.lower, str.upper]),
+)
+def test_recipes_as_people_save_them(tmp_path, encoding, newline, space, case):
+    text = case(TINY).replace("\n", newline).replace(" ", space)
+    (tmp_path / "saved.toml").write_bytes(text.encode(encoding))
+    assert read_recipe("saved.toml") == read_recipe("tiny.toml")
+
+
+def damaged(change):
+    def write(path):
+        header, arrays = read_weights(NEEDLE, "pretrained")
+        text = change(header.model_dump_json(), arrays) or header.model_dump_json()
+        safetensors.numpy.save_file(arrays, path, {"solitaire_env": text})
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (
+            lambda path: path.write_bytes((PRETRAINED / "needle.safetensors").read_bytes()[:-9]),
+            "truncated",
+        ),
+        (lambda path: torch.save({}, path), "not a weights file"),
+        (lambda path: path.touch(), "not a weights file"),
+        (lambda path: path.mkdir(), "not a run"),
+        (lambda path: safetensors.numpy.save_file({"a": np.zeros(1)}, path), "did not write"),
+        (
+            lambda path: shutil.copy(PRETRAINED / "simple-simon.safetensors", path),
+            "on simple-simon",
+        ),
+        (damaged(lambda text, _: text.replace('version":1', 'version":2')), "format_version 2"),
+        (damaged(lambda text, _: text.replace('"width":32', '"width":64')), "should be float32"),
+        (damaged(lambda _, arrays: arrays["graph.move"].fill(np.nan)), "not finite"),
+    ],
+)
+def test_bad_weights_are_named(tmp_path, write, message):
+    write(tmp_path / "weights")
+    assert_refused(cli("eval", "needle", "--agent", "weights"), message)
