@@ -1,0 +1,22 @@
+"""Benchmark a policy of your own against the pretrained agent."""
+
+import subprocess
+import sys
+
+import numpy as np
+
+from solitaire_agents import evaluate
+
+
+def foundations_first(observations, masks):
+    """Play to a foundation if possible, else to a column, else to the reserve."""
+    targets = np.arange(masks.shape[1]) % 11
+    preference = np.select([targets == 10, targets == 9], [3, 1], default=2)
+    return (masks * preference).argmax(axis=1)
+
+
+deals = sys.argv[1] if len(sys.argv) > 1 else "validation"
+evaluate(foundations_first, "needle", deals=deals, prune=True).save("mine.json")
+evaluate("pretrained", "needle", deals=deals).save("pretrained.json")
+compare = [sys.executable, "-m", "solitaire_agents", "compare", "mine.json", "pretrained.json"]
+subprocess.run(compare, check=True)
