@@ -1,0 +1,212 @@
+"""How fast everything is, as Markdown. Usage: speed.py [SECTION ...]
+
+Run it on an idle machine. The method is in docs/speed.md.
+"""
+
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from solitaire_agents import load_agent
+from solitaire_agents.comparison import Table
+from solitaire_agents.hardware import processor_name
+from solitaire_env.games import GAMES, Game
+
+REPEATS = 5
+WARM_UP_STEPS = 100  # so that the games of a batch are at all stages
+
+
+def median_rate(run: Callable[[], tuple[int, float]]) -> float:
+    """`run` returns how many things it did, and how many seconds that took."""
+    return statistics.median(count / seconds for count, seconds in (run() for _ in range(REPEATS)))
+
+
+def open_spiel_rate(steps: int = 10_000) -> float:
+    import pyspiel
+
+    game, rng, plan = pyspiel.load_game("solitaire"), random.Random(0), []
+    state, moves = game.new_initial_state(), 0
+    while moves < steps:
+        moves += not state.is_chance_node()
+        plan.append(rng.choice(state.legal_actions()))
+        state.apply_action(plan[-1])
+        state = game.new_initial_state() if state.is_terminal() else state
+
+    def run() -> tuple[int, float]:
+        began, state = time.perf_counter(), game.new_initial_state()
+        for action in plan:
+            if not state.is_chance_node():
+                state.observation_tensor(0)
+                state.legal_actions()
+            state.apply_action(action)
+            state = game.new_initial_state() if state.is_terminal() else state
+        return steps, time.perf_counter() - began
+
+    return median_rate(run)
+
+
+def chooser(env: Any) -> Callable[[dict[str, Any]], Any]:
+    agent = load_agent("needle", "random")
+    env.action_space.seed(0)
+    return lambda info: agent(None, info["action_mask"]) if info else env.action_space.sample()
+
+
+def single_rate(env_id: str, steps: int = 30_000, **options: Any) -> float:
+    """Record a random game after another, then time playing them again."""
+    env, plan = gym.make(env_id, **options), []
+    choose, info = chooser(env), env.reset(seed=0)[1]
+    for _ in range(steps):
+        plan.append(int(choose(info)))
+        *_, terminated, truncated, info = env.step(plan[-1])
+        info = env.reset()[1] if terminated or truncated else info
+
+    def run() -> tuple[int, float]:
+        env.reset(seed=0)
+        began = time.perf_counter()
+        for action in plan:
+            _, _, terminated, truncated, _info = env.step(action)
+            if terminated or truncated:
+                env.reset()
+        return steps, time.perf_counter() - began
+
+    return median_rate(run)
+
+
+def vector_rate(env_id: str, count: int, **options: Any) -> float:
+    env, plan = gym.make_vec(env_id, count, "vector_entry_point", **options), []
+    choose, info = chooser(env), env.reset(seed=0)[1]
+    for _ in range(WARM_UP_STEPS + int(np.clip(2_000_000 // count, 50, 2000))):
+        plan.append(choose(info))
+        info = env.step(plan[-1])[4]
+
+    def run() -> tuple[int, float]:
+        env.reset(seed=0)
+        for index, actions in enumerate(plan):
+            if index == WARM_UP_STEPS:
+                began = time.perf_counter()
+            _held = env.step(actions)
+        return count * len(plan[WARM_UP_STEPS:]), time.perf_counter() - began
+
+    return median_rate(run)
+
+
+def by_game(heading: str, rows: dict[str, Callable[[Game], str]]) -> Table:
+    cells = [[label, *map(measure, GAMES.values())] for label, measure in rows.items()]
+    return Table([heading, *(game.title for game in GAMES.values())], cells)
+
+
+def stepping() -> list[Table]:
+    others = {
+        "OpenSpiel `solitaire`": (baseline := open_spiel_rate()),
+        "`CartPole-v1`, `gym.make`": single_rate("CartPole-v1"),
+        "`CartPole-v1`, native vector, 1,024 envs": vector_rate("CartPole-v1", 1024),
+    }
+
+    def shown(rate: float) -> str:
+        return f"{float(f'{rate:.3g}'):,.0f} ({rate / baseline:.0f}x)"
+
+    def single(**options: Any) -> Callable[[Game], str]:
+        return lambda game: shown(single_rate(game.env_id, **options))
+
+    def vector(count: int, **options: Any) -> Callable[[Game], str]:
+        return lambda game: shown(vector_rate(game.env_id, count, **options))
+
+    rows = {"`gym.make`": single(), "`gym.make`, `prune=True`": single(prune=True)}
+    for count in (1, 16, 128, 1024, 8192, 65536):
+        rows[f"`make_vec`, {count:,}"] = vector(count)
+    rows["`make_vec`, 8,192, `num_threads=2`"] = vector(8192, num_threads=2)
+    rows["`make_vec`, 1,024, `prune=True`"] = vector(1024, prune=True)
+    for kind in ("grid", "features"):
+        rows[f'`make_vec`, 1,024, `"{kind}"`'] = vector(1024, observation=kind)
+    baselines = Table(
+        ["Baseline", "Steps/s"], [[name, shown(rate)] for name, rate in others.items()]
+    )
+    return [baselines, by_game("Steps/s (times OpenSpiel)", rows)]
+
+
+def memory() -> list[Table]:
+    def per_env(count: int, **options: Any) -> Callable[[Game], str]:
+        def measure(game: Game) -> str:
+            gym.make_vec(game.env_id, 1, **options).reset()
+            tracemalloc.start()
+            env = gym.make_vec(game.env_id, count, **options)
+            state, choose, info = (
+                tracemalloc.get_traced_memory()[0],
+                chooser(env),
+                env.reset(seed=0)[1],
+            )
+            for _ in range(WARM_UP_STEPS if options else 5):
+                info = env.step(choose(info))[4]
+            running = tracemalloc.get_traced_memory()[0]
+            tracemalloc.stop()
+            return f"{state / count:,.0f} / {running / count:,.0f}"
+
+        return measure
+
+    per_env(1)(GAMES["needle"])  # loads the kernels
+    rows = {f"{count:,} envs": per_env(count) for count in (1024, 65536)}
+    rows["1,024 envs, `prune=True`"] = per_env(1024, prune=True)
+    return [by_game("Bytes per env: state / in use, with outputs", rows)]
+
+
+def start_up() -> list[Table]:
+    code = "import gymnasium as gym; e = gym.make('solitaire_env:Needle-v0'); e.reset(); e.step(0)"
+    with tempfile.TemporaryDirectory() as cache:
+        seconds = []
+        for _ in range(1 + REPEATS):
+            began, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+            subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+            seconds.append(time.perf_counter() - began)
+    rows = [["Cold", f"{seconds[0]:.1f}"], ["Warm", f"{statistics.median(seconds[1:]):.2f}"]]
+    return [Table(["Python, import, make and first step", "Seconds"], rows)]
+
+
+def drawing() -> list[Table]:
+    def measure(game: Game) -> str:
+        env = gym.make(game.env_id, render_mode="rgb_array")
+        env.reset(seed=0)
+
+        def run() -> tuple[int, float]:
+            began = time.perf_counter()
+            for _ in range(100):
+                env.render()
+            return 100, time.perf_counter() - began
+
+        return f"{median_rate(run):,.0f}"
+
+    return [by_game("Frames/s", {"`rgb_array`, 52 cards": measure})]
+
+
+def training() -> list[Table]:
+    from training_speed import measure_training
+
+    def measure(rounds: int, threads: int) -> Callable[[Game], str]:
+        return lambda game: "{:,.0f} ({:.0%})".format(
+            *measure_training(game, rounds, threads, REPEATS)
+        )
+
+    rows = {
+        "2 rounds, width 32, 2 threads": measure(2, 2),
+        "4 rounds, width 32, 2 threads (default)": measure(4, 2),
+        "4 rounds, width 32, 1 thread": measure(4, 1),
+    }
+    return [by_game("Training steps/s (share of env and SB3)", rows)]
+
+
+if __name__ == "__main__":
+    sections = {
+        section.__name__: section for section in (stepping, memory, start_up, drawing, training)
+    }
+    print(f"{processor_name()}, {os.cpu_count()} cores, Python {sys.version.split()[0]}\n")
+    for name in sys.argv[1:] or sections:
+        print(*(table.markdown() for table in sections[name]()), sep="\n", flush=True)
