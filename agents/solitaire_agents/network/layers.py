@@ -73,16 +73,32 @@ def keep_active(values: Any, activations: Any, rows: int) -> None:
     """Zero `values` where `activations` is not positive: a ReLU, or its gradient."""
     for row in range(rows):
         for column in range(0, values.shape[1], LANES):
-            gate, block = load(activations, row, column), load(values, row, column)
+            # Without the added zero LLVM makes this a masked store, which AMD processors crawl on.
+            gate, block = load(activations, row, column), load(values, row, column) + constant(0.0)
             store(values, row, column, where_greater(gate, constant(0.0), block))
+
+
+@helper
+def _load_rows(matrix: Any, row: int, column: int) -> tuple[Any, Any, Any, Any]:
+    return (
+        load(matrix, row, column),
+        load(matrix, row + 1, column),
+        load(matrix, row + 2, column),
+        load(matrix, row + 3, column),
+    )
+
+
+@helper
+def _store_rows(matrix: Any, row: int, column: int, blocks: tuple[Any, Any, Any, Any]) -> None:
+    for offset in range(ROW_BLOCK):
+        store(matrix, row + offset, column, blocks[offset])
 
 
 @large_helper
 def linked_product(out: Any, source: Any, links: Any, weights: Any, rows: int) -> None:
     for column in range(0, out.shape[1], LANES):
         for row in range(0, rows, ROW_BLOCK):
-            sum0, sum1 = load(out, row, column), load(out, row + 1, column)
-            sum2, sum3 = load(out, row + 2, column), load(out, row + 3, column)
+            sum0, sum1, sum2, sum3 = _load_rows(out, row, column)
             for link in range(len(weights)):
                 matrix = weights[link]
                 row0, row1 = as_int(links[row, link]), as_int(links[row + 1, link])
@@ -93,10 +109,7 @@ def linked_product(out: Any, source: Any, links: Any, weights: Any, rows: int) -
                     sum1 = multiply_add(spread(source, row1, inner), block, sum1)
                     sum2 = multiply_add(spread(source, row2, inner), block, sum2)
                     sum3 = multiply_add(spread(source, row3, inner), block, sum3)
-            store(out, row, column, sum0)
-            store(out, row + 1, column, sum1)
-            store(out, row + 2, column, sum2)
-            store(out, row + 3, column, sum3)
+            _store_rows(out, row, column, (sum0, sum1, sum2, sum3))
 
 
 @helper
@@ -111,17 +124,14 @@ def add_weight_gradient(d_weights: Any, d_out: Any, source: Any, links: Any, row
         d_matrix = d_weights[link]
         for column in range(0, d_out.shape[1], LANES):
             for inner in range(0, len(d_matrix), ROW_BLOCK):
-                sum0 = sum1 = sum2 = sum3 = constant(0.0)
+                sum0, sum1, sum2, sum3 = _load_rows(d_matrix, inner, column)
                 for row in range(rows):
                     block, linked = load(d_out, row, column), as_int(links[row, link])
                     sum0 = multiply_add(spread(source, linked, inner), block, sum0)
                     sum1 = multiply_add(spread(source, linked, inner + 1), block, sum1)
                     sum2 = multiply_add(spread(source, linked, inner + 2), block, sum2)
                     sum3 = multiply_add(spread(source, linked, inner + 3), block, sum3)
-                _add_block(d_matrix, inner, column, sum0)
-                _add_block(d_matrix, inner + 1, column, sum1)
-                _add_block(d_matrix, inner + 2, column, sum2)
-                _add_block(d_matrix, inner + 3, column, sum3)
+                _store_rows(d_matrix, inner, column, (sum0, sum1, sum2, sum3))
 
 
 @large_helper

@@ -62,7 +62,7 @@ class CardGraphPolicy(MaskableActorCriticPolicy):
         if deterministic:
             chosen = log_probs.argmax(dim=1, keepdim=True)
         else:
-            running = log_probs.detach().exp().cumsum(dim=1)
+            running = _probabilities(log_probs.detach()).cumsum(dim=1)
             draw = torch.rand_like(values) * running[:, -1:]
             chosen = (running < draw).sum(dim=1, keepdim=True)
         return actions.gather(1, chosen)[:, 0], values, log_probs.gather(1, chosen)[:, 0]
@@ -72,7 +72,7 @@ class CardGraphPolicy(MaskableActorCriticPolicy):
     ) -> tuple[Tensor, Tensor, Tensor]:
         listed, log_probs, values = self._score(obs, action_masks)
         taken = log_probs.masked_fill(listed != actions.reshape(-1, 1), UNLISTED).max(dim=1).values
-        return values, taken, -(log_probs.exp() * log_probs).sum(dim=1)
+        return values, taken, -(_probabilities(log_probs) * log_probs).sum(dim=1)
 
     def get_distribution(self, obs: PyTorchObs, action_masks: Any = None) -> MaskableDistribution:
         actions, log_probs, _ = self._score(obs, action_masks)
@@ -95,6 +95,10 @@ class CardGraphPolicy(MaskableActorCriticPolicy):
         logits, values = self.graph(obs, moves)
         actions = torch.as_tensor(moves.actions, device=logits.device).long()
         return actions, logits.log_softmax(dim=1), values[:, None]
+
+
+def _probabilities(log_probs: Tensor) -> Tensor:
+    return log_probs.softmax(dim=1)  # `exp` is many times slower on the padding, which underflows
 
 
 def _game_of(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> Game:

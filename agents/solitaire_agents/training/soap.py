@@ -26,42 +26,47 @@ class Soap(torch.optim.Optimizer):
         for group in self.param_groups:
             for parameter in group["params"]:
                 if parameter.grad is not None:
-                    direction = _direction(self.state[parameter], parameter.grad)
-                    parameter.sub_(direction.view_as(parameter), alpha=group["lr"])
+                    _step(parameter, parameter.grad, self.state[parameter], group["lr"])
 
 
-def _direction(state: dict[str, Any], gradient: Tensor) -> Tensor:
+def _step(parameter: Tensor, gradient: Tensor, state: dict[str, Any], rate: float) -> None:
+    """A matrix's `mean` and `square` are kept in the bases of its rows and columns."""
     rotated = gradient.ndim >= 3
     if rotated:
         gradient = gradient.flatten(-3, -2)
+        gradient = gradient.reshape(-1, *gradient.shape[-2:])
     if not state:
         state["step"] = torch.zeros(())
         state["mean"], state["square"] = torch.zeros_like(gradient), torch.zeros_like(gradient)
     step = int(state["step"].add_(1))
-    mean = state["mean"].lerp_(gradient, 1 - _MOMENTUM)
     if rotated:
-        _track(state, "rows", gradient, step, -2)
-        _track(state, "columns", gradient.mT, step, -1)
-        left, right = state["rows_basis"], state["columns_basis"]
-        gradient, mean = left.mT @ torch.stack([gradient, mean]) @ right
-    square = state["square"].lerp_(gradient.square(), 1 - _SCALE_DECAY)
-    direction: Tensor = mean / square.sqrt().add_(_EPSILON)
-    direction *= (1 - _SCALE_DECAY**step) ** 0.5 / (1 - _MOMENTUM**step)
-    return left @ direction @ right.mT if rotated else direction
+        left = _basis(state, "rows", gradient, step, axis=1)
+        right = _basis(state, "columns", gradient.mT, step, axis=2)
+        gradient = left.mT.bmm(gradient).bmm(right)
+    mean = state["mean"].lerp_(gradient, 1 - _MOMENTUM)
+    square = state["square"].lerp_(gradient * gradient, 1 - _SCALE_DECAY)
+    direction = mean / square.sqrt().add_(_EPSILON)
+    if rotated:
+        direction = left.bmm(direction).bmm(right.mT)
+    unbiased = (1 - _SCALE_DECAY**step) ** 0.5 / (1 - _MOMENTUM**step)
+    parameter.sub_(direction.view_as(parameter), alpha=rate * unbiased)
 
 
-def _track(state: dict[str, Any], side: str, gradient: Tensor, step: int, axis: int) -> None:
+def _basis(state: dict[str, Any], side: str, gradient: Tensor, step: int, axis: int) -> Tensor:
     """Follow one side's covariance, and now and then move its basis towards the eigenvectors."""
+    basis: Tensor
     if step == 1:
         state[side] = gradient @ gradient.mT
-        basis = torch.linalg.eigh(state[side].double()).eigenvectors.flip(-1)
-        state[f"{side}_basis"] = basis.to(gradient.dtype).contiguous()
-        return
-    covariance = state[side].lerp_(gradient @ gradient.mT, 1 - _COVARIANCE_DECAY)
-    if step % _STEPS_PER_BASIS == 0 or step < _STEPS_PER_BASIS:
-        basis = state[f"{side}_basis"]
-        stretched = covariance @ basis
-        order = (basis * stretched).sum(dim=-2).argsort(descending=True, stable=True)
-        state["square"] = state["square"].take_along_dim(order.unsqueeze(-3 - axis), axis)
-        stretched = stretched.take_along_dim(order.unsqueeze(-2), -1)
-        state[f"{side}_basis"] = torch.linalg.qr(stretched).Q.contiguous()
+        basis = torch.linalg.eigh(state[side].double()).eigenvectors.flip(-1).to(gradient.dtype)
+    else:
+        decay, basis = _COVARIANCE_DECAY, state[f"{side}_basis"]
+        covariance = state[side].baddbmm_(gradient, gradient.mT, beta=decay, alpha=1 - decay)
+        if step % _STEPS_PER_BASIS and step > _STEPS_PER_BASIS:
+            return basis
+        stretched, mean = covariance @ basis, basis @ state["mean"].transpose(1, axis)
+        order = (basis * stretched).sum(dim=1).argsort(descending=True, stable=True)
+        basis = torch.linalg.qr(stretched.gather(2, order[:, None].expand_as(stretched))).Q
+        state["mean"] = (basis.mT @ mean).transpose(1, axis).contiguous()
+        state["square"] = state["square"].take_along_dim(order.unsqueeze(3 - axis), axis)
+    state[f"{side}_basis"] = basis = basis.contiguous()
+    return basis
