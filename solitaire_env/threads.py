@@ -13,10 +13,14 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-@functools.cache
-def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
+def thread_pool(purpose: str, threads: int) -> ThreadPoolExecutor:
     """One pool per process, because a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="solitaire-env")
+    return _pool(purpose, threads, os.getpid())
+
+
+@functools.cache
+def _pool(purpose: str, threads: int, _process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix=f"solitaire-{purpose}")
 
 
 def run_together(
@@ -27,7 +31,7 @@ def run_together(
     Thread 0 may return True to say that the others have nothing left to do.
     """
     others = [
-        _pool(threads - 1, os.getpid()).submit(work, *arguments, thread)
+        thread_pool("env", threads - 1).submit(work, *arguments, thread)
         for thread in range(1, threads)
     ]
     try:
@@ -37,9 +41,3 @@ def run_together(
         raise
     for other in () if all_done else others:
         other.result()
-
-
-def run_in_parts(work: Callable[[int, int, int], None], count: int, parts: int) -> None:
-    """Call `work(part, start, stop)` at the same time for equal parts of `range(count)`."""
-    bounds = [count * part // parts for part in range(parts + 1)]
-    run_together(lambda part: work(part, *bounds[part : part + 2]), (), parts)

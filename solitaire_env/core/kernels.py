@@ -23,6 +23,8 @@ from solitaire_env.core.slot import (
 FLAGS = TERMINATED, TRUNCATED, SUCCESS, ILLEGAL = range(4)
 COUNTS = SCORE, DEAL = range(2)
 
+_ROWS_PER_CLAIM = 128
+
 
 @kernel
 def start_next_deals(slots: Any, seen: Any, settings: Any, listed: Any, rows: Any) -> None:
@@ -109,7 +111,7 @@ def step_rows(
     """Step the rows that this thread can claim. True means that every row has been stepped."""
     options, finished = settings[0], 0
     while True:
-        start, stop = sharing.claim(ledger, thread, len(slots))
+        start, stop = sharing.claim(ledger, thread, len(slots), _ROWS_PER_CLAIM)
         if start == stop:
             return sharing.finish(ledger, thread, finished, len(slots))
         finished += stop - start

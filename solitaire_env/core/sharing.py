@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from solitaire_env.core.jit import as_int, helper, intrinsic
 
-_RUN = 128
 _CLAIMED, _FINISHED, _CELLS = 0, 8, 16  # a cache line each
 _PATIENCE = 20_000  # looks at the others' progress, before sleeping would be better
 
@@ -36,13 +35,13 @@ def _atomic_add(_context: Any, ledger: Any, _row: Any, _column: Any, _amount: An
 
 
 @helper
-def claim(ledger: Any, thread: int, rows: int) -> tuple[int, int]:
+def claim(ledger: Any, thread: int, rows: int, run: int) -> tuple[int, int]:
     """The start and stop of a run that no other thread has, or an empty run if none is left."""
     threads = len(ledger)
     for turn in range(threads):
         share = (thread + turn) % threads
-        start = rows * share // threads + _atomic_add(ledger, share, _CLAIMED, _RUN)
-        stop = min(start + _RUN, rows * (share + 1) // threads)
+        start = rows * share // threads + _atomic_add(ledger, share, _CLAIMED, run)
+        stop = min(start + run, rows * (share + 1) // threads)
         if start < stop:
             return max(start, 0), stop
     return 0, 0

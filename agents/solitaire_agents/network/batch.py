@@ -1,27 +1,24 @@
 """The compiled network over a batch of observations."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_agents.network.backward import backward
+from solitaire_agents.network.compiling import kernel
 from solitaire_agents.network.forward import forward, group_count
 from solitaire_agents.network.layout import MATRICES, Weights
+from solitaire_agents.network.parts import run_in_parts
 from solitaire_agents.network.tape import Tape, carve, new_tape
 from solitaire_env.core.cards import CARDS
-from solitaire_env.core.jit import CORE, kernel_decorator
+from solitaire_env.core.sharing import claim, new_ledger
 from solitaire_env.games import Game
 from solitaire_env.memory import Recycler, aligned_zeros
 from solitaire_env.spaces import observation_layout
-from solitaire_env.threads import run_in_parts
-
-NETWORK = Path(__file__).parent
-kernel = kernel_decorator(CORE, NETWORK)
 
 UNLISTED = -1e8  # the logit of the padding in a row of moves
-_FEWEST_ROWS_PER_THREAD = 16
+_FEWEST_ROWS_PER_THREAD, _ROWS_PER_CLAIM = 16, 2
 
 
 class Moves(NamedTuple):
@@ -75,7 +72,8 @@ class Pass:
             self._tape = new_tape(weights, game.code, rows, most_moves, memory.take)
         self.scores = Scores(np.empty((rows, most_moves), np.float32), np.empty(rows, np.float32))
         arguments = (weights, self._tape, self._tables, *moves, *self.scores, memory is not None)
-        run_in_parts(lambda *part: _forward_rows(*arguments, *part), rows, self._threads)
+        ledger = new_ledger(self._threads)
+        run_in_parts(lambda part: _forward_rows(*arguments, ledger, part), self._threads)
 
     def gradient(self, d_logits: NDArray[np.float32], d_values: NDArray[np.float32]) -> Weights:
         shapes = [array.shape for array in self._weights]
@@ -96,10 +94,10 @@ class Pass:
             )
             for own_sum in sums
         ]
+        # Fixed shares, unlike the forward pass's, so that the sums round the same way every time.
+        bounds = [len(d_values) * part // self._threads for part in range(self._threads + 1)]
         run_in_parts(
-            lambda part, start, stop: _backward_rows(*arguments[part], start, stop),
-            len(d_values),
-            self._threads,
+            lambda part: _backward_rows(*arguments[part], *bounds[part : part + 2]), self._threads
         )
         return Weights(*carve(sums.sum(axis=0), shapes))
 
@@ -142,15 +140,18 @@ def _forward_rows(
     logits: Any,
     values: Any,
     page_per_row: bool,
+    ledger: Any,
     part: int,
-    start: int,
-    stop: int,
 ) -> None:
-    for row in range(start, stop):
-        page, listed = row if page_per_row else part, actions[row][: counts[row]]
-        values[row] = forward(weights, tape, page, tables[row], listed, logits[row])
-        for move in range(counts[row], logits.shape[1]):
-            logits[row, move] = UNLISTED
+    while True:
+        start, stop = claim(ledger, part, len(tables), _ROWS_PER_CLAIM)
+        if start == stop:
+            return
+        for row in range(start, stop):
+            page, listed = row if page_per_row else part, actions[row][: counts[row]]
+            values[row] = forward(weights, tape, page, tables[row], listed, logits[row])
+            for move in range(counts[row], logits.shape[1]):
+                logits[row, move] = UNLISTED
 
 
 @kernel

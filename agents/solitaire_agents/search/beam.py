@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.network.batch import NETWORK
+from solitaire_agents.network.compiling import NETWORK
 from solitaire_agents.search import heap
 from solitaire_env.core import history, rules
 from solitaire_env.core.cards import first_card, holds
