@@ -21,7 +21,7 @@ from solitaire_env.threads import run_together
 
 Rows = NDArray[np.int64]
 
-_INT8 = np.dtype(np.int8)
+_BOOL, _INT8, _INT64 = np.dtype(np.bool_), np.dtype(np.int8), np.dtype(np.int64)
 _FIRST_HISTORY_SIZE = 128
 
 
@@ -100,6 +100,8 @@ class Tables:
         self.seen = np.zeros((count, _FIRST_HISTORY_SIZE if self.prune else 0), np.int64)
         self._steps_with_room = 0
         self._observations, self._masks = Recycler(), Recycler()
+        self._observations_form = (count, *self.space.shape), self.space.dtype
+        self._masks_form = (count, game.actions), _INT8
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Out-of-band pickling, as Ray uses, delivers read-only arrays.
@@ -141,21 +143,19 @@ class Tables:
         return out
 
     def action_masks(self) -> NDArray[np.bool_]:
-        masks = np.empty((len(self.rows), self.game.actions), _INT8)
+        masks = np.empty(*self._masks_form)
         kernels.write_masks(self.slots, masks)
         return masks.view(np.bool_)
 
     def step(self, actions: Any) -> Outcome:
         """Play one action in each slot. A bad batch raises before any slot moves."""
-        count = len(self.rows)
         actions = self._checked_actions(actions)
         if self.raises:
             self.refuse_illegal(actions)
         if self.prune:
             self.make_room()
         out = _outcome(
-            self._observations.take((count, *self.space.shape), self.space.dtype),
-            self._masks.take((count, self.game.actions), _INT8),
+            self._observations.take(*self._observations_form), self._masks.take(*self._masks_form)
         )
         arguments = (self.slots, self.seen, self.settings, self._listed, actions, *out)
         run_together(kernels.step_rows, (*arguments, new_ledger(self.threads)), self.threads)
@@ -201,10 +201,9 @@ class Tables:
             raise TypeError(f"actions must be integers, not {given.dtype}")
         if given.shape != self.rows.shape:
             raise ValueError(f"actions must have the shape {self.rows.shape}, not {given.shape}")
-        checked = given.astype(np.int64)
-        unsigned = checked.view(np.uint64)  # in which negative actions are huge
-        if unsigned.max() >= self.game.actions:
-            row = int(np.argmax(unsigned >= self.game.actions))
+        checked = given.astype(_INT64)
+        row = kernels.first_outside(checked, self.game.actions)
+        if row >= 0:
             raise ValueError(
                 f"action {given[row]} in slot {row} is outside the space, "
                 f"0 to {self.game.actions - 1}"
@@ -214,6 +213,6 @@ class Tables:
 
 def _outcome(observations: NDArray[Any], masks: NDArray[np.int8]) -> Outcome:
     count = len(masks)
-    flags = np.empty((len(kernels.FLAGS), count), np.bool_)
-    counts = np.empty((len(kernels.COUNTS), count), np.int64)
+    flags = np.empty((len(kernels.FLAGS), count), _BOOL)
+    counts = np.empty((len(kernels.COUNTS), count), _INT64)
     return Outcome(observations, masks, np.zeros(count), flags, counts)

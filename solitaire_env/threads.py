@@ -30,6 +30,9 @@ def run_together(
 
     Thread 0 may return True to say that the others have nothing left to do.
     """
+    if threads == 1:
+        work(*arguments, 0)
+        return
     others = [
         thread_pool("env", threads - 1).submit(work, *arguments, thread)
         for thread in range(1, threads)

@@ -73,6 +73,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         self._tables.slots["stream"] = np.random.SeedSequence().generate_state(
             self.num_envs, np.uint64
         )
+        self._every_slot = np.ones(self.num_envs, np.bool_)
         self._started = False
 
     def reset(
@@ -107,7 +108,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
                 "call reset with options={'reset_mask': ...} first"
             )
         outcome = tables.step(actions)
-        info = _with_presence(outcome.info(), np.ones(self.num_envs, np.bool_))
+        info = _with_presence(outcome.info(), self._every_slot)
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             self._restart_now(outcome, info)
         self._show()
@@ -163,8 +164,10 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
 
 
 def _with_presence(info: dict[str, Any], present: NDArray[np.bool_]) -> dict[str, Any]:
-    """Gymnasium pairs each key with `_key`, which says what slots have a value."""
-    return info | {f"_{key}": present.copy() for key in info}
+    """Pair each key with a `_key` that says what slots have a value, as Gymnasium does."""
+    for key in tuple(info):
+        info["_" + key] = present.copy()
+    return info
 
 
 def _info_of_some(info: dict[str, Any], rows: Rows) -> dict[str, Any]:

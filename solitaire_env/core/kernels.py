@@ -71,6 +71,15 @@ def write_masks(slots: Any, masks: Any) -> None:
 
 
 @kernel
+def first_outside(actions: Any, count: int) -> int:
+    """The first slot whose action is not in `range(count)`, or -1."""
+    for row in range(len(actions)):
+        if not 0 <= actions[row] < count:
+            return row
+    return -1
+
+
+@kernel
 def first_illegal(slots: Any, settings: Any, actions: Any) -> int:
     """The first slot that would play an illegal action, or -1."""
     for row in range(len(slots)):
