@@ -23,15 +23,13 @@ from solitaire_agents.hardware import processor_name
 from solitaire_env.games import GAMES, Game
 
 REPEATS = 5
+PAIRS = 9  # of replays, ours and then OpenSpiel's
 WARM_UP_STEPS = 100  # so that the games of a batch are at all stages
 
-
-def median_rate(run: Callable[[], tuple[int, float]]) -> float:
-    """`run` returns how many things it did, and how many seconds that took."""
-    return statistics.median(count / seconds for count, seconds in (run() for _ in range(REPEATS)))
+Replay = Callable[[], float]  # plays recorded moves again, and returns its steps per second
 
 
-def open_spiel_rate(steps: int = 10_000) -> float:
+def open_spiel_replay(steps: int = 5_000) -> Replay:
     import pyspiel
 
     game, rng, plan = pyspiel.load_game("solitaire"), random.Random(0), []
@@ -42,7 +40,7 @@ def open_spiel_rate(steps: int = 10_000) -> float:
         state.apply_action(plan[-1])
         state = game.new_initial_state() if state.is_terminal() else state
 
-    def run() -> tuple[int, float]:
+    def run() -> float:
         began, state = time.perf_counter(), game.new_initial_state()
         for action in plan:
             if not state.is_chance_node():
@@ -50,9 +48,9 @@ def open_spiel_rate(steps: int = 10_000) -> float:
                 state.legal_actions()
             state.apply_action(action)
             state = game.new_initial_state() if state.is_terminal() else state
-        return steps, time.perf_counter() - began
+        return steps / (time.perf_counter() - began)
 
-    return median_rate(run)
+    return run
 
 
 def chooser(env: Any) -> Callable[[dict[str, Any]], Any]:
@@ -61,7 +59,7 @@ def chooser(env: Any) -> Callable[[dict[str, Any]], Any]:
     return lambda info: agent(None, info["action_mask"]) if info else env.action_space.sample()
 
 
-def single_rate(env_id: str, steps: int = 30_000, **options: Any) -> float:
+def single_replay(env_id: str, steps: int = 30_000, **options: Any) -> Replay:
     """Record a random game after another, then time playing them again."""
     env, plan = gym.make(env_id, **options), []
     choose, info = chooser(env), env.reset(seed=0)[1]
@@ -70,34 +68,34 @@ def single_rate(env_id: str, steps: int = 30_000, **options: Any) -> float:
         *_, terminated, truncated, info = env.step(plan[-1])
         info = env.reset()[1] if terminated or truncated else info
 
-    def run() -> tuple[int, float]:
+    def run() -> float:
         env.reset(seed=0)
         began = time.perf_counter()
         for action in plan:
             _, _, terminated, truncated, _info = env.step(action)
             if terminated or truncated:
                 env.reset()
-        return steps, time.perf_counter() - began
+        return steps / (time.perf_counter() - began)
 
-    return median_rate(run)
+    return run
 
 
-def vector_rate(env_id: str, count: int, **options: Any) -> float:
+def vector_replay(env_id: str, count: int, **options: Any) -> Replay:
     env, plan = gym.make_vec(env_id, count, "vector_entry_point", **options), []
     choose, info = chooser(env), env.reset(seed=0)[1]
     for _ in range(WARM_UP_STEPS + int(np.clip(2_000_000 // count, 50, 2000))):
         plan.append(choose(info))
         info = env.step(plan[-1])[4]
 
-    def run() -> tuple[int, float]:
+    def run() -> float:
         env.reset(seed=0)
         for index, actions in enumerate(plan):
             if index == WARM_UP_STEPS:
                 began = time.perf_counter()
             _held = env.step(actions)
-        return count * len(plan[WARM_UP_STEPS:]), time.perf_counter() - began
+        return count * len(plan[WARM_UP_STEPS:]) / (time.perf_counter() - began)
 
-    return median_rate(run)
+    return run
 
 
 def by_game(heading: str, rows: dict[str, Callable[[Game], str]]) -> Table:
@@ -107,19 +105,22 @@ def by_game(heading: str, rows: dict[str, Callable[[Game], str]]) -> Table:
 
 def stepping() -> list[Table]:
     others = {
-        "OpenSpiel `solitaire`": (baseline := open_spiel_rate()),
-        "`CartPole-v1`, `gym.make`": single_rate("CartPole-v1"),
-        "`CartPole-v1`, native vector, 1,024 envs": vector_rate("CartPole-v1", 1024),
+        "OpenSpiel `solitaire`": (baseline := open_spiel_replay()),
+        "`CartPole-v1`, `gym.make`": single_replay("CartPole-v1"),
+        "`CartPole-v1`, native vector, 1,024 envs": vector_replay("CartPole-v1", 1024),
     }
 
-    def shown(rate: float) -> str:
-        return f"{float(f'{rate:.3g}'):,.0f} ({rate / baseline:.0f}x)"
+    def shown(replay: Replay) -> str:
+        pairs = [(replay(), baseline()) for _ in range(PAIRS)]
+        rate = statistics.median(ours for ours, _ in pairs)
+        ratio = statistics.median(ours / theirs for ours, theirs in pairs)
+        return f"{float(f'{rate:.3g}'):,.0f} ({ratio:.0f}x)"
 
     def single(**options: Any) -> Callable[[Game], str]:
-        return lambda game: shown(single_rate(game.env_id, **options))
+        return lambda game: shown(single_replay(game.env_id, **options))
 
     def vector(count: int, **options: Any) -> Callable[[Game], str]:
-        return lambda game: shown(vector_rate(game.env_id, count, **options))
+        return lambda game: shown(vector_replay(game.env_id, count, **options))
 
     rows = {"`gym.make`": single(), "`gym.make`, `prune=True`": single(prune=True)}
     for count in (1, 16, 128, 1024, 8192, 65536):
@@ -129,7 +130,7 @@ def stepping() -> list[Table]:
     for kind in ("grid", "features"):
         rows[f'`make_vec`, 1,024, `"{kind}"`'] = vector(1024, observation=kind)
     baselines = Table(
-        ["Baseline", "Steps/s"], [[name, shown(rate)] for name, rate in others.items()]
+        ["Baseline", "Steps/s"], [[name, shown(replay)] for name, replay in others.items()]
     )
     return [baselines, by_game("Steps/s (times OpenSpiel)", rows)]
 
@@ -176,13 +177,13 @@ def drawing() -> list[Table]:
         env = gym.make(game.env_id, render_mode="rgb_array")
         env.reset(seed=0)
 
-        def run() -> tuple[int, float]:
+        def run() -> float:
             began = time.perf_counter()
             for _ in range(100):
                 env.render()
-            return 100, time.perf_counter() - began
+            return 100 / (time.perf_counter() - began)
 
-        return f"{median_rate(run):,.0f}"
+        return f"{statistics.median(run() for _ in range(REPEATS)):,.0f}"
 
     return [by_game("Frames/s", {"`rgb_array`, 52 cards": measure})]
 
