@@ -37,6 +37,7 @@ def run_in_parts(work: Callable[[int], None], parts: int) -> None:
             finished[part] = 1
 
     _batches[0] += 1
+    _wait_awake(_batches, 0)  # compiles it here: a fork must not catch another thread at that
     others = [pool.submit(run, part) for part in range(1, parts)]
     for _ in others:
         pool.submit(_wait_awake, _batches, int(_batches[0]))

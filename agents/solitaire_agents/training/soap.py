@@ -40,8 +40,9 @@ def _step(parameter: Tensor, gradient: Tensor, state: dict[str, Any], rate: floa
         state["mean"], state["square"] = torch.zeros_like(gradient), torch.zeros_like(gradient)
     step = int(state["step"].add_(1))
     if rotated:
-        left = _basis(state, "rows", gradient, step, axis=1)
-        right = _basis(state, "columns", gradient.mT, step, axis=2)
+        _follow(state, "rows", gradient, step, axis=1)
+        _follow(state, "columns", gradient.mT, step, axis=2)
+        left, right = state["rows_basis"], state["columns_basis"]
         gradient = left.mT.bmm(gradient).bmm(right)
     mean = state["mean"].lerp_(gradient, 1 - _MOMENTUM)
     square = state["square"].lerp_(gradient * gradient, 1 - _SCALE_DECAY)
@@ -52,21 +53,20 @@ def _step(parameter: Tensor, gradient: Tensor, state: dict[str, Any], rate: floa
     parameter.sub_(direction.view_as(parameter), alpha=rate * unbiased)
 
 
-def _basis(state: dict[str, Any], side: str, gradient: Tensor, step: int, axis: int) -> Tensor:
+def _follow(state: dict[str, Any], side: str, gradient: Tensor, step: int, axis: int) -> None:
     """Follow one side's covariance, and now and then move its basis towards the eigenvectors."""
-    basis: Tensor
     if step == 1:
         state[side] = gradient @ gradient.mT
-        basis = torch.linalg.eigh(state[side].double()).eigenvectors.flip(-1).to(gradient.dtype)
-    else:
-        decay, basis = _COVARIANCE_DECAY, state[f"{side}_basis"]
-        covariance = state[side].baddbmm_(gradient, gradient.mT, beta=decay, alpha=1 - decay)
-        if step % _STEPS_PER_BASIS and step > _STEPS_PER_BASIS:
-            return basis
+        basis = torch.linalg.eigh(state[side].double()).eigenvectors.flip(-1)
+        state[f"{side}_basis"] = basis.to(gradient.dtype).contiguous()
+        return
+    decay = _COVARIANCE_DECAY
+    covariance = state[side].baddbmm_(gradient, gradient.mT, beta=decay, alpha=1 - decay)
+    if step % _STEPS_PER_BASIS == 0 or step < _STEPS_PER_BASIS:
+        basis = state[f"{side}_basis"]
         stretched, mean = covariance @ basis, basis @ state["mean"].transpose(1, axis)
         order = (basis * stretched).sum(dim=1).argsort(descending=True, stable=True)
         basis = torch.linalg.qr(stretched.gather(2, order[:, None].expand_as(stretched))).Q
+        state[f"{side}_basis"] = basis.contiguous()
         state["mean"] = (basis.mT @ mean).transpose(1, axis).contiguous()
         state["square"] = state["square"].take_along_dim(order.unsqueeze(3 - axis), axis)
-    state[f"{side}_basis"] = basis = basis.contiguous()
-    return basis
