@@ -38,6 +38,8 @@ class EnvSection(Section):
     bootstrap: bool = False
     win_bonus: Annotated[float, Field(ge=0)] = 5.0
     retry: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    openings: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    opening_moves: Count = 28
 
 
 class NetworkSection(Section):

@@ -33,6 +33,9 @@ class Header(BaseModel):
     steps: int
     seconds: float
     hardware: str
+    # What the weights that the run started from had already been through.
+    earlier_steps: int = 0
+    earlier_seconds: float = 0.0
 
 
 H = TypeVar("H", bound=Header)

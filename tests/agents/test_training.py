@@ -17,7 +17,7 @@ from solitaire_agents.training.practice import PracticeVecEnv
 from solitaire_agents.training.trainer import Trainer
 from solitaire_agents.weights import PRETRAINED, read_arrays, read_weights
 from solitaire_env.games import NEEDLE
-from support import assert_refused, cli, signal_when
+from support import assert_refused, cli, make, signal_when
 
 TINY = """threads = 2
 checkpoint_seconds = 0.05
@@ -132,6 +132,16 @@ def test_training_can_start_from_the_pretrained_agent():
     assert evaluate("runs/needle", "needle", deals="11001-11100").win_rate > 0.9
 
 
+def test_weights_record_the_training_of_those_that_they_started_from():
+    train("--steps", 256, out="a")
+    train("--steps", 512, "--init", "a/latest.safetensors", out="b")
+    train("--steps", 256, "--init", "b/latest.safetensors", out="c")
+    assert cli("train", "needle", "--out", "c", "--resume", "--steps", 512).code == 0
+    a, b, c = (read_weights(NEEDLE, f"{out}/latest.safetensors").header for out in "abc")
+    assert (c.earlier_steps, c.steps) == (768, 512)
+    assert c.earlier_seconds == pytest.approx(a.seconds + b.seconds)
+
+
 def test_the_stock_mlp_plays_the_same_without_torch(tmp_path):
     (tmp_path / "tiny.toml").write_text(TINY.replace("rounds = 1", 'kind = "mlp"\nrounds = 2'))
     assert train("--steps", 256).code == 0
@@ -154,6 +164,28 @@ def test_practice_deals_a_lost_deal_again_and_pays_for_a_win():
     env.set_options({"board": "Foundations: H-K C-K D-K S-Q\n: KS" + "\n:" * 8})
     env.reset()
     assert env.step(np.array([NEEDLE.move_to_action("KS-F")]))[1] == pytest.approx(5 + 2.5 + 5 / 52)
+
+
+def test_opening_slots_stop_early_keep_their_value_and_stay_out_of_the_statistics():
+    cut, whole = (
+        PracticeVecEnv("needle", EnvSection(num_envs=2, openings=share, opening_moves=3))
+        for share in (0.5, 0.0)
+    )
+    for env in cut, whole:
+        env.seed(0)
+        env.reset()
+    steps = [
+        [env.step(env.action_masks().argmax(axis=1)) for env in (cut, whole)] for _ in range(6)
+    ]
+    assert [ours[2].tolist() for ours, _ in steps] == [[n % 3 == 2, False] for n in range(6)]
+    (observations, rewards, _, [info, _]), (expected, expected_rewards, *_) = steps[2]
+    assert info["TimeLimit.truncated"] and info["is_success"] is None
+    assert np.array_equal([info["terminal_observation"], observations[1]], expected)
+    assert np.array_equal(rewards, expected_rewards)
+    dealt = make("needle", observation="features").reset(
+        options={"deal": steps[3][0][3][0]["deal"]}
+    )
+    assert np.array_equal(observations[0], dealt[0]) and dealt[1]["deal"] != info["deal"]
 
 
 def test_the_shipped_recipes_are_valid_and_the_default_lists_the_defaults():

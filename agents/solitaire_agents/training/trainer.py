@@ -38,11 +38,16 @@ class Trainer:
         self.threads = min(recipe.threads, usable_cores())
         self.model = build_model(game, recipe, self.threads)
         self.seconds, self.curve = 0.0, list[Point]()
+        self.earlier_steps, self.earlier_seconds = 0, 0.0
         if run.checkpoint.exists():
             saved = checkpoints.restore(run.checkpoint, self.model, self._header())
             self.seconds, self.curve = saved.seconds, saved.curve
+            self.earlier_steps, self.earlier_seconds = saved.earlier_steps, saved.earlier_seconds
         elif recipe.init is not None:
-            checkpoints.set_weights(self.model, read_weights(game, recipe.init).arrays)
+            start, weights = read_weights(game, recipe.init)
+            checkpoints.set_weights(self.model, weights)
+            self.earlier_steps = start.earlier_steps + start.steps
+            self.earlier_seconds = round(start.earlier_seconds + start.seconds, 3)
 
     def train(self) -> list[Point]:
         """Train until the budget is spent. Ctrl-C saves a checkpoint first."""
@@ -142,6 +147,8 @@ class Trainer:
                 "steps": self.model.num_timesteps,
                 "seconds": round(self.seconds, 3),
                 "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else on_cpu,
+                "earlier_steps": self.earlier_steps,
+                "earlier_seconds": self.earlier_seconds,
             }
         )
 
