@@ -35,6 +35,7 @@ RANKED = {
         for seed in SEEDS
     },
 }
+DRAWN = ("mlp", "3min", "20min-0")
 _SHORT = read_recipe("3min").changed(
     steps=300_000, threads=1, validation={"times": 1, "deals": 2000}
 )
@@ -47,6 +48,9 @@ VARIANTS = {
         _SHORT.changed(**RANKED["mlp"][1].model_dump(include={"network", "ppo"})),
     ),
     "short-1-round": ("1 round", _SHORT.changed(network={"rounds": 1})),
+    "short-8-rounds": ("8 rounds", _SHORT.changed(network={"rounds": 8})),
+    "short-wide": ("Width 64", _SHORT.changed(network={"width": 64})),
+    "short-2-epochs": ("Two epochs a rollout, not one", _SHORT.changed(ppo={"n_epochs": 2})),
     "short-adam": (
         "Adam, not SOAP",
         _SHORT.changed(ppo={"optimizer": "adam", "learning_rate": 1.5e-3}),
@@ -86,7 +90,8 @@ def result(game: Game, label: str, agent: str | Path, **options: object) -> Eval
 
 def budget(label: str, header: Header) -> list[str]:
     network = f"{header.network.kind}, {header.network.rounds} x {header.network.width}"
-    return [label, network, f"{header.steps:,}", f"{header.seconds / 60:.1f}", header.hardware]
+    steps, seconds = header.earlier_steps + header.steps, header.earlier_seconds + header.seconds
+    return [label, network, f"{steps:,}", f"{seconds / 60:.1f}", header.hardware]
 
 
 def game_section(game: Game) -> str:
@@ -127,13 +132,22 @@ def what_matters() -> str:
     )
 
 
+def joined_curves(files: list[Path]) -> list[tuple[int, float]]:
+    """Steps and win rates over runs of which each started from the end of the one before."""
+    points: list[tuple[int, float]] = []
+    for file in files:
+        earlier = points[-1][0] if points else 0
+        points += [(earlier + at.steps, at.validation_win_rate) for at in read_curve(file)]
+    return points
+
+
 def draw_curves(path: Path) -> None:
     figure = Figure(figsize=(9, 3.8), layout="constrained")
     for axes, game in zip(figure.subplots(1, 2, sharey=True), GAMES.values(), strict=True):
-        curves = {label: trained(game, name).curve for name, (label, _) in RANKED.items()}
-        for label, file in (curves | {"pretrained": PRETRAINED / f"{game.name}.csv"}).items():
-            points = [(point.steps, point.validation_win_rate) for point in read_curve(file)]
-            axes.plot(*zip(*points, strict=True), ".-", label=label)
+        curves = {RANKED[name][0]: [trained(game, name).curve] for name in DRAWN}
+        curves["pretrained"] = sorted(PRETRAINED.glob(f"{game.name}-[0-9].csv"))
+        for label, files in curves.items():
+            axes.plot(*zip(*joined_curves(files), strict=True), ".-", label=label)
         axes.set(title=game.title, xscale="log", xlabel="steps")
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.yaxis.set_major_formatter(PercentFormatter(1))

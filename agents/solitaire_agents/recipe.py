@@ -77,6 +77,7 @@ class Recipe(Section):
     steps: Count | None = None
     minutes: Positive | None = None
     init: str | None = None
+    deepen: Annotated[int, Field(ge=0)] = 0
     threads: Count = 2
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     checkpoint_seconds: Positive = 15.0

@@ -56,7 +56,10 @@ def _resolved(game: Game, recipe: Recipe) -> Recipe:
     if recipe.init is not None:
         start = read_weights(game, recipe.init).header
         env = recipe.env.model_dump() | {"observation": start.env.observation}
-        recipe = recipe.changed(network=start.network.model_dump(), env=env)
+        network = start.network.model_dump() | {"rounds": start.network.rounds + recipe.deepen}
+        recipe = recipe.changed(network=network, env=env)
+    if recipe.deepen and (recipe.init is None or recipe.network.kind != "card-graph"):
+        raise ValueError("deepen adds rounds to the weights of a card-graph: give them with --init")
     return recipe.changed(game=game.name)
 
 

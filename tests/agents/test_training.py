@@ -132,6 +132,22 @@ def test_training_can_start_from_the_pretrained_agent():
     assert evaluate("runs/needle", "needle", deals="11001-11100").win_rate > 0.9
 
 
+def test_a_deepened_agent_starts_out_as_it_was_and_its_new_rounds_learn(tmp_path):
+    Path("tiny.toml").write_text(
+        f"deepen = 2\n{TINY}".replace("[ppo]", "[ppo]\nlearning_rate = 1e-5")
+    )
+    assert_refused(train("--steps", 256), "deepen.*--init")
+    assert train("--steps", 256, "--init", "pretrained").code == 0
+    env = PracticeVecEnv("needle", EnvSection(num_envs=20))
+    env.seed(0)
+    shown = env.reset(), env.action_masks()
+    old, new = (load_agent("needle", source) for source in ("pretrained", "run"))
+    assert len(new.weights.rounds) == len(old.weights.rounds) + 2
+    assert new.score(*shown)[1].values == pytest.approx(old.score(*shown)[1].values, abs=0.2)
+    assert new.weights.round_bias[-2:].any(axis=1).all()
+    assert train("--resume", "--init", "pretrained", "--steps", 512).code == 0
+
+
 def test_weights_record_the_training_of_those_that_they_started_from():
     train("--steps", 256, out="a")
     train("--steps", 512, "--init", "a/latest.safetensors", out="b")

@@ -21,6 +21,7 @@ from solitaire_agents.runs import Checkpoint, Point, Run
 from solitaire_agents.trained import agent_of
 from solitaire_agents.training import checkpoints
 from solitaire_agents.training.buffer import LeanRolloutBuffer
+from solitaire_agents.training.deepening import deepened
 from solitaire_agents.training.policy import CardGraphPolicy
 from solitaire_agents.training.practice import PracticeVecEnv
 from solitaire_agents.training.soap import Soap
@@ -45,6 +46,8 @@ class Trainer:
             self.earlier_steps, self.earlier_seconds = saved.earlier_steps, saved.earlier_seconds
         elif recipe.init is not None:
             start, weights = read_weights(game, recipe.init)
+            if recipe.deepen:
+                weights = deepened(weights, checkpoints.weights_of(self.model))
             checkpoints.set_weights(self.model, weights)
             self.earlier_steps = start.earlier_steps + start.steps
             self.earlier_seconds = round(start.earlier_seconds + start.seconds, 3)
