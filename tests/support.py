@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -98,6 +99,8 @@ def assert_refused(done, message):
 
 def signal_when(ready, number, *arguments):
     """Start the command, and send it a signal as soon as `ready()`."""
+    # Tests started in the background ignore SIGINT, and the command would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(
         [*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, text=True
     ) as child:
