@@ -6,6 +6,7 @@ import math
 from PIL import Image, ImageDraw, ImageFont
 
 from solitaire_env.core.cards import IS_RED, RANK_NAMES, RANKS, SUIT_NAMES
+from solitaire_env.rendering.sprite import Sprite
 
 WIDTH, HEIGHT = 76, 104
 GOLD = (255, 200, 40)
@@ -39,12 +40,12 @@ class _Canvas:
         font = ImageFont.load_default(size * _ZOOM)
         self._draw.text((x * _ZOOM, y * _ZOOM), text, colour, font, "mm", stroke_width=2)
 
-    def finish(self) -> Image.Image:
-        return self._image.reduce(_ZOOM)
+    def finish(self) -> Sprite:
+        return Sprite(self._image.reduce(_ZOOM))
 
 
 @functools.cache
-def face(card: int, marked: bool) -> Image.Image:
+def face(card: int, marked: bool) -> Sprite:
     """Rank and suit show in the top strip and in the left strip, whichever way a pile is fanned."""
     suit, rank = divmod(card, RANKS)
     ink = _RED if IS_RED[card] else _BLACK
@@ -62,7 +63,7 @@ def face(card: int, marked: bool) -> Image.Image:
 
 
 @functools.cache
-def outline(suit: int | None = None, marked: bool = False) -> Image.Image:
+def outline(suit: int | None = None, marked: bool = False) -> Sprite:
     """An empty place, which shows its suit if it is a foundation."""
     canvas = _Canvas(None, GOLD if marked else _ON_FELT, 2)
     if suit is not None:

@@ -28,22 +28,18 @@ FRAME_HEIGHT = -(-height_for(LONGEST_PILE) // 16) * 16
 
 def draw_table(board: Board, last_move: tuple[int, int] | None) -> NDArray[np.uint8]:
     """The cards that moved last are gold, and so is the outline of where they were."""
-    image, game = _felt(board.game).copy(), board.game
+    frame, game = _felt(board.game).copy(), board.game
     moved, source = last_move or (-1, None)
-
-    def put(picture: Image.Image, place: tuple[int, int]) -> None:
-        image.paste(picture, place, picture)
-
     for index, pile in enumerate(board.piles):
         if index == source:
-            put(faces.outline(marked=True), _place(game, index, len(pile)))
+            faces.outline(marked=True).put(frame, _place(game, index, len(pile)))
         for depth, card in enumerate(pile):
-            put(faces.face(card, moved in pile[: depth + 1]), _place(game, index, depth))
+            faces.face(card, moved in pile[: depth + 1]).put(frame, _place(game, index, depth))
     for suit, count in enumerate(board.foundations):
         if count:
             gone = range(suit * RANKS, suit * RANKS + count)
-            put(faces.face(gone[-1], moved in gone), _foundation_place(suit))
-    return np.array(image)
+            faces.face(gone[-1], moved in gone).put(frame, _foundation_place(suit))
+    return frame
 
 
 def _place(game: Game, pile: int, depth: int) -> tuple[int, int]:
@@ -59,17 +55,18 @@ def _foundation_place(suit: int) -> tuple[int, int]:
 
 
 @functools.cache
-def _felt(game: Game) -> Image.Image:
+def _felt(game: Game) -> NDArray[np.uint8]:
     image = Image.new("RGB", (FRAME_WIDTH, FRAME_HEIGHT), _FELT)
     draw, font = ImageDraw.Draw(image), ImageFont.load_default(15)
-    for pile in range(PILES):
-        x, y = _place(game, pile, 0)
-        image.paste(faces.outline(), (x, y), faces.outline())
-        if pile < game.columns:
-            draw.text((x + faces.WIDTH // 2, y - 12), str(pile + 1), _LETTERING, font, "mm")
-    for suit in range(SUITS):
-        image.paste(faces.outline(suit), _foundation_place(suit), faces.outline(suit))
+    for column in range(game.columns):
+        x, y = _place(game, column, 0)
+        draw.text((x + faces.WIDTH // 2, y - 12), str(column + 1), _LETTERING, font, "mm")
     if not game.has_reserve:
         place = (2 * _MARGIN, _MARGIN + faces.HEIGHT // 2)
         draw.text(place, game.title, _LETTERING, ImageFont.load_default(34), "lm")
-    return image
+    frame = np.array(image)
+    for pile in range(PILES):
+        faces.outline().put(frame, _place(game, pile, 0))
+    for suit in range(SUITS):
+        faces.outline(suit).put(frame, _foundation_place(suit))
+    return frame

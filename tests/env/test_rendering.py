@@ -4,10 +4,12 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from PIL import Image
 
 import reference
 from reference import ENV_IDS, position, suit_run
 from solitaire_env.rendering import faces
+from solitaire_env.rendering.sprite import Sprite
 from support import make, make_at, play
 
 
@@ -21,8 +23,21 @@ def test_ansi_is_the_board(game):
 
 
 def test_every_card_looks_different_in_both_visible_strips():
-    for strip in (0, 0, faces.WIDTH, 25), (0, 0, 25, faces.HEIGHT):
-        assert len({faces.face(card, False).crop(strip).tobytes() for card in range(52)}) == 52
+    cards = np.zeros((52, faces.HEIGHT, faces.WIDTH, 3), np.uint8)
+    for card, frame in enumerate(cards):
+        faces.face(card, False).put(frame, (0, 0))
+    for strips in cards[:, :25], cards[:, :, :25]:
+        assert len({strip.tobytes() for strip in strips}) == 52
+
+
+def test_a_sprite_blends_as_pillow_does():
+    rng = np.random.default_rng(0)
+    pixels, frame = (rng.integers(256, size=s, dtype=np.uint8) for s in [(9, 7, 4), (20, 20, 3)])
+    pixels[::2, :, 3] = 255
+    picture, expected = Image.fromarray(pixels), Image.fromarray(frame.copy())
+    expected.paste(picture, (3, 5), picture)
+    Sprite(picture).put(frame, (3, 5))
+    assert np.array_equal(frame, expected)
 
 
 @pytest.mark.parametrize(
