@@ -23,7 +23,7 @@ from solitaire_agents.hardware import processor_name
 from solitaire_env.games import GAMES, Game
 
 REPEATS = 5
-PAIRS = 9  # of replays, ours and then OpenSpiel's
+PAIRS = 9  # of replays, ours and then the baseline's
 WARM_UP_STEPS = 100  # so that the games of a batch are at all stages
 
 Replay = Callable[[], float]  # plays recorded moves again, and returns its steps per second
@@ -98,6 +98,13 @@ def vector_replay(env_id: str, count: int, **options: Any) -> Replay:
     return run
 
 
+def paired(replay: Replay, baseline: Replay) -> tuple[float, float]:
+    """The rate, to three digits, and its ratio to the baseline's in the same seconds."""
+    pairs = [(replay(), baseline()) for _ in range(PAIRS)]
+    rate = statistics.median(ours for ours, _ in pairs)
+    return float(f"{rate:.3g}"), statistics.median(ours / theirs for ours, theirs in pairs)
+
+
 def by_game(heading: str, rows: dict[str, Callable[[Game], str]]) -> Table:
     cells = [[label, *map(measure, GAMES.values())] for label, measure in rows.items()]
     return Table([heading, *(game.title for game in GAMES.values())], cells)
@@ -111,10 +118,7 @@ def stepping() -> list[Table]:
     }
 
     def shown(replay: Replay) -> str:
-        pairs = [(replay(), baseline()) for _ in range(PAIRS)]
-        rate = statistics.median(ours for ours, _ in pairs)
-        ratio = statistics.median(ours / theirs for ours, theirs in pairs)
-        return f"{float(f'{rate:.3g}'):,.0f} ({ratio:.0f}x)"
+        return "{:,.0f} ({:.0f}x)".format(*paired(replay, baseline))
 
     def single(**options: Any) -> Callable[[Game], str]:
         return lambda game: shown(single_replay(game.env_id, **options))
@@ -125,7 +129,6 @@ def stepping() -> list[Table]:
     rows = {"`gym.make`": single(), "`gym.make`, `prune=True`": single(prune=True)}
     for count in (1, 16, 128, 1024, 8192, 65536):
         rows[f"`make_vec`, {count:,}"] = vector(count)
-    rows["`make_vec`, 8,192, `num_threads=2`"] = vector(8192, num_threads=2)
     rows["`make_vec`, 1,024, `prune=True`"] = vector(1024, prune=True)
     for kind in ("grid", "features"):
         rows[f'`make_vec`, 1,024, `"{kind}"`'] = vector(1024, observation=kind)
@@ -133,6 +136,14 @@ def stepping() -> list[Table]:
         ["Baseline", "Steps/s"], [[name, shown(replay)] for name, replay in others.items()]
     )
     return [baselines, by_game("Steps/s (times OpenSpiel)", rows)]
+
+
+def threads() -> list[Table]:
+    def measure(game: Game) -> str:
+        two, one = (vector_replay(game.env_id, 8192, num_threads=count) for count in (2, 1))
+        return "{:,.0f} ({:.2f}x)".format(*paired(two, one))
+
+    return [by_game("Steps/s (times one thread)", {"`make_vec`, 8,192, `num_threads=2`": measure})]
 
 
 def memory() -> list[Table]:
@@ -206,7 +217,8 @@ def training() -> list[Table]:
 
 if __name__ == "__main__":
     sections = {
-        section.__name__: section for section in (stepping, memory, start_up, drawing, training)
+        section.__name__: section
+        for section in (stepping, threads, memory, start_up, drawing, training)
     }
     print(f"{processor_name()}, {os.cpu_count()} cores, Python {sys.version.split()[0]}\n")
     for name in sys.argv[1:] or sections:
