@@ -1,7 +1,7 @@
 """Train and evaluate everything on the leaderboard, and write docs/leaderboard.md.
 
 Usage: leaderboard.py [GAME/RUN ...]; given runs, it only trains those. Runs and results are kept
-in runs/leaderboard and used again, so a stopped script goes on. From nothing it takes four hours.
+in runs/leaderboard and used again, so a stopped script goes on. From nothing it takes three hours or more.
 """
 
 import statistics
@@ -66,8 +66,9 @@ positions a move. The last columns are shares of the [deals known to be winnable
 of each [tier](../seeds/README.md). To set your own policy beside these, see
 [Evaluation](evaluation.md#comparing-results).
 
-Minutes are by the wall clock. The pretrained agents shared their core with other work, and Needle's
-had a processor with AVX-512, which trains about twice as fast.
+Minutes are by the wall clock, so the steps that fit in them depend on the hardware. Simple Simon's
+pretrained agent had [two runs](training.md#recipes): 15 million steps with five rounds on an AMD
+EPYC, and the rest with eight.
 """
 
 
