@@ -128,7 +128,8 @@ def what_matters() -> str:
     return (
         f"## What matters\n\nOne change at a time to the default recipe, each trained for "
         f"{_SHORT.steps:,} steps with one seed,\n"
-        "and played greedily on the 2,000 `validation` deals.\n\n"
+        "and played greedily on the 2,000 `validation` deals. Larger networks and a second epoch\n"
+        "take more time for those steps.\n\n"
         f"{Table(['Recipe', *(game.title for game in GAMES.values())], rows).markdown()}"
     )
 
