@@ -1,7 +1,7 @@
 """Train and evaluate everything on the leaderboard, and write docs/leaderboard.md.
 
 Usage: leaderboard.py [GAME/RUN ...]; given runs, it only trains those. Runs and results are kept
-in runs/leaderboard and used again, so a stopped script goes on. From nothing it takes three hours or more.
+in runs/leaderboard and used again, so a stopped script goes on. From nothing it takes three hours.
 """
 
 import statistics
