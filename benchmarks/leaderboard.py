@@ -91,7 +91,7 @@ def result(game: Game, label: str, agent: str | Path, **options: object) -> Eval
 
 def budget(label: str, header: Header) -> list[str]:
     network = f"{header.network.kind}, {header.network.rounds} x {header.network.width}"
-    steps, seconds = header.earlier_steps + header.steps, header.earlier_seconds + header.seconds
+    steps, seconds = header.total_training()
     return [label, network, f"{steps:,}", f"{seconds / 60:.1f}", header.hardware]
 
 

@@ -37,6 +37,10 @@ class Header(BaseModel):
     earlier_steps: int = 0
     earlier_seconds: float = 0.0
 
+    def total_training(self) -> tuple[int, float]:
+        """The steps and seconds of this run and of all that it started from."""
+        return self.earlier_steps + self.steps, round(self.earlier_seconds + self.seconds, 3)
+
 
 H = TypeVar("H", bound=Header)
 

@@ -49,8 +49,7 @@ class Trainer:
             if recipe.deepen:
                 weights = deepened(weights, checkpoints.weights_of(self.model))
             checkpoints.set_weights(self.model, weights)
-            self.earlier_steps = start.earlier_steps + start.steps
-            self.earlier_seconds = round(start.earlier_seconds + start.seconds, 3)
+            self.earlier_steps, self.earlier_seconds = start.total_training()
 
     def train(self) -> list[Point]:
         """Train until the budget is spent. Ctrl-C saves a checkpoint first."""
