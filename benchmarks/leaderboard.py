@@ -68,7 +68,7 @@ of each [tier](../seeds/README.md). To set your own policy beside these, see
 
 Minutes are by the wall clock, so the steps that fit in them depend on the hardware. Simple Simon's
 pretrained agent had [two runs](training.md#recipes): 15 million steps with five rounds on an AMD
-EPYC, and the rest with eight.
+EPYC, and the rest with eight. The first of those, and Needle's, shared a core with other work.
 """
 
 
