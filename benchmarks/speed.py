@@ -18,9 +18,9 @@ import gymnasium as gym
 import numpy as np
 
 from solitaire_agents import load_agent
-from solitaire_agents.comparison import Table
+from solitaire_agents.evaluation.comparison import Table
 from solitaire_agents.hardware import processor_name
-from solitaire_env.games import GAMES, Game
+from solitaire_env.games.game import GAMES, Game
 
 REPEATS = 5
 PAIRS = 9  # of replays, ours and then the baseline's

@@ -8,9 +8,9 @@ from unittest import mock
 
 import torch
 
-from solitaire_agents.recipe import read_recipe
+from solitaire_agents.training.recipe import read_recipe
 from solitaire_agents.training.trainer import build_model
-from solitaire_env.games import Game
+from solitaire_env.games.game import Game
 
 ROLLOUTS, WARM_UP_ROLLOUTS = 8, 6
 

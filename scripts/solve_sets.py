@@ -9,12 +9,12 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from solitaire_agents.evaluation.intervals import wilson_interval
+from solitaire_agents.evaluation.verdicts import Decision, describe_verdicts, solve_deals
 from solitaire_agents.files import write_atomically
-from solitaire_agents.intervals import wilson_interval
 from solitaire_agents.search.solver import Budget
-from solitaire_agents.solving import Decision, describe_verdicts, solve_deals
-from solitaire_env.deal_sets import DEAL_SETS, SOLVED_SETS, VERDICT_FORMAT
-from solitaire_env.games import GAMES, Game, find_game
+from solitaire_env.deals.sets import DEAL_SETS, SOLVED_SETS, VERDICT_FORMAT
+from solitaire_env.games.game import GAMES, Game, find_game
 
 ROOT = Path(__file__).parents[1]
 BUDGET = Budget(positions=3_000_000)

@@ -2,9 +2,9 @@
 
 import gymnasium as _gym
 
-from solitaire_env import games as _games
-from solitaire_env.deal_sets import deal_numbers
+from solitaire_env.deals.sets import deal_numbers
 from solitaire_env.env import SolitaireEnv
+from solitaire_env.games import game as _games
 from solitaire_env.spaces import ObservationLayout, observation_layout
 from solitaire_env.vector import SolitaireVectorEnv
 from solitaire_env.wrappers import MaskInObservation, VectorMaskInObservation

@@ -8,12 +8,12 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from solitaire_env.core.kernels import step_first
-from solitaire_env.games import find_game
+from solitaire_env.batch import Tables
+from solitaire_env.boards.state import load_state, save_state
+from solitaire_env.engine.kernels import step_first
+from solitaire_env.games.game import find_game
 from solitaire_env.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from solitaire_env.starts import checked_seed, read_starts, start
-from solitaire_env.state import load_state, save_state
-from solitaire_env.tables import Tables
 
 Observation = NDArray[Any]
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.spaces import Box
 
-from solitaire_env.core import features
-from solitaire_env.core.cards import CARDS, NO_CARD
-from solitaire_env.core.observe import OBSERVATIONS
-from solitaire_env.core.position import CARD_FIELDS, FOUNDATION, LONGEST_PILE, PILES
-from solitaire_env.games import Game, find_game
+from solitaire_env.cards import CARDS, NO_CARD
+from solitaire_env.engine import features
+from solitaire_env.engine.observe import OBSERVATIONS
+from solitaire_env.engine.position import CARD_FIELDS, FOUNDATION, LONGEST_PILE, PILES
+from solitaire_env.games.game import Game, find_game
 
 
 class ObservationLayout(NamedTuple):

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_env.board import Board
-from solitaire_env.board_reader import read_board
-from solitaire_env.deal_sets import checked_deal
-from solitaire_env.games import Game
-from solitaire_env.tables import Rows, Tables
+from solitaire_env.batch import Rows, Tables
+from solitaire_env.boards.board import Board
+from solitaire_env.boards.reader import read_board
+from solitaire_env.deals.sets import checked_deal
+from solitaire_env.games.game import Game
 
 Starts = list[int] | list[Board] | None  # a deal or a board for each slot, or the next deals
 

@@ -4,7 +4,7 @@ import codecs
 import unicodedata
 from pathlib import Path
 
-from solitaire_env.core.cards import CARD_NAMES
+from solitaire_env.cards import CARD_NAMES
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

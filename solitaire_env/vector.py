@@ -11,10 +11,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from solitaire_env.games import MOVE_LIMIT, find_game
+from solitaire_env.batch import Outcome, Rows, Tables
+from solitaire_env.games.game import MOVE_LIMIT, find_game
 from solitaire_env.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from solitaire_env.starts import checked_seed, one_per_slot, read_starts, start
-from solitaire_env.tables import Outcome, Rows, Tables
 
 Array = NDArray[Any]
 

@@ -7,10 +7,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from solitaire_agents.agents import load_agent
-    from solitaire_agents.cluster import ray_cluster
-    from solitaire_agents.evaluation import evaluate
-    from solitaire_agents.results import Evaluation
+    from solitaire_agents.evaluation.evaluator import evaluate
+    from solitaire_agents.evaluation.results import Evaluation
+    from solitaire_agents.integrations.ray_cluster import ray_cluster
+    from solitaire_agents.policies.loading import load_agent
     from solitaire_agents.search.solver import Solution, solve
     from solitaire_agents.training.policy import CardGraphPolicy
     from solitaire_agents.training.vec_env import SolitaireVecEnv
@@ -28,12 +28,12 @@ __all__ = [
 
 _MODULES = {
     "CardGraphPolicy": "training.policy",
-    "Evaluation": "results",
+    "Evaluation": "evaluation.results",
     "SolitaireVecEnv": "training.vec_env",
     "Solution": "search.solver",
-    "evaluate": "evaluation",
-    "load_agent": "agents",
-    "ray_cluster": "cluster",
+    "evaluate": "evaluation.evaluator",
+    "load_agent": "policies.loading",
+    "ray_cluster": "integrations.ray_cluster",
     "solve": "search.solver",
 }
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import gymnasium as gym
 
+from solitaire_env.batch import Tables
 from solitaire_env.spaces import choice
-from solitaire_env.tables import Tables
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 4
@@ -27,7 +27,7 @@ class Renderer:
         if self._mode == "ansi":
             return tuple(str(tables.board(row)) for row in tables.rows)
 
-        from solitaire_env.rendering.table import draw_table
+        from solitaire_env.rendering.picture import draw_table
 
         if self._mode == "rgb_array":
             return tuple(

@@ -5,7 +5,7 @@ import math
 
 from PIL import Image, ImageDraw, ImageFont
 
-from solitaire_env.core.cards import IS_RED, RANK_NAMES, RANKS, SUIT_NAMES
+from solitaire_env.cards import IS_RED, RANK_NAMES, RANKS, SUIT_NAMES
 from solitaire_env.rendering.sprite import Sprite
 
 WIDTH, HEIGHT = 76, 104

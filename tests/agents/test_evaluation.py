@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reference
-from solitaire_agents import evaluate, load_agent, playing
-from solitaire_agents.deal_lists import read_deals
-from solitaire_agents.intervals import mcnemar_p, paired_interval, wilson_interval
-from solitaire_agents.weights import PRETRAINED
+from solitaire_agents import evaluate, load_agent
+from solitaire_agents.evaluation import rollouts as playing
+from solitaire_agents.evaluation.intervals import mcnemar_p, paired_interval, wilson_interval
+from solitaire_agents.policies.weights import PRETRAINED
 from solitaire_env import deal_numbers
-from solitaire_env.games import NEEDLE
+from solitaire_env.deals.lists import read_deals
+from solitaire_env.games.game import NEEDLE
 from support import DATA, assert_refused, cli, make, python
 
 DEALS = "10001-10100"
@@ -124,7 +125,8 @@ def test_the_pretrained_agent_plays_a_single_env(game):
 
 def test_nothing_but_training_needs_torch():
     code = """import sys; sys.modules["torch"] = None
-from solitaire_agents import evaluate, solve
+from solitaire_agents import evaluate
+from solitaire_agents import solve
 from solitaire_agents.cli import main
 print(evaluate("pretrained", "needle", deals=[1], beam=2).wins, solve("needle", deal=1).verdict)
 sys.argv, sys.stderr = ["", "train", "needle"], sys.stdout

@@ -8,11 +8,11 @@ from stable_baselines3.common.env_util import make_vec_env
 
 from reference import ENV_IDS, position, suit_run
 from solitaire_agents import CardGraphPolicy, SolitaireVecEnv, evaluate, load_agent
-from solitaire_agents.network.batch import list_moves
-from solitaire_agents.network.layout import Weights
-from solitaire_agents.training.graph import CardGraph, score_in_torch
-from solitaire_agents.training.soap import Soap
-from solitaire_env.games import GAMES
+from solitaire_agents.networks.card_graph.compiled.batch import list_moves
+from solitaire_agents.networks.card_graph.layout import Weights
+from solitaire_agents.networks.card_graph.module import CardGraph, score_in_torch
+from solitaire_agents.training.optimizer import Soap
+from solitaire_env.games.game import GAMES
 from support import OBSERVATIONS, make, random_actions
 
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from solitaire_agents import load_agent
-from solitaire_agents.network.batch import Pass, list_moves
-from solitaire_agents.network.parts import run_in_parts
+from solitaire_agents.networks.card_graph.compiled.batch import Pass, list_moves
+from solitaire_agents.networks.card_graph.compiled.parts import run_in_parts
 from solitaire_env import SolitaireVectorEnv
-from solitaire_env.games import NEEDLE
+from solitaire_env.games.game import NEEDLE
 
 
 def values(threads):

@@ -9,12 +9,12 @@ import pytest
 import reference
 from reference import position, suit_run
 from solitaire_agents import solve
-from solitaire_agents.replay import first_false_win
+from solitaire_agents.evaluation.replay import first_false_win
 from solitaire_agents.search import exhaustive
 from solitaire_agents.search.solver import Budget, Solver
 from solitaire_env import deal_numbers
-from solitaire_env.deal_sets import TIERS, known_deals
-from solitaire_env.games import GAMES, SIMPLE_SIMON
+from solitaire_env.deals.sets import TIERS, known_deals
+from solitaire_env.games.game import GAMES, SIMPLE_SIMON
 from support import (
     ROOT,
     assert_refused,
@@ -114,7 +114,7 @@ def test_no_budget_pays_for_compiling():
 import gc
 from numba.core.dispatcher import Dispatcher
 from solitaire_agents.search import solver
-from solitaire_env.games import SIMPLE_SIMON
+from solitaire_env.games.game import SIMPLE_SIMON
 
 def compiled():
     return sum(len(one.signatures) for one in gc.get_objects() if isinstance(one, Dispatcher))

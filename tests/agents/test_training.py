@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from solitaire_agents import evaluate, load_agent
-from solitaire_agents.recipe import CONFIGS, EnvSection, Recipe, read_recipe
-from solitaire_agents.runs import Checkpoint, Run, read_curve
+from solitaire_agents.policies.weights import PRETRAINED, read_arrays, read_weights
 from solitaire_agents.training import checkpoints
-from solitaire_agents.training.practice import PracticeVecEnv
+from solitaire_agents.training.curriculum import PracticeVecEnv
+from solitaire_agents.training.recipe import CONFIGS, EnvSection, Recipe, read_recipe
+from solitaire_agents.training.run import Checkpoint, Run, read_curve
 from solitaire_agents.training.trainer import Trainer
-from solitaire_agents.weights import PRETRAINED, read_arrays, read_weights
-from solitaire_env.games import NEEDLE
+from solitaire_env.games.game import NEEDLE
 from support import assert_refused, cli, make, signal_when
 
 TINY = """threads = 2

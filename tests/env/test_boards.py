@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import reference
 from reference import DECK, position, suit_run
-from solitaire_env.board_reader import read_board, read_board_file
-from solitaire_env.games import GAMES
+from solitaire_env.boards.reader import read_board, read_board_file
+from solitaire_env.games.game import GAMES
 from support import legal, make_at, positions, random_actions
 
 NEEDLE = reference.deal("needle", 1).text()

@@ -49,7 +49,7 @@ history.copy_histories(np.array([[5]]), sets); print(sets.sum())"""
 
 
 def test_the_cache_folder_follows_every_source_file(tmp_path, monkeypatch):
-    from solitaire_env.core import jit
+    from solitaire_env.runtime import jit
 
     monkeypatch.setattr(jit.numba.config, "CACHE_DIR", str(tmp_path))
     before = jit._cache_folder((tmp_path,))

@@ -8,9 +8,9 @@ from typer import Argument, Option
 
 from solitaire_agents.cli import reports
 from solitaire_agents.files import check_writable
-from solitaire_env.board_reader import read_board_file
+from solitaire_env.boards.reader import read_board_file
 from solitaire_env.extras import require
-from solitaire_env.games import find_game
+from solitaire_env.games.game import find_game
 
 _AGENTS = "random, heuristic, pretrained, a run's folder, a weights file, or module:name"
 _DEALS = "A set or a part of one (test, test:hard), a range (1-200), a comma list, or a file."
@@ -47,7 +47,7 @@ def train(
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
 ) -> None:
     """Train an agent with PPO."""
-    from solitaire_agents.train import train as run_training
+    from solitaire_agents.training.launch import train as run_training
 
     found = find_game(game)
     out = out or Path("runs", found.name)
@@ -86,7 +86,7 @@ def evaluate(
     ray: Ray = None,
 ) -> None:
     """Let an agent play each deal once, and report how it did."""
-    from solitaire_agents import evaluation
+    from solitaire_agents.evaluation import evaluator as evaluation
 
     if json:
         check_writable(json)
@@ -112,9 +112,9 @@ def compare(
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the win rates here.")] = None,
 ) -> None:
     """Replay the wins in result files, and compare them deal by deal."""
-    from solitaire_agents import comparison
+    from solitaire_agents.evaluation import comparison
+    from solitaire_agents.evaluation.results import read_result
     from solitaire_agents.files import write_atomically
-    from solitaire_agents.results import read_result
 
     if plot:
         require("plot", "matplotlib")
@@ -132,7 +132,7 @@ def compare(
     if markdown:
         write_atomically(markdown, "\n".join(table.markdown() for table in tables))
     if plot:
-        from solitaire_agents.plots import plot_win_rates
+        from solitaire_agents.evaluation.plots import plot_win_rates
 
         plot_win_rates(plot, read)
 
@@ -155,9 +155,9 @@ def solve(
     ray: Ray = None,
 ) -> None:
     """Find a win, or prove that there is none. With --json, a stopped run goes on when repeated."""
-    from solitaire_agents import solving
-    from solitaire_agents.deal_lists import read_deals
+    from solitaire_agents.evaluation import verdicts as solving
     from solitaire_agents.search.solver import Budget
+    from solitaire_env.deals.lists import read_deals
 
     found, budget = find_game(game), Budget(seconds, positions, megabytes)
     if json:
@@ -220,7 +220,7 @@ def dataset(
     seed: Annotated[int, Option(min=0, max=2**62, help="Episode i has the seed SEED + i.")] = 0,
 ) -> None:
     """Write games on train deals as a Minari dataset."""
-    from solitaire_agents.datasets import write_dataset
+    from solitaire_agents.integrations.minari_datasets import write_dataset
 
     found = find_game(game)
     name = dataset_id or f"solitaire/{found.name}/games-v0"

@@ -2,10 +2,10 @@
 
 import itertools
 
-from solitaire_env.board import Board
-from solitaire_env.core import needle
-from solitaire_env.core.cards import CARD_NAMES, RANK, RANKS, SUIT
-from solitaire_env.core.position import FOUNDATION
+from solitaire_env.boards.board import Board
+from solitaire_env.cards import CARD_NAMES, RANK, RANKS, SUIT
+from solitaire_env.engine import needle
+from solitaire_env.engine.position import FOUNDATION
 
 
 def why_refused(board: Board, action: int) -> str:

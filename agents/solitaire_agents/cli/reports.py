@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from solitaire_env.core.slot import NO_DEAL
+from solitaire_env.engine.episode import NO_DEAL
 
 if TYPE_CHECKING:
-    from solitaire_agents.comparison import Table
-    from solitaire_agents.results import Evaluation
-    from solitaire_agents.solving import Decision
+    from solitaire_agents.evaluation.comparison import Table
+    from solitaire_agents.evaluation.results import Evaluation
+    from solitaire_agents.evaluation.verdicts import Decision
 
 ENDINGS = {
     "won": "won",
@@ -43,7 +43,7 @@ def _share(wins: int, deals: int) -> str:
 
 
 def print_decisions(decisions: list[Decision]) -> None:
-    from solitaire_agents.solving import describe_verdicts
+    from solitaire_agents.evaluation.verdicts import describe_verdicts
 
     for decision in decisions if len(decisions) <= _MOST_LISTED else ():
         name = "The board" if decision["deal"] == NO_DEAL else f"Deal {decision['deal']}"

@@ -5,8 +5,8 @@ import os
 from rich.console import Console
 from rich.text import Text
 
-from solitaire_env.board import Board
-from solitaire_env.core.cards import CARD_NAMES, IS_RED, RANKS, SUIT_NAMES
+from solitaire_env.boards.board import Board
+from solitaire_env.cards import CARD_NAMES, IS_RED, RANKS, SUIT_NAMES
 
 _SYMBOLS = str.maketrans(SUIT_NAMES, "♣♠♥♦")
 _CELL = 5

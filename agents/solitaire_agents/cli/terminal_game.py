@@ -5,14 +5,14 @@ import secrets
 import sys
 from collections.abc import Callable
 
-from solitaire_agents.agents import load_agent
 from solitaire_agents.cli.refusals import why_refused
 from solitaire_agents.cli.screen import draw, new_console
+from solitaire_agents.policies.loading import load_agent
 from solitaire_agents.search.solver import Budget, Solution, Solver
-from solitaire_env.board import Board
-from solitaire_env.deal_sets import DEAL_SETS
-from solitaire_env.games import Game
-from solitaire_env.tables import Tables
+from solitaire_env.batch import Tables
+from solitaire_env.boards.board import Board
+from solitaire_env.deals.sets import DEAL_SETS
+from solitaire_env.games.game import Game
 from solitaire_env.text import clean
 
 _THINKING = Budget(seconds=3)

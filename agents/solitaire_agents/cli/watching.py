@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from solitaire_agents.agents import as_policy, env_options
 from solitaire_agents.cli.screen import draw, new_console
+from solitaire_agents.evaluation.rollouts import Ending, play_deals
 from solitaire_agents.files import write_atomically
-from solitaire_agents.playing import Ending, play_deals
-from solitaire_agents.trained import NetworkAgent
-from solitaire_env.board import Board
-from solitaire_env.games import Game
-from solitaire_env.rendering.table import draw_table, height_for
-from solitaire_env.tables import Tables
+from solitaire_agents.policies.loading import as_policy, env_options
+from solitaire_agents.policies.network_agents import NetworkAgent
+from solitaire_env.batch import Tables
+from solitaire_env.boards.board import Board
+from solitaire_env.games.game import Game
+from solitaire_env.rendering.picture import draw_table, height_for
 
 _TOP_MOVES = 3
 _GIF_COLOURS, _GIF_SCALE, _LAST_FRAME_MS = 48, 2 / 3, 2500

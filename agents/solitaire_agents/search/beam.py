@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.network.compiling import NETWORK
+from solitaire_agents.networks.card_graph.compiled.compiling import NETWORK
 from solitaire_agents.search import heap
-from solitaire_env.core import history, rules
-from solitaire_env.core.cards import first_card, holds
-from solitaire_env.core.jit import CORE, as_int, helper, kernel_decorator, large_helper
-from solitaire_env.core.position import POSITION, Position, is_won
-from solitaire_env.core.slot import worth
-from solitaire_env.games import MOVE_LIMIT
+from solitaire_env.cards import first_card, holds
+from solitaire_env.engine import history
+from solitaire_env.engine import moves as rules
+from solitaire_env.engine.episode import worth
+from solitaire_env.engine.position import POSITION, Position, is_won
+from solitaire_env.games.game import MOVE_LIMIT
+from solitaire_env.runtime.jit import CORE, as_int, helper, kernel_decorator, large_helper
 
 kernel = kernel_decorator(CORE, NETWORK, Path(__file__).parent)
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from solitaire_agents.search import heap
 from solitaire_agents.search.beam import kernel
-from solitaire_env.core import history, needle, rules
-from solitaire_env.core.cards import CARDS, NO_CARD, first_card, only
-from solitaire_env.core.jit import as_int, helper, large_helper
-from solitaire_env.core.position import (
+from solitaire_env.cards import CARDS, NO_CARD, first_card, only
+from solitaire_env.engine import history, needle
+from solitaire_env.engine import moves as rules
+from solitaire_env.engine.position import (
     COLUMN_FLOOR,
     FOUNDATION,
     KEY_WORDS,
@@ -29,7 +29,8 @@ from solitaire_env.core.position import (
     support,
     top_card,
 )
-from solitaire_env.games import MOVE_LIMIT
+from solitaire_env.games.game import MOVE_LIMIT
+from solitaire_env.runtime.jit import as_int, helper, large_helper
 
 SEARCHING, WON, EXHAUSTED, UNDECIDED = range(4)
 GONE = RESERVE_FLOOR + 1  # the support of a card that has left the table

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_agents.playing import Played
+from solitaire_agents.evaluation.rollouts import Played
+from solitaire_agents.policies.network_agents import NetworkAgent
 from solitaire_agents.search import beam
 from solitaire_agents.search.beam import Beams, kernel
-from solitaire_agents.trained import NetworkAgent
-from solitaire_env.core import rules
-from solitaire_env.core.observe import OBSERVATIONS, write_mask, write_observation
-from solitaire_env.core.slot import REWARDS
-from solitaire_env.games import MOVE_LIMIT, Game
-from solitaire_env.tables import Tables
+from solitaire_env.batch import Tables
+from solitaire_env.engine import moves as rules
+from solitaire_env.engine.episode import REWARDS
+from solitaire_env.engine.observe import OBSERVATIONS, write_mask, write_observation
+from solitaire_env.games.game import MOVE_LIMIT, Game
 
 _POSITIONS_PER_CALL = 1024
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from solitaire_env.core.jit import as_int, helper
+from solitaire_env.runtime.jit import as_int, helper
 
 
 @helper

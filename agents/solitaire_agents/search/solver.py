@@ -10,21 +10,21 @@ from typing import Any, Literal
 
 import numpy as np
 
-from solitaire_agents.network.forward import forward
-from solitaire_agents.network.layout import Weights
-from solitaire_agents.network.tape import Tape, new_tape
+from solitaire_agents.networks.card_graph.compiled.forward import forward
+from solitaire_agents.networks.card_graph.compiled.tape import Tape, new_tape
+from solitaire_agents.networks.card_graph.layout import Weights
+from solitaire_agents.policies.network_agents import CardGraphAgent
+from solitaire_agents.policies.weights import PRETRAINED, read_weights
 from solitaire_agents.search import beam, exhaustive
 from solitaire_agents.search.beam import Beams, kernel
-from solitaire_agents.trained import CardGraphAgent
-from solitaire_agents.weights import PRETRAINED, read_weights
-from solitaire_env.board import Board
-from solitaire_env.board_reader import read_board
-from solitaire_env.core.features import write_features
-from solitaire_env.core.slot import REWARDS
-from solitaire_env.deal_sets import checked_deal
-from solitaire_env.games import Game, find_game
+from solitaire_env.batch import Tables
+from solitaire_env.boards.board import Board
+from solitaire_env.boards.reader import read_board
+from solitaire_env.deals.sets import checked_deal
+from solitaire_env.engine.episode import REWARDS
+from solitaire_env.engine.features import write_features
+from solitaire_env.games.game import Game, find_game
 from solitaire_env.spaces import observation_layout
-from solitaire_env.tables import Tables
 
 DEFAULT_SECONDS, DEFAULT_MEGABYTES = 10.0, 1000
 

@@ -6,8 +6,14 @@ from pathlib import Path
 import torch
 from sb3_contrib import MaskablePPO
 
-from solitaire_agents.runs import Checkpoint
-from solitaire_agents.weights import Arrays, Header, checked_weights, read_arrays, write_arrays
+from solitaire_agents.policies.weights import (
+    Arrays,
+    Header,
+    checked_weights,
+    read_arrays,
+    write_arrays,
+)
+from solitaire_agents.training.run import Checkpoint
 
 _OPTIMIZER = "optimizer/"
 

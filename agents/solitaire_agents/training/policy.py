@@ -10,9 +10,9 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor
 
-from solitaire_agents.network.batch import UNLISTED, Moves, list_moves
-from solitaire_agents.training.graph import CardGraph
-from solitaire_env.games import GAMES, Game
+from solitaire_agents.networks.card_graph.compiled.batch import UNLISTED, Moves, list_moves
+from solitaire_agents.networks.card_graph.module import CardGraph
+from solitaire_env.games.game import GAMES, Game
 from solitaire_env.spaces import observation_space as space_of
 
 

@@ -12,23 +12,23 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import configure
 
+from solitaire_agents.evaluation.plots import plot_curve
+from solitaire_agents.evaluation.rollouts import play_deals
 from solitaire_agents.hardware import processor_name
-from solitaire_agents.playing import play_deals
-from solitaire_agents.plots import plot_curve
+from solitaire_agents.networks.card_graph.transfer import deepened
+from solitaire_agents.policies.network_agents import agent_of
+from solitaire_agents.policies.weights import Header, Trained, read_weights, write_arrays
 from solitaire_agents.progress import progress_bar
-from solitaire_agents.recipe import Recipe
-from solitaire_agents.runs import Checkpoint, Point, Run
-from solitaire_agents.trained import agent_of
 from solitaire_agents.training import checkpoints
 from solitaire_agents.training.buffer import LeanRolloutBuffer
-from solitaire_agents.training.deepening import deepened
+from solitaire_agents.training.curriculum import PracticeVecEnv
+from solitaire_agents.training.optimizer import Soap
 from solitaire_agents.training.policy import CardGraphPolicy
-from solitaire_agents.training.practice import PracticeVecEnv
-from solitaire_agents.training.soap import Soap
-from solitaire_agents.weights import Header, Trained, read_weights, write_arrays
-from solitaire_env.deal_sets import DEAL_SETS
-from solitaire_env.games import Game
-from solitaire_env.threads import usable_cores
+from solitaire_agents.training.recipe import Recipe
+from solitaire_agents.training.run import Checkpoint, Point, Run
+from solitaire_env.deals.sets import DEAL_SETS
+from solitaire_env.games.game import Game
+from solitaire_env.runtime.threads import usable_cores
 
 _RECENT_GAMES = 1000
 

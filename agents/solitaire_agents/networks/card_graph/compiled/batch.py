@@ -1,0 +1,172 @@
+"""The compiled network over a batch of observations."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solitaire_agents.networks.card_graph.compiled.backward import backward
+from solitaire_agents.networks.card_graph.compiled.compiling import kernel
+from solitaire_agents.networks.card_graph.compiled.forward import forward, group_count
+from solitaire_agents.networks.card_graph.compiled.parts import run_in_parts
+from solitaire_agents.networks.card_graph.compiled.tape import Tape, carve, new_tape
+from solitaire_agents.networks.card_graph.layout import MATRICES, Weights
+from solitaire_env.cards import CARDS
+from solitaire_env.games.game import Game
+from solitaire_env.runtime.memory import Recycler, aligned_zeros
+from solitaire_env.runtime.sharing import claim, new_ledger
+from solitaire_env.spaces import observation_layout
+
+UNLISTED = -1e8  # the logit of the padding in a row of moves
+_FEWEST_ROWS_PER_THREAD, _ROWS_PER_CLAIM = 16, 2
+
+
+class Moves(NamedTuple):
+    """Each row's allowed actions, padded with zeros, and how many there are."""
+
+    actions: NDArray[np.int16]
+    counts: NDArray[np.int64]
+
+
+class Scores(NamedTuple):
+    logits: NDArray[np.float32]  # in the shape of `Moves.actions`
+    values: NDArray[np.float32]
+
+
+def list_moves(masks: NDArray[np.bool_]) -> Moves:
+    masks = np.require(masks, np.bool_, ("C", "A", "W"))
+    counts = np.empty(len(masks), np.int64)
+    _count_moves(masks.view(np.uint8), counts)
+    actions = np.zeros((len(masks), counts.max(initial=1)), np.int16)
+    _list_moves(masks, actions)
+    return Moves(actions, counts)
+
+
+class Pass:
+    """One run of the network over a batch. With a `memory` for its tape it can go backward too."""
+
+    def __init__(
+        self,
+        game: Game,
+        weights: Weights,
+        observations: NDArray[Any],
+        moves: Moves,
+        threads: int = 1,
+        memory: Recycler | None = None,
+    ) -> None:
+        rows, most_moves = moves.actions.shape
+        fields = observation_layout(game.name, "features").shape[1]
+        if observations.shape != (rows, CARDS * fields):
+            raise ValueError(
+                f"the network needs {game.title}'s 'features' observation, of shape "
+                f"{(rows, CARDS * fields)}, not {observations.shape}"
+            )
+        self._game, self._weights, self._moves = game, weights, moves
+        self._tables = np.require(observations, np.float32, ("C", "A", "W")).reshape(
+            rows, CARDS, fields
+        )
+        self._threads = max(min(threads, rows // _FEWEST_ROWS_PER_THREAD), 1)
+        if memory is None:
+            self._tape = new_tape(weights, game.code, self._threads, most_moves)
+        else:
+            self._tape = new_tape(weights, game.code, rows, most_moves, memory.take)
+        self.scores = Scores(np.empty((rows, most_moves), np.float32), np.empty(rows, np.float32))
+        arguments = (weights, self._tape, self._tables, *moves, *self.scores, memory is not None)
+        ledger = new_ledger(self._threads)
+        run_in_parts(lambda part: _forward_rows(*arguments, ledger, part), self._threads)
+
+    def gradient(self, d_logits: NDArray[np.float32], d_values: NDArray[np.float32]) -> Weights:
+        shapes = [array.shape for array in self._weights]
+        sums = aligned_zeros((self._threads, sum(map(np.size, self._weights))), np.float32)
+        transposed = aligned_copy(
+            self._weights._replace(
+                **{name: getattr(self._weights, name).swapaxes(-1, -2) for name in MATRICES}
+            )
+        )
+        inputs = (self._tables, self._moves.counts, d_logits, d_values)
+        arguments = [
+            (
+                transposed,
+                Weights(*carve(own_sum, shapes)),
+                self._tape,
+                new_tape(self._weights, self._game.code, 1, d_logits.shape[1]),
+                *inputs,
+            )
+            for own_sum in sums
+        ]
+        # Fixed shares, unlike the forward pass's, so that the sums round the same way every time.
+        bounds = [len(d_values) * part // self._threads for part in range(self._threads + 1)]
+        run_in_parts(
+            lambda part: _backward_rows(*arguments[part], *bounds[part : part + 2]), self._threads
+        )
+        return Weights(*carve(sums.sum(axis=0), shapes))
+
+
+def aligned_copy(weights: Weights) -> Weights:
+    """The weights as the kernels like them best."""
+    block = aligned_zeros((sum(map(np.size, weights)),), np.float32)
+    copy = Weights(*carve(block, [array.shape for array in weights]))
+    for target, source in zip(copy, weights, strict=True):
+        target[...] = source
+    return copy
+
+
+@kernel
+def _count_moves(masks: Any, counts: Any) -> None:
+    for row in range(len(masks)):
+        count = 0
+        for action in range(masks.shape[1]):
+            count += masks[row, action] != 0
+        counts[row] = count
+
+
+@kernel
+def _list_moves(masks: Any, actions: Any) -> None:
+    for row in range(len(masks)):
+        count = 0
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                actions[row, count] = action
+                count += 1
+
+
+@kernel
+def _forward_rows(
+    weights: Weights,
+    tape: Tape,
+    tables: Any,
+    actions: Any,
+    counts: Any,
+    logits: Any,
+    values: Any,
+    page_per_row: bool,
+    ledger: Any,
+    part: int,
+) -> None:
+    while True:
+        start, stop = claim(ledger, part, len(tables), _ROWS_PER_CLAIM)
+        if start == stop:
+            return
+        for row in range(start, stop):
+            page, listed = row if page_per_row else part, actions[row][: counts[row]]
+            values[row] = forward(weights, tape, page, tables[row], listed, logits[row])
+            for move in range(counts[row], logits.shape[1]):
+                logits[row, move] = UNLISTED
+
+
+@kernel
+def _backward_rows(
+    transposed: Weights,
+    gradient: Weights,
+    tape: Tape,
+    scratch: Tape,
+    tables: Any,
+    counts: Any,
+    d_logits: Any,
+    d_values: Any,
+    start: int,
+    stop: int,
+) -> None:
+    for row in range(start, stop):
+        listed, groups = d_logits[row][: counts[row]], group_count(tables[row])
+        backward(transposed, gradient, tape, row, scratch, groups, listed, d_values[row])

@@ -1,0 +1,197 @@
+"""The network's value and move logits for one position."""
+
+from typing import Any
+
+from solitaire_agents.networks.card_graph import layout
+from solitaire_agents.networks.card_graph.compiled import simd
+from solitaire_agents.networks.card_graph.compiled import tape as at
+from solitaire_agents.networks.card_graph.compiled.layers import (
+    ROW_BLOCK,
+    add_row,
+    dot,
+    keep_active,
+    linked_product,
+    padded_rows,
+    set_row,
+    zero_rows,
+    zero_spare_rows,
+)
+from solitaire_agents.networks.card_graph.compiled.tape import Tape
+from solitaire_agents.networks.card_graph.layout import Weights
+from solitaire_env.cards import CARDS, NO_CARD, RANKS, SUIT
+from solitaire_env.engine import features, needle, simple_simon
+from solitaire_env.engine.position import FOUNDATION
+from solitaire_env.runtime.jit import as_int, helper, large_helper
+
+_TOPS = CARDS + 1  # where the piles start in `Tape.row_of`
+_NEEDLE_FIELDS = len(features.NEEDLE_FIELDS)
+
+
+@large_helper
+def forward(
+    weights: Weights, tape: Tape, page: int, table: Any, actions: Any, logits: Any
+) -> float:
+    """Write a logit for each of `actions`, and return the value. `table` holds the features."""
+    cards, nodes, head = tape.cards[page], tape.nodes[page], tape.head[page]
+    count = _read_cards(table, cards, tape.row_of[page], tape.inputs[page])
+    tape.card_count[page] = count
+
+    _dense(
+        nodes[0], tape.inputs[page], tape.own_rows, weights.embedding, weights.embedding_bias, count
+    )
+    for index in range(len(weights.rounds)):
+        _round(
+            weights, tape, index, cards, count, group_count(table), nodes[index], nodes[index + 1]
+        )
+
+    last = nodes[len(weights.rounds)]
+    set_row(last, at.NO_CARD_ROW, weights.no_card, len(weights.rounds))
+    zero_rows(last, at.ALL_CARDS_ROW, at.MOVABLE_CARDS_ROW + 1)
+    for row in range(count):
+        add_row(last, at.ALL_CARDS_ROW, last, row, layout.POSITION_SCALE)
+        add_row(last, at.MOVABLE_CARDS_ROW, last, row, movable_share(cards, row))
+    position, value, context = head[at.POSITION], head[at.VALUE], head[at.CONTEXT]
+    _dense(position, last, tape.position_links, weights.position, weights.position_bias, 1)
+    _dense(value, position, tape.own_rows, weights.value, weights.value_bias, 1)
+    zero_rows(context, 0, ROW_BLOCK)
+    linked_product(context, position, tape.own_rows, weights.context, 1)
+
+    moves, move_layer = tape.moves[page], tape.move_layer[page]
+    choice_layer, move_count = tape.choice_layer[page], len(actions)
+    _read_moves(table, tape.row_of[page], actions, moves)
+    zero_spare_rows(move_layer, move_count)
+    for move in range(move_count):
+        set_row(move_layer, move, context, 0)
+        add_row(move_layer, move, weights.move_kind, as_int(moves[move, at.MOVE_KIND]), 1.0)
+    linked_product(move_layer, last, moves, weights.move, move_count)
+    keep_active(move_layer, move_layer, move_count)
+    _dense(choice_layer, move_layer, tape.own_rows, weights.choice, weights.choice_bias, move_count)
+    for move in range(move_count):
+        logits[move] = dot(choice_layer, move, weights.choice_out)
+    return dot(value, 0, weights.value_out)
+
+
+@large_helper
+def _dense(out: Any, source: Any, links: Any, weights: Any, bias: Any, rows: int) -> None:
+    for row in range(rows):
+        set_row(out, row, bias, 0)
+    zero_spare_rows(out, rows)
+    linked_product(out, source, links, weights, rows)
+    keep_active(out, out, rows)
+
+
+@helper
+def _round(
+    weights: Weights,
+    tape: Tape,
+    index: int,
+    cards: Any,
+    count: int,
+    groups: int,
+    old: Any,
+    new: Any,
+) -> None:
+    matrices = weights.rounds[index]
+    set_row(old, at.NO_CARD_ROW, weights.no_card, index)
+    zero_rows(old, at.GROUP_ROWS, at.NODE_ROWS)
+    for row in range(count):
+        add_row(old, as_int(cards[row, at.CARD_GROUP]), old, row, layout.GROUP_SCALE)
+        add_row(old, as_int(cards[row, at.CARD_PILE]), old, row, layout.GROUP_SCALE)
+
+    # What a group or a pile tells its cards is worked out once, in rows that `new` has free.
+    zero_rows(new, at.GROUP_ROWS, at.NODE_ROWS)
+    for group in range(groups):
+        set_row(new, at.GROUP_ROWS + group, weights.round_bias, index)
+    rank_matrices = matrices[layout.RANK_UP : layout.OWN_PILE]
+    linked_product(new[at.GROUP_ROWS :], old, tape.rank_links, rank_matrices, groups)
+    pile_matrices = matrices[layout.OWN_PILE :]
+    linked_product(new[at.PILE_ROWS :], old, tape.pile_links, pile_matrices, len(tape.pile_links))
+    for row in range(count):
+        set_row(new, row, new, as_int(cards[row, at.CARD_GROUP]))
+        add_row(new, row, new, as_int(cards[row, at.CARD_PILE]), 1.0)
+    zero_spare_rows(new, count)
+    linked_product(new, old, cards, matrices[: layout.RANK_UP], count)
+
+    for row in range(count):
+        for column in range(0, new.shape[1], simd.LANES):
+            heard = simd.load(new, row, column)
+            active = simd.where_greater(heard, simd.constant(0.0), heard)
+            simd.store(new, row, column, simd.load(old, row, column) + active)
+
+
+@helper
+def _is_needle(table: Any) -> bool:
+    return as_int(table.shape[1]) == _NEEDLE_FIELDS
+
+
+@helper
+def group_count(table: Any) -> int:
+    return 2 * RANKS if _is_needle(table) else RANKS
+
+
+@helper
+def movable_share(cards: Any, row: int) -> float:
+    return layout.GROUP_SCALE * as_int(cards[row, at.CARD_MOVABLE])
+
+
+@helper
+def _index(table: Any, card: int, field: int, highest: int) -> int:
+    """An index field, kept in range whatever the observation holds."""
+    value = table[card, field]
+    return int(value) if 0 <= value <= highest else highest
+
+
+@large_helper
+def _read_cards(table: Any, cards: Any, row_of: Any, inputs: Any) -> int:
+    """Give each card in play a row, with its inputs and links. Returns how many there are."""
+    for cell in range(len(row_of)):
+        row_of[cell] = at.NO_CARD_ROW
+    count = 0
+    for card in range(CARDS):
+        if _index(table, card, features.PILE, FOUNDATION) != FOUNDATION:
+            row_of[card] = count
+            count += 1
+    fields = table.shape[1] - layout.FIRST_INPUT
+    for card in range(CARDS):
+        row = as_int(row_of[card])
+        if row == at.NO_CARD_ROW:
+            continue
+        for field in range(fields):
+            inputs[row, field] = table[card, layout.FIRST_INPUT + field]
+        for field in range(fields, inputs.shape[1]):
+            inputs[row, field] = 0
+        pile = _index(table, card, features.PILE, FOUNDATION)
+        above = _index(table, card, features.ABOVE, NO_CARD)
+        links = cards[row]
+        links[layout.ITSELF] = row
+        links[layout.CARD_BELOW] = row_of[_index(table, card, features.BELOW, NO_CARD)]
+        links[layout.CARD_ABOVE] = row_of[above]
+        links[layout.SUIT_UP] = row_of[layout.NEXT_IN_SUIT[card]]
+        links[layout.SUIT_DOWN] = row_of[layout.PREVIOUS_IN_SUIT[card]]
+        links[at.CARD_GROUP] = at.GROUP_ROWS + layout.GROUP_OF[as_int(_is_needle(table)), card]
+        links[at.CARD_PILE] = at.PILE_ROWS + pile
+        links[at.CARD_MOVABLE] = table[card, features.IS_MOVABLE] > 0
+        row_of[_TOPS + (pile if above == NO_CARD else FOUNDATION)] = card
+    row_of[_TOPS + FOUNDATION] = NO_CARD
+    for row in range(count, padded_rows(count)):
+        for field in range(inputs.shape[1]):
+            inputs[row, field] = 0
+    return count
+
+
+@large_helper
+def _read_moves(table: Any, row_of: Any, actions: Any, moves: Any) -> None:
+    targets = needle.TARGETS if _is_needle(table) else simple_simon.TARGETS
+    for move in range(len(actions)):
+        card, target = divmod(as_int(actions[move]), targets)
+        top = as_int(row_of[_TOPS + target])
+        if _is_needle(table) and target >= needle.RESERVE:
+            kind = layout.TO_RESERVE if target == needle.RESERVE else layout.TO_FOUNDATION
+        elif top == NO_CARD:
+            kind = layout.EMPTY_COLUMN
+        else:
+            kind = layout.SAME_SUIT if SUIT[top] == SUIT[card] else layout.OTHER_SUIT
+        moves[move, layout.MOVED] = row_of[card]
+        moves[move, layout.LANDED_ON] = row_of[top]
+        moves[move, layout.UNCOVERED] = row_of[_index(table, card, features.BELOW, NO_CARD)]
+        moves[move, at.MOVE_KIND] = kind

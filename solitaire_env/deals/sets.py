@@ -1,0 +1,102 @@
+"""The named sets of deals, what is known of their deals, and lists of deal numbers."""
+
+import csv
+import functools
+import operator
+import tomllib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solitaire_env.games.game import Game, find_game
+
+MOST_DEALS = 10_000_000
+TIERS = ("easy", "medium", "hard")
+VERDICT_FORMAT = "# solitaire-env deal verdicts, format 1"
+
+# A wheel carries the folder inside the package; a checkout keeps it at the top.
+_PACKAGE = Path(__file__).parents[1]
+SEEDS = _PACKAGE / "seeds" if (_PACKAGE / "seeds").is_dir() else _PACKAGE.parent / "seeds"
+
+DEAL_SETS = {
+    name: range(bounds["first"], bounds["last"] + 1)
+    for name, bounds in tomllib.loads((SEEDS / "sets.toml").read_text("utf-8"))["sets"].items()
+}
+SOLVED_SETS = ("test", "validation")
+
+
+class DealFacts(NamedTuple):
+    verdict: str
+    moves: int | None  # the length of the best known solution
+    tier: str | None
+
+
+def deal_numbers(game: str, name: str) -> Sequence[int]:
+    """The deals of a set, such as `"test"`, or of a part: `"test:winnable"`, `"test:hard"`."""
+    found = find_game(game)
+    base, colon, part = name.partition(":")
+    if base not in DEAL_SETS:
+        raise ValueError(f"unknown deal set {name!r}: choose {', '.join(DEAL_SETS)}")
+    if not colon:
+        return DEAL_SETS[base]
+    if base not in SOLVED_SETS or part not in ("winnable", *TIERS):
+        raise ValueError(
+            f"unknown deal set {name!r}: {' and '.join(SOLVED_SETS)} have the parts "
+            f"winnable, {', '.join(TIERS)}"
+        )
+    facts = known_deals(found)
+    return [deal for deal in DEAL_SETS[base] if part in (facts[deal].verdict, facts[deal].tier)]
+
+
+@functools.cache
+def known_deals(game: Game) -> dict[int, DealFacts]:
+    """What the solver found for each deal of the solved sets."""
+    facts = {}
+    for name in SOLVED_SETS:
+        path = SEEDS / f"{game.name}-{name}.csv"
+        header, *lines = path.read_text("utf-8").splitlines()
+        if header != VERDICT_FORMAT:
+            raise ValueError(f"{path} does not start with {VERDICT_FORMAT!r}")
+        for row in csv.DictReader(lines):
+            moves = int(row["moves"]) if row["moves"] else None
+            facts[int(row["deal"])] = DealFacts(row["verdict"], moves, row["tier"] or None)
+    return facts
+
+
+def checked_deal(number: Any) -> int:
+    if isinstance(number, bool) or not hasattr(number, "__index__"):
+        raise TypeError(f"a deal number must be an integer, not {number!r}")
+    deal = operator.index(number)
+    if deal < 1:
+        raise ValueError(f"deal numbers start at 1, so there is no deal {deal}")
+    return deal
+
+
+def checked_deals(game: Game, deals: str | Iterable[int]) -> Sequence[int]:
+    """The deals that a set's name or a collection of numbers stands for."""
+    if isinstance(deals, str):
+        return deal_numbers(game.name, deals)
+    if not isinstance(deals, Iterable) or isinstance(deals, bytes):
+        raise TypeError(f"deals must be a set's name or a sequence of numbers, not {deals!r}")
+    numbers: Sequence[int]
+    if isinstance(deals, range):
+        if deals[MOST_DEALS:]:
+            raise ValueError(f"a range may hold at most {MOST_DEALS:,} deals")
+        numbers = deals
+        for end in (*deals[:1], *deals[-1:]):
+            checked_deal(end)
+    else:
+        numbers = [checked_deal(number) for number in deals]
+    if not numbers:
+        raise ValueError("there are no deals to play: the list is empty")
+    return numbers
+
+
+def deal_words(numbers: Sequence[int]) -> NDArray[np.uint32]:
+    """A row of two or more 32-bit words for each number, low word first."""
+    size = max(2, (max(numbers, default=0).bit_length() + 31) // 32)
+    data = bytearray().join(number.to_bytes(4 * size, "little") for number in numbers)
+    return np.frombuffer(data, "<u4").reshape(-1, size)

@@ -1,0 +1,57 @@
+"""Sharing out rows among threads while they run.
+
+Waking a thread takes as long as stepping a thousand games, so fixed shares would leave the first
+thread idle, and then asleep. Instead each thread claims small runs of its own share, which its
+cache holds, and then helps with the others'.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numpy.typing import NDArray
+
+from solitaire_env.runtime.jit import as_int, helper, intrinsic
+
+_CLAIMED, _FINISHED, _CELLS = 0, 8, 16  # a cache line each
+_PATIENCE = 20_000  # looks at the others' progress, before sleeping would be better
+
+
+def new_ledger(threads: int) -> NDArray[np.int64]:
+    return np.zeros((threads, _CELLS), np.int64)
+
+
+@intrinsic
+def _atomic_add(_context: Any, ledger: Any, _row: Any, _column: Any, _amount: Any) -> Any:
+    """Add to a cell, and return what it held."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        array = context.make_array(ledger)(context, builder, args[0])
+        cell = cgutils.get_item_pointer(context, builder, ledger, array, args[1:3])
+        return builder.atomic_rmw("add", cell, args[3], "seq_cst")
+
+    return types.int64(ledger, types.intp, types.intp, types.int64), generate
+
+
+@helper
+def claim(ledger: Any, thread: int, rows: int, run: int) -> tuple[int, int]:
+    """The start and stop of a run that no other thread has, or an empty run if none is left."""
+    threads = len(ledger)
+    for turn in range(threads):
+        share = (thread + turn) % threads
+        start = rows * share // threads + _atomic_add(ledger, share, _CLAIMED, run)
+        stop = min(start + run, rows * (share + 1) // threads)
+        if start < stop:
+            return max(start, 0), stop
+    return 0, 0
+
+
+@helper
+def finish(ledger: Any, thread: int, finished: int, rows: int) -> bool:
+    """Report this thread's rows. Thread 0 waits a moment, and learns whether all are done."""
+    _atomic_add(ledger, 0, _FINISHED, finished)
+    for _ in range(0 if thread else _PATIENCE):
+        if as_int(_atomic_add(ledger, 0, _FINISHED, 0)) == rows:
+            return True
+    return False
