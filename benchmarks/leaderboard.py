@@ -16,11 +16,11 @@ from solitaire_agents.evaluation.comparison import Table, results_table
 from solitaire_agents.evaluation.plots import save_figure
 from solitaire_agents.evaluation.results import read_result
 from solitaire_agents.files import write_atomically
-from solitaire_agents.policies.weights import PRETRAINED, Header, read_weights
+from solitaire_agents.networks.weights import PRETRAINED, Header, read_weights
 from solitaire_agents.training.launch import train
 from solitaire_agents.training.recipe import read_recipe
 from solitaire_agents.training.run import Run, read_curve
-from solitaire_env.games.game import GAMES, Game
+from solitaire_env.games import GAMES, Game
 
 ROOT = Path(__file__).parents[1]
 WORK = ROOT / "runs" / "leaderboard"

@@ -10,7 +10,7 @@ import torch
 
 from solitaire_agents.training.recipe import read_recipe
 from solitaire_agents.training.trainer import build_model
-from solitaire_env.games.game import Game
+from solitaire_env.games import Game
 
 ROLLOUTS, WARM_UP_ROLLOUTS = 8, 6
 

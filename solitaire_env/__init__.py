@@ -1,19 +1,21 @@
-"""Gymnasium environments for Simple Simon and Needle. Importing this package registers them."""
+"""Gymnasium environments for Simple Simon, Needle and their family. Importing registers them."""
 
 import gymnasium as _gym
 
-from solitaire_env.deals.sets import deal_numbers
+from solitaire_env import games as _games
+from solitaire_env.deals import deal_numbers
 from solitaire_env.env import SolitaireEnv
-from solitaire_env.games import game as _games
+from solitaire_env.simulator import Simulator
 from solitaire_env.spaces import ObservationLayout, observation_layout
 from solitaire_env.vector import SolitaireVectorEnv
 from solitaire_env.wrappers import MaskInObservation, VectorMaskInObservation
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "MaskInObservation",
     "ObservationLayout",
+    "Simulator",
     "SolitaireEnv",
     "SolitaireVectorEnv",
     "VectorMaskInObservation",
@@ -22,11 +24,13 @@ __all__ = [
     "observation_layout",
 ]
 
-for _game in _games.GAMES.values():
+_IDS = {game.env_id: game.name for game in _games.GAMES.values()} | {"Solitaire-v0": "simple-simon"}
+
+for _id, _name in _IDS.items():
     _gym.register(
-        _game.env_id,
+        _id,
         entry_point="solitaire_env:SolitaireEnv",
         vector_entry_point="solitaire_env:SolitaireVectorEnv",
         max_episode_steps=_games.MOVE_LIMIT,
-        kwargs={"game": _game.name},
+        kwargs={"game": _name},
     )

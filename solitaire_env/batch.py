@@ -1,28 +1,34 @@
-"""A row of games, and the only door to the kernels. Every env is a thin adapter over this."""
+"""A batch of games, which checks what goes into the kernels. Both envs are thin adapters of it."""
 
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_env.boards.board import Board
-from solitaire_env.cards import NO_CARD
+from solitaire_env.boards import Board
+from solitaire_env.cards import CARDS, NO_CARD
 from solitaire_env.deals.sets import checked_deals, deal_words
 from solitaire_env.engine import history, kernels
-from solitaire_env.engine.episode import ILLEGAL_ACTIONS, REWARDS, SETTINGS, SLOT
-from solitaire_env.engine.observe import OBSERVATIONS
-from solitaire_env.engine.randomness import seed_words
-from solitaire_env.games.game import Game
+from solitaire_env.engine.episode import ILLEGAL_ACTIONS, SETTINGS, SLOT, Starts
+from solitaire_env.engine.position import CARD_CELLS, CARD_FIELDS
+from solitaire_env.engine.rewards import REWARDS
+from solitaire_env.errors import BadTypeError, BadValueError, choice
+from solitaire_env.games import Game
+from solitaire_env.games.record import rules_record
 from solitaire_env.runtime.memory import Recycler
+from solitaire_env.runtime.randomness import seed_words
 from solitaire_env.runtime.sharing import new_ledger
 from solitaire_env.runtime.threads import run_together
-from solitaire_env.spaces import choice, observation_space
+from solitaire_env.spaces import OBSERVATIONS, observation_space
+from solitaire_env.starts import Start, checked_boards, checked_head_starts
 
 Rows = NDArray[np.int64]
 
 _BOOL, _INT8, _INT64 = np.dtype(np.bool_), np.dtype(np.int8), np.dtype(np.int64)
 _FIRST_HISTORY_SIZE = 128
+_NO_LIMIT = 2**63 - 1
 
 
 class Outcome(NamedTuple):
@@ -52,7 +58,7 @@ class Outcome(NamedTuple):
         }
 
 
-class Tables:
+class Batch:
     """`count` games with the same options. A slot must be started before it is stepped."""
 
     def __init__(
@@ -66,68 +72,100 @@ class Tables:
         illegal_action: str = "ignore",
         deals: str | Iterable[int] = "train",
         deal_order: str = "random",
+        head_start: int | Iterable[int] = 0,
+        boards: Iterable[str] | None = None,
         step_limit: int | None = None,
         restart_ended: bool = False,
         threads: int = 1,
     ) -> None:
         self.game = game
         self.rows: Rows = np.arange(count)
-        self.space = observation_space(game, observation)
         self.prune = bool(choice("prune", prune, (False, True)))
+        self.space = observation_space(game, observation, prune=self.prune, reward=reward)
         self.raises = illegal_action == "raise"
         self.threads = min(threads, count)
+        self.lock = threading.RLock()  # the envs hold it, so that threads take turns
 
         self.settings = np.zeros(1, SETTINGS)
+        self.settings["rules"] = rules_record(game)
         self.settings["observation"] = OBSERVATIONS.index(observation)
         self.settings["reward"] = choice("reward", reward, REWARDS)
         self.settings["illegal_action"] = choice("illegal_action", illegal_action, ILLEGAL_ACTIONS)
-        self.settings["step_limit"] = step_limit or 2**63 - 1
+        self.settings["step_limit"] = min(step_limit or _NO_LIMIT, _NO_LIMIT)
         self.settings["prune"] = self.prune
         self.settings["restart_ended"] = restart_ended
         in_turn = choice("deal_order", deal_order, ("random", "sequential"))
-        numbers = checked_deals(game, deals)
-        is_run = isinstance(numbers, range) and numbers.step == 1 and numbers.stop <= 2**63
-        self.settings["first_deal"] = numbers[0] if is_run else 0
-        self.settings["deal_count"] = len(numbers)
-        self.settings["deal_stride"] = count * in_turn
-        self.settings["skip_dead_deals"] = isinstance(deals, str) and deals == "train"
-        self._listed = deal_words([] if is_run else numbers)
+        self.settings["start_stride"] = count * in_turn
+        self._starts = self._list_starts(deals, head_start, boards)
 
         self.slots = np.zeros(count, SLOT)
-        self.slots["position"]["game"] = game.code
-        self.slots["position"]["columns"] = game.columns
-        self.slots["turn"] = self.rows % len(numbers)
-        self.seen = np.zeros((count, _FIRST_HISTORY_SIZE if self.prune else 0), np.int64)
+        self.slots["turn"] = self.rows % self.settings["start_count"]
+        self.seen = np.zeros(
+            (count, history.FILTER_WORDS + _FIRST_HISTORY_SIZE if self.prune else 0), np.int64
+        )
+        self.notes = new_notes(game, observation, count)
         self._steps_with_room = 0
         self._observations, self._masks = Recycler(), Recycler()
         self._observations_form = (count, *self.space.shape), self.space.dtype
         self._masks_form = (count, game.actions), _INT8
 
+    def _list_starts(self, deals: Any, head_start: Any, boards: Iterable[str] | None) -> Starts:
+        head_starts = np.array(checked_head_starts(self.game, head_start), np.int64)
+        from_train = isinstance(deals, str) and deals == "train"
+        if boards is not None:
+            if not from_train or head_starts.any():
+                raise BadValueError("boards take the place of deals: give no deals or head_start")
+            tables = tables_of(checked_boards(self.game, boards))
+            if not len(tables):
+                raise BadValueError("there are no boards to play: the list is empty")
+            self.settings["start_count"] = len(tables)
+            return Starts(tables, deal_words([]), head_starts)
+        numbers = checked_deals(self.game, deals)
+        is_run = isinstance(numbers, range) and numbers.step == 1 and numbers.stop <= 2**63
+        self.settings["first_deal"] = numbers[0] if is_run else 0
+        self.settings["start_count"] = len(numbers)
+        self.settings["skip_dead_deals"] = from_train
+        return Starts(tables_of([]), deal_words([] if is_run else numbers), head_starts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"lock": None}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Out-of-band pickling, as Ray uses, delivers read-only arrays.
-        self.__dict__.update(state)
-        for name in ("slots", "seen", "settings", "rows", "_listed"):
-            setattr(self, name, np.require(state[name], requirements=("C", "A", "W")))
+        def own(array: NDArray[Any]) -> NDArray[Any]:  # Ray's pickles deliver read-only arrays
+            return np.require(array, requirements=("C", "A", "W"))
+
+        vars(self).update(
+            state, lock=threading.RLock(), _starts=Starts(*map(own, state["_starts"]))
+        )
+        for name in ("slots", "seen", "notes", "settings", "rows"):
+            setattr(self, name, own(state[name]))
 
     def seed(self, seeds: Mapping[int, int]) -> None:
         """Restart these slots' random streams, and their turns through the deals."""
         rows = np.array(list(seeds), np.int64)
         self.slots["stream"][rows] = seed_words(list(seeds.values()))
-        self.slots["turn"][rows] = rows % self.settings["deal_count"]
+        self.slots["turn"][rows] = rows % self.settings["start_count"]
 
-    def start_next(self, rows: Rows) -> None:
-        kernels.start_next_deals(self.slots, self.seen, self.settings, self._listed, rows)
-
-    def start_deals(self, rows: Rows, deals: Sequence[int]) -> None:
-        kernels.start_deals(self.slots, self.seen, self.settings, deal_words(deals), rows)
+    def start(self, rows: Rows, starts: Sequence[Start] | None = None) -> None:
+        """Start these slots from their own next starts, or from `starts`, which has one a slot."""
+        if starts is None:
+            kernels.start_next(self.slots, self.seen, self.settings, self._starts, rows)
+            return
+        chosen: list[Any] = [starts[row] for row in rows]
+        if isinstance(chosen[0], Board):
+            for row, board in zip(rows.tolist(), chosen, strict=True):
+                self.start_board(row, board)
+        else:
+            listed = self._starts._replace(deals=deal_words(chosen))
+            kernels.start_deals(self.slots, self.seen, self.settings, listed, rows)
 
     def start_board(self, row: int, board: Board, seen: Sequence[int] = ()) -> None:
         """Start from a valid board, as if the positions with the keys `seen` had come before."""
-        kernels.start_board(self.slots, self.seen, self.settings, board.grid(), row)
+        kernels.start_board(self.slots, self.seen, self.settings, board.table(), row)
         if self.prune and seen:
             self._grow_history(len(seen) + 1)
-            history.copy_histories(np.array([seen], np.int64), self.seen[row : row + 1])
-            self.slots["seen_count"][row] = np.count_nonzero(self.seen[row])
+            history.remember_all(np.array([seen], np.int64), self.seen[row : row + 1])
+            self.slots["seen_count"][row] = np.count_nonzero(self._keys[row])
             self._steps_with_room = 0
             kernels.refresh_moves(self.slots, self.seen, self.settings, row)
 
@@ -138,18 +176,25 @@ class Tables:
             np.empty((count, self.game.actions), _INT8),
         )
         kernels.observe(
-            self.slots, self.settings, rows, out.observations, out.masks, out.flags, out.counts
+            self.slots,
+            self.notes,
+            self.settings,
+            rows,
+            out.observations,
+            out.masks,
+            out.flags,
+            out.counts,
         )
         return out
 
     def action_masks(self) -> NDArray[np.bool_]:
         masks = np.empty(*self._masks_form)
-        kernels.write_masks(self.slots, masks)
+        kernels.write_masks(self.slots, self.settings, masks)
         return masks.view(np.bool_)
 
     def step(self, actions: Any) -> Outcome:
         """Play one action in each slot. A bad batch raises before any slot moves."""
-        actions = self._checked_actions(actions)
+        actions = checked_actions(self.game, actions, len(self.rows), "slot")
         if self.raises:
             self.refuse_illegal(actions)
         if self.prune:
@@ -157,7 +202,7 @@ class Tables:
         out = _outcome(
             self._observations.take(*self._observations_form), self._masks.take(*self._masks_form)
         )
-        arguments = (self.slots, self.seen, self.settings, self._listed, actions, *out)
+        arguments = (self.slots, self.seen, self.notes, self.settings, *self._starts, actions, *out)
         run_together(kernels.step_rows, (*arguments, new_ledger(self.threads)), self.threads)
         return out
 
@@ -166,18 +211,21 @@ class Tables:
         if row >= 0:
             move = self.game.action_to_move(actions[row])
             where = f" in slot {row}" if len(self.rows) > 1 else ""
-            raise ValueError(f"illegal action {actions[row]} ({move}){where}")
+            raise BadValueError(f"illegal action {actions[row]} ({move}){where}")
 
     def make_room(self) -> None:
         """See that every history can take one more position."""
         if self._steps_with_room <= 0:
             longest = int(self.slots["seen_count"].max())
             self._grow_history(longest + _FIRST_HISTORY_SIZE // 8)
-            self._steps_with_room = self.seen.shape[1] // 2 - longest
+            self._steps_with_room = self._keys.shape[1] // 2 - longest
         self._steps_with_room -= 1
 
+    def positions(self) -> NDArray[np.int8]:
+        return np.array(self.slots["position"]["cards"][:, :CARDS]).reshape(-1, CARD_CELLS)
+
     def board(self, row: int) -> Board:
-        return Board.of(self.game, self.slots["position"][row])
+        return Board.of(self.game, self.slots["position"]["cards"][row, :CARDS])
 
     def last_move(self, row: int) -> tuple[int, int] | None:
         """The card that moved last, and the pile that it came from."""
@@ -185,30 +233,48 @@ class Tables:
         return None if card == NO_CARD else (card, source)
 
     def seen_keys(self, row: int) -> list[int]:
-        keys = self.seen[row]
+        keys = self._keys[row]
         return sorted(keys[keys != history.FREE].tolist())
+
+    @property
+    def _keys(self) -> NDArray[np.int64]:
+        return self.seen[:, history.FILTER_WORDS :]
 
     def _grow_history(self, positions: int) -> None:
         """Keep the sets at most half full with this many positions in them."""
-        if 2 * positions > self.seen.shape[1]:
-            grown = np.zeros((len(self.rows), 1 << (2 * positions).bit_length()), np.int64)
-            history.copy_histories(self.seen, grown)
+        if 2 * positions > self._keys.shape[1]:
+            grown = np.zeros(
+                (len(self.rows), history.FILTER_WORDS + (1 << (2 * positions).bit_length())),
+                np.int64,
+            )
+            history.remember_all(np.ascontiguousarray(self._keys), grown)
             self.seen = grown
 
-    def _checked_actions(self, actions: Any) -> NDArray[np.int64]:
-        given = np.asarray(actions)
-        if given.dtype.kind not in "iu":
-            raise TypeError(f"actions must be integers, not {given.dtype}")
-        if given.shape != self.rows.shape:
-            raise ValueError(f"actions must have the shape {self.rows.shape}, not {given.shape}")
-        checked = given.astype(_INT64)
-        row = kernels.first_outside(checked, self.game.actions)
-        if row >= 0:
-            raise ValueError(
-                f"action {given[row]} in slot {row} is outside the space, "
-                f"0 to {self.game.actions - 1}"
-            )
-        return checked
+
+def checked_actions(game: Game, actions: Any, count: int, unit: str) -> NDArray[np.int64]:
+    """An action within the space for each of `count` slots or rows."""
+    given = np.asarray(actions)
+    if given.dtype.kind not in "iu" and given.size:
+        raise BadTypeError(f"actions must be integers, not {given.dtype}")
+    if given.shape != (count,):
+        raise BadValueError(f"actions must have the shape {(count,)}, not {given.shape}")
+    checked = given.astype(_INT64)
+    row = kernels.first_outside(checked, game.actions)
+    if row >= 0:
+        raise BadValueError(
+            f"action {given[row]} in {unit} {row} is outside the space, 0 to {game.actions - 1}"
+        )
+    return checked
+
+
+def new_notes(game: Game, observation: str, count: int) -> NDArray[np.int8]:
+    """Where the engine keeps its workings for the `"features"` observation."""
+    return np.zeros((count, CARDS, len(game.features) if observation == "features" else 0), _INT8)
+
+
+def tables_of(boards: Sequence[Board]) -> NDArray[np.int8]:
+    tables = np.array([board.table() for board in boards], _INT8)
+    return tables.reshape(len(boards), CARDS, len(CARD_FIELDS))
 
 
 def _outcome(observations: NDArray[Any], masks: NDArray[np.int8]) -> Outcome:

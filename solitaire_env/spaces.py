@@ -6,10 +6,21 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from solitaire_env.cards import CARDS, NO_CARD
-from solitaire_env.engine import features
 from solitaire_env.engine.observe import OBSERVATIONS
-from solitaire_env.engine.position import CARD_FIELDS, FOUNDATION, LONGEST_PILE, PILES
-from solitaire_env.games.game import Game, find_game
+from solitaire_env.engine.position import CARD_FIELDS
+from solitaire_env.errors import choice
+from solitaire_env.games import Game, GameLike, find_game
+
+__all__ = [
+    "OBSERVATIONS",
+    "ObservationLayout",
+    "observation_layout",
+    "observation_space",
+    "options_of",
+]
+
+_LOWEST_FEATURE, _HIGHEST_FEATURE = -2.0, 5.0
+_OPTIONS = "solitaire_options"  # stored models hold this attribute
 
 
 class ObservationLayout(NamedTuple):
@@ -19,35 +30,34 @@ class ObservationLayout(NamedTuple):
     fields: tuple[str, ...]
 
 
-def observation_layout(game: str, observation: str = "cards") -> ObservationLayout:
+def observation_layout(game: GameLike, observation: str = "cards") -> ObservationLayout:
     """The table behind a flat observation: a row per card, or for `"grid"` a row per pile."""
-    has_reserve = find_game(game).has_reserve
+    found = find_game(game)
     fields: tuple[str, ...]
     match OBSERVATIONS[choice("observation", observation, OBSERVATIONS)]:
         case "cards":
             rows, fields = CARDS, CARD_FIELDS
         case "grid":
-            rows, fields = PILES, tuple(f"depth_{depth}" for depth in range(LONGEST_PILE))
+            rows, fields = found.piles, tuple(f"depth_{at}" for at in range(found.grid_depth))
         case _:
-            rows, fields = CARDS, features.NEEDLE_FIELDS if has_reserve else features.COMMON_FIELDS
+            rows, fields = CARDS, found.features
     return ObservationLayout((rows, len(fields)), fields)
 
 
-def observation_space(game: Game, observation: str) -> Box:
-    (rows, _), fields = observation_layout(game.name, observation)
-    indices = {"pile": FOUNDATION, "depth": LONGEST_PILE - 1, "below": NO_CARD, "above": NO_CARD}
-    dtype: Any = np.float32 if observation == "features" else np.int8
-    other = (
-        (features.LOWEST_FEATURE, features.HIGHEST_FEATURE)
-        if observation == "features"
-        else (0, NO_CARD)
-    )
+def observation_space(game: Game, observation: str, **options: Any) -> Box:
+    """A plain Box, which also carries the game and the env's `options` to whatever stores it."""
+    (rows, _), fields = observation_layout(game, observation)
+    indices = {"pile": game.piles, "depth": game.grid_depth - 1, "below": NO_CARD, "above": NO_CARD}
+    dtype: Any = np.int8
+    other: tuple[float, float] = (0, NO_CARD)
+    if observation == "features":  # the largest is a count of a pile's cards, divided by four
+        dtype, other = np.float32, (_LOWEST_FEATURE, max(_HIGHEST_FEATURE, game.grid_depth / 4))
     bounds = np.array([(0, indices[name]) if name in indices else other for name in fields], dtype)
-    return Box(np.tile(bounds[:, 0], rows), np.tile(bounds[:, 1], rows), dtype=dtype)
+    space = Box(np.tile(bounds[:, 0], rows), np.tile(bounds[:, 1], rows), dtype=dtype)
+    setattr(space, _OPTIONS, {"game": game.rules, "observation": observation, **options})
+    return space
 
 
-def choice(option: str, value: object, values: tuple[Any, ...]) -> int:
-    """Where an option's value stands among those it may have."""
-    if value not in values:
-        raise ValueError(f"{option} must be one of {', '.join(map(repr, values))}, not {value!r}")
-    return values.index(value)
+def options_of(space: object) -> dict[str, Any]:
+    """`game`, `observation`, `prune` and `reward`, if the space is an env's own; else nothing."""
+    return dict(getattr(space, _OPTIONS, {}))

@@ -1,18 +1,16 @@
-"""Checking what `reset` is given, before anything changes."""
+"""Checking where games are to start from, before anything changes."""
 
-import operator
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from solitaire_env.batch import Rows, Tables
-from solitaire_env.boards.board import Board
-from solitaire_env.boards.reader import read_board
-from solitaire_env.deals.sets import checked_deal
-from solitaire_env.games.game import Game
+from solitaire_env.boards import Board, read_board
+from solitaire_env.deals import checked_deal
+from solitaire_env.errors import BadTypeError, BadValueError, integer
+from solitaire_env.games import Game
 
-Starts = list[int] | list[Board] | None  # a deal or a board for each slot, or the next deals
+Start = int | Board
 
 # Minari hands its own option on to the env.
 _OPTIONS = ("deal", "board", "reset_mask", "minari_autoseed")
@@ -21,21 +19,43 @@ _OPTIONS = ("deal", "board", "reset_mask", "minari_autoseed")
 def checked_seed(seed: Any) -> int | None:
     if seed is None:
         return None
-    if isinstance(seed, bool) or not hasattr(seed, "__index__"):
-        raise TypeError(f"a seed must be an integer, not {seed!r}")
-    if seed < 0:
-        raise ValueError(f"a seed cannot be negative, and this one is {seed}")
-    return operator.index(seed)
+    if (number := integer("a seed", seed)) < 0:
+        raise BadValueError(f"a seed cannot be negative, and this one is {number}")
+    return number
 
 
-def read_starts(game: Game, options: Mapping[str, Any] | None, count: int) -> Starts:
+def checked_head_starts(game: Game, head_start: Any) -> list[int]:
+    several = isinstance(head_start, Iterable) and getattr(head_start, "ndim", None) != 0
+    numbers = [integer("head_start", one) for one in (head_start if several else [head_start])]
+    if not numbers or not 0 <= min(numbers) <= max(numbers) < game.score_to_make:
+        raise BadValueError(
+            f"head_start must be from 0 to {game.score_to_make - 1} in {game.title}, "
+            f"or a list of such numbers, not {head_start!r:.60}"
+        )
+    return numbers
+
+
+def checked_boards(game: Game, texts: Iterable[str]) -> list[Board]:
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        raise BadTypeError(f"boards must be a list of boards as text, not {texts!r:.40}")
+    boards = []
+    for row, text in enumerate(texts):
+        try:
+            boards.append(read_board(game, text))
+        except BadValueError as error:
+            raise BadValueError(f"the board in row {row}: {error}") from None
+    return boards
+
+
+def read_starts(game: Game, options: Mapping[str, Any] | None, count: int) -> list[Start] | None:
+    """A deal or a board for each slot, if the options of `reset` choose them."""
     options = options or {}
     for name in options:
         if name not in _OPTIONS:
-            raise ValueError(f"unknown reset option {name!r}: use 'deal' or 'board'")
+            raise BadValueError(f"unknown reset option {name!r}: use 'deal' or 'board'")
     deal, board = options.get("deal"), options.get("board")
     if deal is not None and board is not None:
-        raise ValueError("give reset a deal or a board, not both")
+        raise BadValueError("give reset a deal or a board, not both")
     if deal is not None:
         return [checked_deal(number) for number in one_per_slot("deal", deal, count)]
     if board is not None:
@@ -50,17 +70,5 @@ def one_per_slot(name: str, value: Any, count: int) -> list[Any]:
         return [value] * count
     values = list(value)
     if len(values) != count:
-        raise ValueError(f"expected one {name} for each of {count} slots, not {len(values)}")
+        raise BadValueError(f"expected one {name} for each of {count} slots, not {len(values)}")
     return values
-
-
-def start(tables: Tables, rows: Rows, starts: Starts) -> None:
-    if starts is None:
-        tables.start_next(rows)
-        return
-    chosen: list[Any] = [starts[row] for row in rows]
-    if isinstance(chosen[0], Board):
-        for row, board in zip(rows.tolist(), chosen, strict=True):
-            tables.start_board(row, board)
-    else:
-        tables.start_deals(rows, chosen)

@@ -11,16 +11,19 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from solitaire_env.batch import Outcome, Rows, Tables
-from solitaire_env.games.game import MOVE_LIMIT, find_game
+from solitaire_env.batch import Batch, Outcome, Rows
+from solitaire_env.errors import BadValueError
+from solitaire_env.games import MOVE_LIMIT, GameLike, find_game
 from solitaire_env.rendering import RENDER_FPS, RENDER_MODES, Renderer
-from solitaire_env.starts import checked_seed, one_per_slot, read_starts, start
+from solitaire_env.starts import checked_seed, one_per_slot, read_starts
 
 Array = NDArray[Any]
 
+MOST_ENVS = 2**26
+
 
 class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
-    """`num_envs` games stepped by one compiled call. The options are in docs/environments.md."""
+    """`num_envs` games stepped by one compiled call. `gym.make_vec` makes one."""
 
     metadata = {  # noqa: RUF012
         "render_modes": list(RENDER_MODES),
@@ -30,7 +33,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
 
     def __init__(
         self,
-        game: str,
+        game: GameLike,
         num_envs: int = 1,
         *,
         observation: str = "cards",
@@ -39,16 +42,20 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         illegal_action: str = "ignore",
         deals: str | Iterable[int] = "train",
         deal_order: str = "random",
+        head_start: int | Iterable[int] = 0,
+        boards: Iterable[str] | None = None,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         num_threads: int = 1,
         max_episode_steps: int | None = MOVE_LIMIT,
     ) -> None:
         self.num_envs = _positive("num_envs", num_envs)
+        if self.num_envs > MOST_ENVS:
+            raise BadValueError(f"num_envs can be at most {MOST_ENVS:,}, not {num_envs:,}")
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         no_limit = max_episode_steps in (None, -1)
         self._game = find_game(game)
-        self._tables = Tables(
+        self._batch = Batch(
             self._game,
             self.num_envs,
             observation=observation,
@@ -57,22 +64,22 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
             illegal_action=illegal_action,
             deals=deals,
             deal_order=deal_order,
+            head_start=head_start,
+            boards=boards,
             step_limit=None if no_limit else _positive("max_episode_steps", max_episode_steps),
             restart_ended=self.autoreset_mode is AutoresetMode.NEXT_STEP,
             threads=_positive("num_threads", num_threads),
         )
         self._renderer = Renderer(render_mode)
-        self.game, self.observation = self._game.name, observation
-        self.reward, self.prune = reward, self._tables.prune
+        self.game, self.rules, self.observation = self._game.name, self._game.rules, observation
+        self.reward, self.prune = reward, self._batch.prune
         self.render_mode = render_mode
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self.single_observation_space = self._tables.space
+        self.single_observation_space = self._batch.space
         self.single_action_space = gym.spaces.Discrete(self._game.actions)
-        self.observation_space = _batched_box(self._tables.space, self.num_envs)
+        self.observation_space = _batched_box(self._batch.space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._tables.slots["stream"] = np.random.SeedSequence().generate_state(
-            self.num_envs, np.uint64
-        )
+        self._stream_source: np.random.Generator | None = None
         self._every_slot = np.ones(self.num_envs, np.bool_)
         self._started = False
 
@@ -89,34 +96,36 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         seeds = [checked_seed(one) for one in one_per_slot("seed", seed, self.num_envs)]
         starts = read_starts(self._game, options, self.num_envs)
         rows = self._rows_to_reset((options or {}).get("reset_mask"))
-        shared = isinstance(seed, numbers.Integral)
-        if shared:
-            super().reset(seed=seeds[0])
-        given = {row: own for row in rows.tolist() if (own := seeds[row]) is not None}
-        self._tables.seed({row: own + row if shared else own for row, own in given.items()})
-        start(self._tables, rows, starts)
-        self._started = True
-        self._show()
-        outcome = self._tables.observe(self._tables.rows)
+        with self._batch.lock:
+            self._seed(
+                seeds,
+                rows,
+                shared=isinstance(seed, numbers.Integral | np.ndarray) and np.ndim(seed) == 0,
+            )
+            self._batch.start(rows, starts)
+            self._started = True
+            self._show()
+            outcome = self._batch.observe(self._batch.rows)
         return outcome.observations, _info_of_some(outcome.info(), rows)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        tables = self._table()
-        if self.autoreset_mode is AutoresetMode.DISABLED and tables.slots["ended"].any():
+        batch = self._started_batch()
+        if self.autoreset_mode is AutoresetMode.DISABLED and batch.slots["ended"].any():
             raise ResetNeeded(
-                f"the game in slot {tables.slots['ended'].argmax()} has ended: "
+                f"the game in slot {batch.slots['ended'].argmax()} has ended: "
                 "call reset with options={'reset_mask': ...} first"
             )
-        outcome = tables.step(actions)
-        info = _with_presence(outcome.info(), self._every_slot)
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            self._restart_now(outcome, info)
+        with batch.lock:
+            outcome = batch.step(actions)
+            info = _with_presence(outcome.info(), self._every_slot)
+            if self.autoreset_mode is AutoresetMode.SAME_STEP:
+                self._restart_now(outcome, info)
         self._show()
         return outcome.observations, outcome.rewards, outcome.terminated, outcome.truncated, info
 
     def render(self) -> Any:
         """A frame for each slot. The `"human"` window shows the first."""
-        return self._renderer.render(self._table())
+        return self._renderer.render(self._started_batch())
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_renderer"):
@@ -124,12 +133,28 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions may be played now, with a row for each slot."""
-        return self._table().action_masks()
+        return self._started_batch().action_masks()
 
-    def _table(self) -> Tables:
+    def positions(self) -> NDArray[np.int8]:
+        """The positions as a `Simulator` takes them: the `"cards"` observations."""
+        return self._started_batch().positions()
+
+    def _seed(self, seeds: list[int | None], rows: Rows, shared: bool) -> None:
+        """Deals come from the slots' own streams. Those with no seed follow `np_random`."""
+        if shared:
+            super().reset(seed=seeds[0])
+        elif self._stream_source is not self.np_random:
+            self._batch.seed(
+                dict(enumerate(self.np_random.integers(2**63, size=self.num_envs).tolist()))
+            )
+        self._stream_source = self.np_random
+        if given := {row: own for row in rows.tolist() if (own := seeds[row]) is not None}:
+            self._batch.seed({row: own + row if shared else own for row, own in given.items()})
+
+    def _started_batch(self) -> Batch:
         if not self._started:
             raise ResetNeeded("there are no games yet: call reset first")
-        return self._tables
+        return self._batch
 
     def _show(self) -> None:
         if self.render_mode == "human":
@@ -137,10 +162,12 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
 
     def _rows_to_reset(self, mask: Any) -> Rows:
         if mask is None:
-            return self._tables.rows
+            return self._batch.rows
         mask = np.asarray(mask)
         if mask.dtype != np.bool_ or mask.shape != (self.num_envs,) or not mask.any():
-            raise ValueError(f"reset_mask must be {self.num_envs} bools, at least one of them True")
+            raise BadValueError(
+                f"reset_mask must be {self.num_envs} bools, at least one of them True"
+            )
         if not self._started and not mask.all():
             raise ResetNeeded("the first reset must start every slot")
         return np.flatnonzero(mask)
@@ -156,8 +183,8 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
             final[row] = observation
         finals = {"final_obs": final, "final_info": _info_of_some(outcome.info(), rows)}
         info |= _with_presence(finals, ended)
-        self._tables.start_next(rows)
-        fresh = self._tables.observe(rows)
+        self._batch.start(rows)
+        fresh = self._batch.observe(rows)
         outcome.observations[rows] = fresh.observations
         for key, values in fresh.info().items():
             info[key][rows] = values
@@ -190,7 +217,7 @@ def _batched_box(space: gym.spaces.Box, count: int) -> gym.spaces.Box:
 
 def _positive(name: str, value: Any) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < 1:
-        raise ValueError(f"{name} must be a positive integer, not {value!r}")
+        raise BadValueError(f"{name} must be a positive integer, not {value!r}")
     return int(value)
 
 
@@ -199,4 +226,4 @@ def _autoreset_mode(value: AutoresetMode | str) -> AutoresetMode:
         return AutoresetMode(value)
     except ValueError:
         names = ", ".join(repr(mode.value) for mode in AutoresetMode)
-        raise ValueError(f"autoreset_mode must be one of {names}, not {value!r}") from None
+        raise BadValueError(f"autoreset_mode must be one of {names}, not {value!r}") from None

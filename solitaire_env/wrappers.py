@@ -8,13 +8,15 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike
 
+from solitaire_env.errors import BadValueError
+
 
 class _Joiner:
     """Joins an observation and the mask from its info."""
 
     def __init__(self, observation_key: str, mask_key: str, mask_dtype: DTypeLike) -> None:
         if observation_key == mask_key:
-            raise ValueError(f"the observation and the mask cannot share the key {mask_key!r}")
+            raise BadValueError(f"the observation and the mask cannot share the key {mask_key!r}")
         self._keys = observation_key, mask_key
         self._dtype: Any = np.dtype(mask_dtype)
 

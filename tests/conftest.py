@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from reference import ENV_IDS
+from reference import ENV_IDS, SHIPPED
 
 settings.register_profile(
     "seeded",
@@ -16,3 +16,15 @@ settings.load_profile("seeded")
 @pytest.fixture(params=list(ENV_IDS))
 def game(request):
     return request.param
+
+
+@pytest.fixture(params=list(SHIPPED))
+def shipped(request):
+    return request.param
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """An empty current folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

@@ -9,6 +9,61 @@ DECK = [rank + suit for suit in "CSHD" for rank in RANKS]
 ENV_IDS = {"simple-simon": "SimpleSimon-v0", "needle": "Needle-v0"}
 
 
+class Rules(dict):
+    """Every key of a rules file, also as attributes. It serves as a GAME."""
+
+    def __init__(self, **keys):
+        defaults = {"build": "any-suit", "move": "card", "empty": "any", "reserve": "none"}
+        super().__init__(
+            defaults | {"reserve_limit": 0, "foundation": "card", "aces": "dealt"} | keys
+        )
+        cards = 48 if self.aces == "founded" else 52
+        self.setdefault("deal", [turn % self.columns + 1 for turn in range(cards)])
+
+    def __getattr__(self, key):
+        return self[key] if key in self else object.__getattribute__(self, key)
+
+    def __hash__(self):
+        return hash(repr(self))
+
+    def depth(self):
+        return max(self.deal.count(column + 1) for column in range(self.columns))
+
+    def fullest(self):
+        return max(self.reserve_limit, self.deal.count("R"))
+
+
+_NEEDLE = {
+    "columns": 9,
+    "build": "alternate-colour",
+    "reserve": "stack",
+    "deal": ["R"] * 8
+    + [c + 1 for w in (4, 4, 3, 3, 2, 2, 2, 2) for c in [*range(w), *range(9 - w, 9)]],
+}
+_CELLS = {"reserve": "cells", "reserve_limit": 4}
+SHIPPED = {
+    "simple-simon": Rules(
+        columns=10,
+        move="same-suit-run",
+        foundation="suit",
+        deal=[c + 1 for width in (9, 8, 7, 6, 5, 4, 3, 10) for c in range(width)],
+    ),
+    "needle": Rules(**_NEEDLE, reserve_limit=18),
+    "haystack": Rules(**_NEEDLE, reserve_limit=8),
+    "freecell": Rules(columns=8, build="alternate-colour", **_CELLS),
+    "bakers-game": Rules(columns=8, build="same-suit", **_CELLS),
+    "seahaven-towers": Rules(
+        columns=10, build="same-suit", empty="king", deal=[*range(1, 11)] * 5 + ["R"] * 2, **_CELLS
+    ),
+    "beleaguered-castle": Rules(columns=8, aces="founded"),
+    "streets-and-alleys": Rules(columns=8),
+}
+
+
+def rules_of(game):
+    return SHIPPED.get(game, game)
+
+
 def rank(card):
     return RANKS.index(card[0])
 
@@ -18,7 +73,12 @@ def is_red(card):
 
 
 def fits(game, card, top):
-    return rank(top) == rank(card) + 1 and (game == "simple-simon" or is_red(card) != is_red(top))
+    suits = {
+        "any-suit": True,
+        "same-suit": card[1] == top[1],
+        "alternate-colour": is_red(card) != is_red(top),
+    }
+    return rank(top) == rank(card) + 1 and suits[rules_of(game).build]
 
 
 def is_run(cards):
@@ -27,7 +87,7 @@ def is_run(cards):
 
 @dataclass(frozen=True)
 class Position:
-    game: str
+    game: str | Rules
     columns: tuple
     reserve: tuple = ()
 
@@ -40,27 +100,35 @@ class Position:
     def won(self):
         return not self.cards()
 
+    @property
+    def rules(self):
+        return rules_of(self.game)
+
     def score(self):
-        return (52 - len(self.cards())) // (13 if self.game == "simple-simon" else 1)
+        return (52 - len(self.cards())) // (13 if self.rules.foundation == "suit" else 1)
 
     def key(self):
         return tuple(sorted(self.columns)), self.reserve
 
+    def moves_together(self, cards):
+        if self.rules.move == "run":
+            return all(fits(self.game, upper, lower) for lower, upper in pairwise(cards))
+        return len(cards) == 1 or (self.rules.move == "same-suit-run" and is_run(cards))
+
     def moves(self):
-        if self.game == "simple-simon":
-            movable = [c[i] for c in self.columns for i in range(len(c)) if is_run(c[i:])]
-        else:
-            movable = [pile[-1] for pile in (*self.columns, self.reserve) if pile]
-        moves = []
-        for card in movable:
+        rules, moves = self.rules, []
+        given = list(self.reserve if rules.reserve == "cells" else self.reserve[-1:])
+        tops = [column[-1] for column in self.columns if column]
+        runs = [c[i] for c in self.columns for i in range(len(c)) if self.moves_together(c[i:])]
+        for card in runs + given:
+            starts_column = rules.empty == "any" or (rules.empty == "king" and card[0] == "K")
             for number, column in enumerate(self.columns, 1):
-                if not column or fits(self.game, card, column[-1]):
+                if fits(self.game, card, column[-1]) if column else starts_column:
                     moves.append(f"{card}-{number}")
-            if self.game == "needle":
-                if card not in self.reserve and len(self.reserve) < 18:
-                    moves.append(f"{card}-R")
-                if rank(card) == self.gone(card[1]):
-                    moves.append(f"{card}-F")
+        if len(self.reserve) < rules.reserve_limit:
+            moves += [f"{card}-R" for card in tops]
+        if rules.foundation == "card":
+            moves += [f"{card}-F" for card in tops + given if rank(card) == self.gone(card[1])]
         return sorted(moves)
 
     def pruned_moves(self, seen):
@@ -73,44 +141,51 @@ class Position:
         card, target = move.split("-")
         piles = [list(pile) for pile in (*self.columns, self.reserve)]
         source = next(pile for pile in piles if card in pile)
-        moved = source[source.index(card) :]
-        del source[source.index(card) :]
+        start = source.index(card)
+        taken = slice(start, start + 1 if source is piles[-1] else None)
+        moved = source[taken]
+        del source[taken]
         if target != "F":
             piles[-1 if target == "R" else int(target) - 1] += moved
-        for pile in piles:
-            if self.game == "simple-simon" and len(pile) >= 13 and is_run(pile[-13:]):
+        return self.settled(piles[:-1], piles[-1])
+
+    def settled(self, columns, reserve):
+        """A position of this game, with full suits removed and cells in card order."""
+        for pile in columns:
+            while self.rules.foundation == "suit" and len(pile) >= 13 and is_run(pile[-13:]):
                 del pile[-13:]
-        return replace(self, columns=tuple(map(tuple, piles[:-1])), reserve=tuple(piles[-1]))
+        reserve = sorted(reserve, key=DECK.index) if self.rules.reserve == "cells" else reserve
+        return replace(self, columns=tuple(map(tuple, columns)), reserve=tuple(reserve))
 
     def text(self):
         lines = ["Foundations: " + " ".join(f"{s}-{('0' + RANKS)[self.gone(s)]}" for s in "HCDS")]
-        if self.game == "needle":
-            lines.append(" ".join(["Reserve:", *self.reserve]))
+        if self.rules.reserve != "none":
+            label = "Reserve:" if self.rules.reserve == "stack" else "Freecells:"
+            lines.append(" ".join([label, *self.reserve]))
         return "\n".join(lines + [" ".join([":", *column]) for column in self.columns]) + "\n"
 
 
-def deal(game, number):
-    small, generator, x = number < 32000, random.Random(number), number
+def deal(game, number, head_start=0):
+    small, generator, x, rules = number < 32000, random.Random(number), number, rules_of(game)
     deck = [r + s for r in RANKS for s in "CDHS"] if small else list(DECK)
     for i in range(51, 0, -1):
         x = (214013 * x + 2531011) % 2**31
         j = (x >> 16) % (i + 1) if small else int(generator.random() * (i + 1))
         deck[i], deck[j] = deck[j], deck[i]
-    if game == "simple-simon":
-        columns, reserve = [[] for _ in range(10)], []
-        order = [c for width in (9, 8, 7, 6, 5, 4, 3, 10) for c in range(width)]
-    else:
-        columns, reserve = [[] for _ in range(9)], [deck.pop() for _ in range(8)]
-        order = [c for w in (4, 4, 3, 3, 2, 2, 2, 2) for c in [*range(w), *range(9 - w, 9)]]
-    for column in order:
-        columns[column].append(deck.pop())
-    return Position(game, tuple(map(tuple, columns)), tuple(reserve))
+    deck = [card for card in deck if card[0] != "A" or rules.aces == "dealt"]
+    lowest = sorted(sorted(deck, key=DECK.index), key=rank)
+    ahead = DECK[: 13 * head_start] if rules.foundation == "suit" else lowest[:head_start]
+    columns, reserve = [[] for _ in range(rules.columns)], []
+    for pile, card in zip(rules.deal, reversed(deck), strict=True):
+        if card not in ahead:
+            (reserve if pile == "R" else columns[pile - 1]).append(card)
+    return Position(game, ()).settled(columns, reserve)
 
 
 def position(game, *columns, reserve=""):
     """A position from piles such as "KS QS". The cards that are not named have left."""
     piles = [tuple(column.split()) for column in columns]
-    piles += [()] * ((10 if game == "simple-simon" else 9) - len(piles))
+    piles += [()] * (rules_of(game).columns - len(piles))
     return Position(game, tuple(piles), tuple(reserve.split()))
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import random
 import re
 import signal
 import subprocess
@@ -16,10 +17,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from hypothesis import strategies as st
+from safetensors.numpy import load_file
 
 import reference
 import solitaire_env  # noqa: F401
-from reference import DECK, ENV_IDS
+from reference import DECK, SHIPPED, Rules, rules_of
 from solitaire_agents.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -32,12 +34,12 @@ needs_conformance = pytest.mark.skipif(
 )
 
 
-def conformance(name):
-    return [json.loads(line) for line in (CONFORMANCE / f"{name}.jsonl").read_text().splitlines()]
+def conformance(name, folder=CONFORMANCE):
+    return [json.loads(line) for line in (folder / f"{name}.jsonl").read_text().splitlines()]
 
 
 def make(game, **options):
-    return gym.make(ENV_IDS[game], **options).unwrapped
+    return gym.make("Solitaire-v0", game=game, **options).unwrapped
 
 
 def make_at(position, **options):
@@ -91,6 +93,10 @@ def cli(*arguments, typed="", fresh=False):
     return Finished(leaving.value.code, out.getvalue(), err.getvalue())
 
 
+def weights_in(path):
+    return np.concatenate([array.ravel() for _, array in sorted(load_file(path).items())])
+
+
 def assert_refused(done, message):
     assert done.code == 2
     assert re.search(message, done.err), done.err
@@ -113,26 +119,48 @@ def signal_when(ready, number, *arguments):
 
 def scatter(game, cards, rng, columns, reserve_share=0.2):
     """A valid position with these cards, spread over the first `columns` columns if they fit."""
-    cards = rng.sample(cards, len(cards))
-    piles, reserve = [[] for _ in range(10 if game == "simple-simon" else 9)], []
-    for card in cards:
-        if game == "needle" and len(reserve) < 18 and rng.random() < reserve_share:
-            reserve.append(card)
-            continue
-        roomy = [p for p in piles if len(p) < 8 or reference.fits(game, card, p[-1])]
-        rng.choice(roomy[:columns]).append(card)
-    return reference.Position(game, tuple(map(tuple, piles)), tuple(reserve))
+    rules = rules_of(game)
+    piles, reserve, depth = [[] for _ in range(rules.columns)], [], rules.depth()
+    for card in rng.sample(cards, len(cards)):
+        roomy = [p for p in piles if len(p) < depth or reference.fits(game, card, p[-1])]
+        to_reserve = not roomy or (len(reserve) < rules.fullest() and rng.random() < reserve_share)
+        (reserve if to_reserve else rng.choice(roomy[:columns])).append(card)
+    return reference.Position(game, ()).settled(piles, reserve)
 
 
-games = st.sampled_from(list(ENV_IDS))
+def any_rules(rng):
+    """Any valid rules, however absurd."""
+    keys = {
+        "columns": rng.randint(4, 13),
+        "build": rng.choice(["any-suit", "same-suit", "alternate-colour"]),
+        "move": rng.choice(["card", "same-suit-run", "run"]),
+        "empty": rng.choice(["any", "any", "king", "none"]),
+        "reserve": rng.choice(["none", "stack", "cells"]),
+    }
+    keys["foundation"], keys["aces"] = rng.choice(
+        [("card", "dealt"), ("card", "founded"), ("suit", "dealt")]
+    )
+    keys["reserve_limit"], reserved = (
+        rng.choice([0, 2, 20, rng.randint(0, 20)]) * (keys["reserve"] != "none") for _ in range(2)
+    )
+    used = range(1, rng.choice([1, 3, *[keys["columns"]] * 4]) + 1)
+    deal = ["R"] * reserved + rng.choices(used, k=52 - 4 * (keys["aces"] == "founded") - reserved)
+    return Rules(**keys, deal=rng.sample(deal, len(deal)))
+
+
+def any_position(game, rng):
+    """From a full table to a won one."""
+    rules = rules_of(game)
+    counts = [0, 0, 13] if rules.foundation == "suit" else [*range(rules.aces == "founded", 14)]
+    gone = {suit: rng.choice(counts) for suit in "CSHD"}
+    cards = [card for card in DECK if reference.rank(card) >= gone[card[1]]]
+    return scatter(game, cards, rng, rng.randint(1, 13), rng.choice([0, 0.2, 0.9]))
+
+
+randoms = st.integers(0, 2**32).map(random.Random)
+games = st.sampled_from(list(SHIPPED)) | randoms.map(any_rules)
 deal_numbers = st.integers(1, 40_000) | st.integers(1, 2**64) | st.integers(1, 10**40)
 
 
-@st.composite
-def positions(draw):
-    """Valid positions of either game, from full tables to won ones."""
-    game, rng = draw(games), draw(st.randoms(use_true_random=True))
-    counts = st.sampled_from([0, 0, 13]) if game == "simple-simon" else st.integers(0, 13)
-    gone = {suit: draw(counts) for suit in "CSHD"}
-    cards = [card for card in DECK if reference.rank(card) >= gone[card[1]]]
-    return scatter(game, cards, rng, draw(st.integers(1, 10)), draw(st.sampled_from([0, 0.2, 0.9])))
+def positions(of=games):
+    return st.builds(any_position, of, randoms)

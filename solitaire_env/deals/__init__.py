@@ -1,0 +1,15 @@
+"""The sets of deals, and lists of deals."""
+
+from solitaire_env.deals.lists import read_deals
+from solitaire_env.deals.sets import DEAL_SETS, TIERS, checked_deal, deal_numbers, known_deals
+from solitaire_env.engine.episode import NO_DEAL
+
+__all__ = [
+    "DEAL_SETS",
+    "NO_DEAL",
+    "TIERS",
+    "checked_deal",
+    "deal_numbers",
+    "known_deals",
+    "read_deals",
+]

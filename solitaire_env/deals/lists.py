@@ -1,25 +1,39 @@
-"""DEALS as people give them: a set's name, a range, a comma list, or a file of numbers."""
+"""DEALS as people give them: a set's name, a range, a comma list, or a file."""
 
+import csv
 import itertools
+import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from solitaire_env.deals.sets import (
-    DEAL_SETS,
-    MOST_DEALS,
-    checked_deal,
-    checked_deals,
-    deal_numbers,
-)
-from solitaire_env.games.game import Game
-from solitaire_env.text import clean, read_text
+from solitaire_env.deals.sets import DEAL_SETS, MOST_DEALS, checked_deals, deal_numbers
+from solitaire_env.errors import BadValueError
+from solitaire_env.files import read_text
+from solitaire_env.games import Game
+from solitaire_env.text import clean
 
 _MOST_BYTES = 256 * 2**20
-_ITEM = re.compile(r"([0-9]{1,1000})(?:-([0-9]{1,1000}))?")
+_DELIMITERS = ",;\t|"
+
 _LIST = re.compile(r"[-0-9,;\s]*")
+_HEADING = re.compile(r"deals?[ _-]?(#|id|no\.?|numbers?)?", re.IGNORECASE)
+_LABEL = re.compile(r"[^:=]*[:=]|deals? ", re.IGNORECASE)
+_NAMES_DEALS = re.compile(r"(?!.*\b(of|total)\b).*\bdeals?\W*", re.IGNORECASE)
+_ITEM = re.compile(r"([0-9]{1,1000})(?:\.00?|-([0-9]{1,1000}))?")  # 10001.0 is from a float column
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:[,' ][0-9]{3})+")
+_QUOTED = re.compile(r'"([^"]*)"')
 _WORD = re.compile(r"""[^\s,;|"']+""")
-_GROUPED = re.compile(r"0[0-9]{2}")  # the tail of 10,000 or 10 001
+
+
+class _Row(NamedTuple):
+    line: int
+    words: list[str]
+
+
+class _UnclearError(Exception):
+    """The number of a line, and what is wrong with it."""
 
 
 def read_deals(game: Game, deals: str | Path | Iterable[int]) -> Sequence[int]:
@@ -27,55 +41,143 @@ def read_deals(game: Game, deals: str | Path | Iterable[int]) -> Sequence[int]:
     if not isinstance(deals, str | Path):
         numbers = checked_deals(game, deals)
     elif isinstance(deals, str) and (name := deals.strip().lower()).split(":")[0] in DEAL_SETS:
-        numbers = deal_numbers(game.name, name)
+        numbers = deal_numbers(game, name)
         if len(numbers) > MOST_DEALS:
             first = numbers[0]
-            raise ValueError(f"{name} is too large to play through: try {first}-{first + 999}")
+            raise BadValueError(f"{name} is too large to play through: try {first}-{first + 999}")
     elif isinstance(deals, str) and _LIST.fullmatch(clean(deals)):
-        numbers = _read_list(deals, "the deals")
-    elif Path(deals).exists():
-        numbers = _read_list(read_text(Path(deals), _MOST_BYTES), str(deals))
+        numbers = _read(deals, "the deals")
+    elif os.path.exists(deals):  # noqa: PTH110 - Path.exists raises for a name that is too long
+        numbers = _read(read_text(Path(deals), _MOST_BYTES), str(deals))
     else:
-        raise ValueError(
-            f"cannot find the deals {str(deals)!r}: give test or validation, a part such as "
+        raise BadValueError(
+            f"cannot find the deals {str(deals)!r:.200}: give test or validation, a part such as "
             "test:hard, a range such as 1-200, a comma list, or a file of numbers"
         )
     return numbers if isinstance(numbers, range) else list(dict.fromkeys(numbers))
 
 
-def _read_list(text: str, source: str) -> Sequence[int]:
-    runs: list[range] = []
-    total, lines = 0, clean(text).splitlines()
-    for number, line in enumerate(lines, 1):
-        words = _WORD.findall("-".join(part.strip() for part in line.partition("#")[0].split("-")))
-        is_title = not runs and any(map(str.isalpha, line)) and not _ITEM.match("".join(words))
-        if is_title and number < len(lines) and not _lists_deals(words):
-            continue
-        for word in words:
-            try:
-                runs.append(_read_item(word))
-            except ValueError as error:
-                where = f"{source}, line {number}" if len(lines) > 1 else source
-                raise ValueError(f"{where}: {error}") from None
-            total += runs[-1].stop - runs[-1].start
-            if total > MOST_DEALS:
-                raise ValueError(f"{source}: at most {MOST_DEALS:,} deals can be listed")
+def _read(text: str, source: str) -> Sequence[int]:
+    lines = clean(text).splitlines()
+    try:
+        runs = list(_runs(_rows(lines)))
+    except _UnclearError as error:
+        line, problem = error.args
+        where = f"{source}, line {line}" if len(lines) > 1 else source
+        raise BadValueError(f"{where}: {problem}") from None
     if not runs:
-        raise ValueError(f"{source}: there are no deal numbers")
+        raise BadValueError(f"{source}: there are no deal numbers")
     return runs[0] if len(runs) == 1 else list(itertools.chain(*runs))
 
 
-def _lists_deals(words: list[str]) -> bool:
-    """Whether a line with a label, such as `deals: 1 2 3`, is mostly numbers, and so no title."""
-    return 2 * sum(bool(_ITEM.fullmatch(word)) for word in words) > len(words)
+def _rows(lines: list[str]) -> Iterable[_Row]:
+    """Skip the titles. What follows is a table with a column of deals, or else a plain list."""
+    for index, line in enumerate(lines):
+        for delimiter in _DELIMITERS if "deal" in line.lower() else ():
+            cells = [cell.strip() for cell in next(csv.reader([line[:4096]], delimiter=delimiter))]
+            columns = [at for at, cell in enumerate(cells) if _HEADING.fullmatch(cell)]
+            if len(columns) > 1:
+                raise _UnclearError(index + 1, "more than one column is headed 'deal'")
+            if columns and not any(map(_ITEM.fullmatch, cells)) and not line.startswith("# "):
+                if len(cells) == 1:
+                    return _plain_rows(lines, index + 1, heading=line)
+                return _table_rows(lines, index + 1, delimiter, columns[0], len(cells))
+        if not _is_title(line) or index + 1 == len(lines):
+            return _plain_rows(lines, index, heading=lines[index - 1] if index else "")
+    return []
 
 
-def _read_item(word: str) -> range:
-    if not (item := _ITEM.fullmatch(word)):
-        raise ValueError(f"{word[:30]!r} is not a deal number, or a range such as 1-200")
-    if _GROUPED.fullmatch(item[1]):
-        raise ValueError(f"{word!r} is unclear: write numbers with no separators or leading zeros")
-    first, last = checked_deal(int(item[1])), int(item[2] or item[1])
-    if last < first:
-        raise ValueError(f"the range {word} runs backwards")
-    return range(first, last + 1)
+def _table_rows(
+    lines: list[str], start: int, delimiter: str, column: int, width: int
+) -> Iterator[_Row]:
+    kept = ("" if line.lstrip().startswith("#") else line for line in lines[start:])
+    reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            line, cell = start + reader.line_num, "".join(cells[column : column + 1]).strip()
+            if "".join(cells[width:]).strip():
+                raise _UnclearError(line, f"there are {len(cells)} cells under {width} headings")
+            if "".join(cells).strip():
+                yield _Row(line, [_ungrouped(cell)])
+    except csv.Error as error:
+        raise _UnclearError(start + reader.line_num, str(error)) from None
+
+
+def _plain_rows(lines: list[str], start: int, heading: str) -> list[_Row]:
+    rows = []
+    for number, line in enumerate(lines[start:], start + 1):
+        label, words = _split_label(line)
+        if label and len(words) == 1 and not _NAMES_DEALS.fullmatch(label):
+            raise _UnclearError(
+                number, f"is {words[0]:.30} a deal? Remove its label, or put # first"
+            )
+        rows += [_Row(number, words)] if words else []
+
+    several = [row for row in rows if len(row.words) > 1]
+    texts = [lines[row.line - 1].strip() for row in several]
+    is_column = len(rows) > 1 or (_HEADING.fullmatch(heading.strip()) and " " not in "".join(texts))
+    if several and is_column and all(map(_GROUPED.fullmatch, texts)):
+        raise _UnclearError(
+            several[0].line,
+            f"is {texts[0]!r:.30} one deal or several? Write one on each line, with no separators",
+        )
+    if several and _may_be_a_table(rows, heading):
+        raise _UnclearError(rows[0].line, "this may be a table: head its column of deals 'deal'")
+    return rows
+
+
+def _may_be_a_table(rows: list[_Row], heading: str) -> bool:
+    """Rows of one length are, unless they read as one rising list that has no headings."""
+    if {len(row.words) for row in rows} != {width := len(rows[0].words)}:
+        return False
+    order = [
+        (len(first), first) for row in rows for first in (word.split("-")[0] for word in row.words)
+    ]
+    has_headings = heading[:1] != "#" and len(re.split(f"[{_DELIMITERS}]", heading)) == width
+    return has_headings or (len(rows) > 1 and order != sorted(order))
+
+
+def _split_label(line: str) -> tuple[str, list[str]]:
+    """A line's label, such as `hard deals:`, if only deals follow it, and its other words."""
+    line = _QUOTED.sub(lambda cell: f" {_ungrouped(cell[1])} ", line).partition("#")[0]
+    line = "-".join(part.strip() for part in line.split("-"))
+    label = _LABEL.match(line)
+    words = _WORD.findall(line, label.end()) if label else []
+    if label and words and all(map(_ITEM.fullmatch, words)) and re.search(r"\D{2}$", label[0]):
+        return label[0], words
+    return "", _WORD.findall(line)
+
+
+def _is_title(line: str) -> bool:
+    """A line that is empty, or has letters and is not mostly numbers."""
+    label, words = _split_label(line)
+    numbers = sum(bool(_ITEM.fullmatch(word)) for word in words)
+    is_text = any(map(str.isalpha, line)) and not _ITEM.match("".join(words))
+    return not words or (is_text and not label and 2 * numbers <= len(words))
+
+
+def _ungrouped(cell: str) -> str:
+    """A cell holds one value, so its separators can only be those of thousands."""
+    return re.sub(r"\D", "", cell) if _GROUPED.fullmatch(cell) else cell
+
+
+def _runs(rows: Iterable[_Row]) -> Iterator[range]:
+    total = 0
+    for line, word in ((row.line, word) for row in rows for word in row.words):
+        if not (item := _ITEM.fullmatch(word)):
+            raise _UnclearError(
+                line, f"{word[:30]!r} is not a deal number, or a range such as 1-200"
+            )
+        if re.fullmatch(r"0[0-9]{2}", item[1]):  # the tail of 10,000 or 10 001
+            raise _UnclearError(
+                line, f"{word!r} is unclear: write numbers with no separators or leading zeros"
+            )
+        first, last = int(item[1]), int(item[2] or item[1])
+        if not 1 <= first <= last:
+            raise _UnclearError(
+                line, f"the range {word} runs backwards" if first else "deal numbers start at 1"
+            )
+        total += last + 1 - first
+        if total > MOST_DEALS:
+            raise _UnclearError(line, f"at most {MOST_DEALS:,} deals can be listed")
+        yield range(first, last + 1)

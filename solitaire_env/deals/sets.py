@@ -2,7 +2,6 @@
 
 import csv
 import functools
-import operator
 import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_env.games.game import Game, find_game
+from solitaire_env.errors import BadTypeError, BadValueError, integer
+from solitaire_env.games import Game, GameLike, find_game, shipped_name
 
 MOST_DEALS = 10_000_000
 TIERS = ("easy", "medium", "hard")
@@ -34,32 +34,34 @@ class DealFacts(NamedTuple):
     tier: str | None
 
 
-def deal_numbers(game: str, name: str) -> Sequence[int]:
+def deal_numbers(game: GameLike, name: str) -> Sequence[int]:
     """The deals of a set, such as `"test"`, or of a part: `"test:winnable"`, `"test:hard"`."""
     found = find_game(game)
     base, colon, part = name.partition(":")
     if base not in DEAL_SETS:
-        raise ValueError(f"unknown deal set {name!r}: choose {', '.join(DEAL_SETS)}")
+        raise BadValueError(f"unknown deal set {name!r}: choose {', '.join(DEAL_SETS)}")
     if not colon:
         return DEAL_SETS[base]
     if base not in SOLVED_SETS or part not in ("winnable", *TIERS):
-        raise ValueError(
+        raise BadValueError(
             f"unknown deal set {name!r}: {' and '.join(SOLVED_SETS)} have the parts "
             f"winnable, {', '.join(TIERS)}"
         )
-    facts = known_deals(found)
-    return [deal for deal in DEAL_SETS[base] if part in (facts[deal].verdict, facts[deal].tier)]
+    facts = {deal: known for deal, known in known_deals(found).items() if deal in DEAL_SETS[base]}
+    if not facts:
+        raise BadValueError(f"no verdicts are shipped for {found.title}, so {name!r} is not known")
+    return [deal for deal, known in facts.items() if part in (known.verdict, known.tier)]
 
 
 @functools.cache
 def known_deals(game: Game) -> dict[int, DealFacts]:
-    """What the solver found for each deal of the solved sets."""
+    """What the solver found for the deals of the solved sets, as far as that is shipped."""
     facts = {}
-    for name in SOLVED_SETS:
-        path = SEEDS / f"{game.name}-{name}.csv"
+    paths = (SEEDS / f"{shipped_name(game)}-{name}.csv" for name in SOLVED_SETS)
+    for path in filter(Path.exists, paths):
         header, *lines = path.read_text("utf-8").splitlines()
         if header != VERDICT_FORMAT:
-            raise ValueError(f"{path} does not start with {VERDICT_FORMAT!r}")
+            raise BadValueError(f"{path} does not start with {VERDICT_FORMAT!r}")
         for row in csv.DictReader(lines):
             moves = int(row["moves"]) if row["moves"] else None
             facts[int(row["deal"])] = DealFacts(row["verdict"], moves, row["tier"] or None)
@@ -67,31 +69,29 @@ def known_deals(game: Game) -> dict[int, DealFacts]:
 
 
 def checked_deal(number: Any) -> int:
-    if isinstance(number, bool) or not hasattr(number, "__index__"):
-        raise TypeError(f"a deal number must be an integer, not {number!r}")
-    deal = operator.index(number)
+    deal = integer("a deal number", number)
     if deal < 1:
-        raise ValueError(f"deal numbers start at 1, so there is no deal {deal}")
+        raise BadValueError(f"deal numbers start at 1, so there is no deal {deal}")
     return deal
 
 
 def checked_deals(game: Game, deals: str | Iterable[int]) -> Sequence[int]:
     """The deals that a set's name or a collection of numbers stands for."""
     if isinstance(deals, str):
-        return deal_numbers(game.name, deals)
+        return deal_numbers(game, deals)
     if not isinstance(deals, Iterable) or isinstance(deals, bytes):
-        raise TypeError(f"deals must be a set's name or a sequence of numbers, not {deals!r}")
+        raise BadTypeError(f"deals must be a set's name or a sequence of numbers, not {deals!r}")
     numbers: Sequence[int]
     if isinstance(deals, range):
         if deals[MOST_DEALS:]:
-            raise ValueError(f"a range may hold at most {MOST_DEALS:,} deals")
+            raise BadValueError(f"a range may hold at most {MOST_DEALS:,} deals")
         numbers = deals
         for end in (*deals[:1], *deals[-1:]):
             checked_deal(end)
     else:
         numbers = [checked_deal(number) for number in deals]
     if not numbers:
-        raise ValueError("there are no deals to play: the list is empty")
+        raise BadValueError("there are no deals to play: the list is empty")
     return numbers
 
 

@@ -1,1 +1,1 @@
-"""The compiled core: rules, deals, observations and rewards. Private to this project."""
+"""The compiled engine, which plays any game from its rules record. It checks no input."""

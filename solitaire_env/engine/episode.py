@@ -1,124 +1,162 @@
-"""One game in progress, with the env's options applied: dealing, pruning and rewards."""
+"""One game in progress, with the env's options applied: its start, pruning and rewards."""
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from solitaire_env.cards import NO_CARD, holds
+from solitaire_env.cards import NO_CARD
 from solitaire_env.engine import history, shuffle
-from solitaire_env.engine import moves as rules
-from solitaire_env.engine.position import POSITION, is_won, pile_of
-from solitaire_env.engine.randomness import draw_below
-from solitaire_env.runtime.jit import allocating_helper, as_int, helper, large_helper
+from solitaire_env.engine.card_sets import holds
+from solitaire_env.engine.features import EVERY_PILE
+from solitaire_env.engine.layouts import set_out
+from solitaire_env.engine.moves import (
+    card_and_target,
+    cards_with_moves,
+    find_legal_moves,
+    play,
+    remove_full_suits,
+)
+from solitaire_env.engine.observe import write_mask, write_observation
+from solitaire_env.engine.position import POSITION, pile_of
+from solitaire_env.engine.rewards import worth
+from solitaire_env.engine.rules import MOST_TARGETS, RULES
+from solitaire_env.runtime.jit import allocating_helper, as_int, helper, large_helper, record
+from solitaire_env.runtime.randomness import draw_below
 
-REWARDS = ("score", "win", "shaped")
-SCORE, WIN, SHAPED = range(len(REWARDS))
 ILLEGAL_ACTIONS = ("ignore", "terminate", "raise")
 IGNORE, TERMINATE, RAISE = range(len(ILLEGAL_ACTIONS))
-
-PROGRESS_REWARD, WIN_BONUS = 5.0, 2.5
 NO_DEAL = -1
 
-SETTINGS = np.dtype(
+_MOST_DEAD_DEALS = 1000  # skipped in a row: under some rules no deal has a first move
+
+SETTINGS = record(
     [
         ("observation", np.int64),
         ("reward", np.int64),
         ("illegal_action", np.int64),
         ("step_limit", np.int64),
-        ("first_deal", np.int64),  # of a run of consecutive deals; unused when they are listed
-        ("deal_count", np.int64),
-        ("deal_stride", np.int64),  # between a slot's deals in turn; 0 draws them at random
+        ("first_deal", np.int64),  # of a run of consecutive deals; unused when starts are listed
+        ("start_count", np.int64),
+        ("start_stride", np.int64),  # between a slot's starts in turn; 0 draws them at random
         ("skip_dead_deals", np.bool_),
         ("prune", np.bool_),
         ("restart_ended", np.bool_),  # next-step autoreset
-    ],
-    align=True,
+        ("rules", RULES),
+    ]
 )
 Settings: TypeAlias = Any  # one SETTINGS record
 
-SLOT = np.dtype(
+SLOT = record(
     [
         ("position", POSITION),
-        ("moves", np.int64, (rules.MOST_TARGETS,)),  # for each target, the cards that may go there
+        ("moves", np.int64, (MOST_TARGETS,)),  # for each target, the cards that may go there
         ("worth", np.float64),
         ("deal", np.int64),
         ("stream", np.uint64),
-        ("turn", np.int64),  # where the next deal in turn stands among the deals
+        ("turn", np.int64),  # where the next start in turn stands among the starts
         ("steps", np.int64),
         ("seen_count", np.int64),
+        ("changed", np.int32),  # the set of piles whose notes are out of date
         ("last_card", np.uint8),
         ("last_source", np.uint8),
         ("can_move", np.bool_),
         ("ended", np.bool_),
-    ],
-    align=True,
+    ]
 )
 Slot: TypeAlias = Any  # one SLOT record
 
 
+class Starts(NamedTuple):
+    """What resets draw from: the boards, else the deals, else the settings' run of deals."""
+
+    boards: Any  # tables of cards
+    deals: Any  # rows of words
+    head_starts: Any
+
+
 @helper
-def allows(slot: Slot, action: int) -> bool:
-    card, target = rules.card_and_target(slot.position, action)
+def allows(slot: Slot, settings: Settings, action: int) -> bool:
+    card, target = card_and_target(settings.rules, action)
     return holds(slot.moves[target], card)
 
 
 @helper
 def step(slot: Slot, seen: Any, settings: Settings, action: int) -> tuple[float, bool, bool]:
     """Play an action in range. Returns the reward, whether the game is over, and if illegal."""
+    position, rules = slot.position, settings.rules
     slot.steps += 1
     if not slot.can_move:
         return 0.0, True, False
-    if not allows(slot, action):
+    card, target = card_and_target(rules, action)
+    if not holds(slot.moves[target], card):
         return 0.0, settings.illegal_action == TERMINATE, True
-    card, target = rules.card_and_target(slot.position, action)
-    slot.last_card, slot.last_source = card, pile_of(slot.position, card)
-    rules.play(slot.position, card, target)
-    before = slot.worth
+    source, in_play, before = pile_of(position, card), position.in_play, slot.worth
+    slot.last_card, slot.last_source = card, source
+    play(position, rules, card, target)
+    slot.changed |= 1 << source | 1 << target | as_int(position.in_play != in_play) << rules.gone
     _arrive(slot, seen, settings)
     return slot.worth - before, not slot.can_move, False
 
 
-@large_helper
-def begin(slot: Slot, seen: Any, settings: Settings) -> None:
-    """Start a game from the slot's position."""
-    slot.steps = slot.seen_count = 0
-    slot.last_card = NO_CARD
-    slot.ended = False
-    history.forget_all(seen)
-    _arrive(slot, seen, settings)
+@helper
+def show(slot: Slot, notes: Any, settings: Settings, observation: Any, mask: Any) -> None:
+    rules, changed = settings.rules, as_int(slot.changed)
+    write_observation(slot.position, rules, settings.observation, notes, changed, observation)
+    slot.changed = 0
+    write_mask(rules, slot.moves, mask)
 
 
 @allocating_helper
-def begin_next_deal(slot: Slot, seen: Any, settings: Settings, listed: Any) -> None:
-    """Start the next deal: a row of `listed`, or one of the settings' run if there is none."""
+def begin_next(slot: Slot, seen: Any, settings: Settings, starts: Starts) -> None:
     words = np.empty(2, np.uint32)
-    while True:
-        if settings.deal_stride:
+    for _ in range(_MOST_DEAD_DEALS):
+        if settings.start_stride:
             index = slot.turn
-            slot.turn = (index + settings.deal_stride) % settings.deal_count
+            slot.turn = (index + settings.start_stride) % settings.start_count
         else:
-            index = draw_below(slot, settings.deal_count)
-        number = settings.first_deal + index
-        words[0], words[1] = number & shuffle.WORD, number >> 32
-        begin_deal(slot, seen, settings, listed[index] if len(listed) else words)
+            index = draw_below(slot, settings.start_count)
+        if len(starts.boards):
+            begin_board(slot, seen, settings, starts.boards[index])
+        else:
+            number = settings.first_deal + index
+            words[0], words[1] = number & shuffle.WORD, number >> 32
+            chosen = starts.deals[index] if len(starts.deals) else words
+            begin_deal(slot, seen, settings, chosen, starts.head_starts)
         if slot.can_move or not settings.skip_dead_deals:
             return
 
 
 @large_helper
-def begin_deal(slot: Slot, seen: Any, settings: Settings, words: Any) -> None:
-    shuffle.deal(slot.position, words)
+def begin_deal(slot: Slot, seen: Any, settings: Settings, words: Any, head_starts: Any) -> None:
+    head_start = head_starts[draw_below(slot, len(head_starts)) if len(head_starts) > 1 else 0]
+    shuffle.deal(slot.position, settings.rules, words, head_start)
     slot.deal = as_int(words[0]) | as_int(words[1]) << 32
     for word in range(2, len(words)):
         slot.deal = NO_DEAL if words[word] else slot.deal
     slot.deal = max(slot.deal, NO_DEAL)
-    begin(slot, seen, settings)
+    _begin(slot, seen, settings)
+
+
+@large_helper
+def begin_board(slot: Slot, seen: Any, settings: Settings, cards: Any) -> None:
+    set_out(slot.position, settings.rules, cards)
+    remove_full_suits(slot.position, settings.rules)
+    slot.deal = NO_DEAL
+    _begin(slot, seen, settings)
+
+
+@large_helper
+def _begin(slot: Slot, seen: Any, settings: Settings) -> None:
+    slot.steps = slot.seen_count = 0
+    slot.last_card, slot.changed, slot.ended = NO_CARD, EVERY_PILE, False
+    history.forget_all(seen)
+    _arrive(slot, seen, settings)
 
 
 @helper
 def _arrive(slot: Slot, seen: Any, settings: Settings) -> None:
     """Bring the slot up to date with a new position."""
-    slot.worth = worth(slot.position, settings.reward)
+    slot.worth = worth(slot.position, settings.rules, settings.reward)
     if settings.prune:
         history.remember(seen, slot.position.key)
         slot.seen_count += 1
@@ -127,20 +165,8 @@ def _arrive(slot: Slot, seen: Any, settings: Settings) -> None:
 
 @helper
 def find_moves(slot: Slot, seen: Any, settings: Settings) -> None:
-    rules.find_legal_moves(slot.position, slot.moves)
+    cards = find_legal_moves(slot.position, settings.rules, slot.moves)
     if settings.prune:
-        history.prune(slot.position, seen, slot.moves)
-    cards = 0
-    for target in range(rules.MOST_TARGETS):
-        cards |= slot.moves[target]
+        history.prune(slot.position, settings.rules, seen, slot.moves)
+        cards = cards_with_moves(settings.rules, slot.moves)
     slot.can_move = cards != 0
-
-
-@helper
-def worth(position: Any, reward: int) -> float:
-    """What the position has earned. A move's reward is the change in this."""
-    if reward == SCORE:
-        return float(rules.score(position))
-    if reward == WIN:
-        return 1.0 if is_won(position) else 0.0
-    return PROGRESS_REWARD * rules.progress(position) + (WIN_BONUS if is_won(position) else 0.0)

@@ -1,37 +1,20 @@
-"""The "features" observation: what the card-graph policy is told about each card.
+"""The "features" observation: what the card-graph network is told about each card.
 
 After three indices, no field names a suit or a column, so what is learned about one carries over
-to all. Counts are scaled to lie mostly within 0 to 1.
+to all. Most fields depend on the card's own pile alone. Those are kept as small whole numbers in
+the *notes*, where a move rewrites only the two piles that it touched.
 """
 
 from typing import Any
 
 import numpy as np
 
-from solitaire_env.cards import (
-    ACE,
-    CARDS,
-    KING,
-    NO_CARD,
-    RANK,
-    RANKS,
-    SUIT,
-    count_cards,
-    holds,
-    only,
-)
-from solitaire_env.engine import needle
-from solitaire_env.engine.moves import cards_landing_on, is_needle, movable_cards
-from solitaire_env.engine.position import (
-    FOUNDATION,
-    PILES,
-    Position,
-    bottom_card,
-    card_above,
-    card_below,
-    top_card,
-)
-from solitaire_env.runtime.jit import as_int, helper, large_helper
+from solitaire_env.cards import ACE, CARDS, KING, NO_CARD, RANK, RANKS, SUIT
+from solitaire_env.engine.card_sets import count_cards, first_card, holds, only, sets_by_card
+from solitaire_env.engine.moves import carried_cards, movable_cards
+from solitaire_env.engine.position import Position, card_above, card_below, top_card
+from solitaire_env.engine.rules import NO_PILE, Rules
+from solitaire_env.runtime.jit import helper, large_helper
 
 INDEX_FIELDS = ("pile", "below", "above")
 COMMON_FIELDS = (
@@ -58,15 +41,8 @@ COMMON_FIELDS = (
     "empty_columns",
     "has_empty_column",
 )
-NEEDLE_FIELDS = (
-    *COMMON_FIELDS,
-    "in_reserve",
-    "reserve_size",
-    "foundation_distance",
-    "is_next",
-    "covers_lower",
-    "covers_lower_of_suit",
-)
+RESERVE_FIELDS = ("in_reserve", "reserve_size")
+FOUNDATION_FIELDS = ("foundation_distance", "is_next", "covers_lower", "covers_lower_of_suit")
 (
     PILE,
     BELOW,
@@ -94,95 +70,132 @@ NEEDLE_FIELDS = (
     HAS_EMPTY_COLUMN,
     IN_RESERVE,
     RESERVE_SIZE,
-    FOUNDATION_DISTANCE,
-    IS_NEXT,
-    COVERS_LOWER,
-    COVERS_LOWER_OF_SUIT,
-) = range(len(NEEDLE_FIELDS))
+) = range(len(COMMON_FIELDS + RESERVE_FIELDS))
+# These count from `rules.foundation_feature`.
+FOUNDATION_DISTANCE, IS_NEXT, COVERS_LOWER, COVERS_LOWER_OF_SUIT = range(len(FOUNDATION_FIELDS))
 
-LOWEST_FEATURE, HIGHEST_FEATURE = -2.0, 5.0
+# What each count in the notes is divided by, to lie mostly within 0 to 1.
+DIVISORS = {
+    **dict.fromkeys(("rank_gap", "cards_above", "cards_below", "highest_above"), 8),
+    **dict.fromkeys(("moves_to_uncover", "breaks_above", "breaks_below"), 4),
+    "parents_below": 2,
+    "foundation_distance": 8,
+}
+EVERY_PILE = -1  # as a set of piles
 
-
-def _sets(belongs: Any) -> Any:
-    cards = range(CARDS)
-    return np.array([sum(1 << other for other in cards if belongs(card, other)) for card in cards])
-
-
-_NEXT_RANK = _sets(lambda card, other: RANK[other] == RANK[card] + 1)
-_NEEDLE_PARENTS = _sets(lambda card, other: needle.LANDS_ON[other] >> card & 1)
-_LOWER = _sets(lambda card, other: RANK[other] < RANK[card])
-_SAME_SUIT = _sets(lambda card, other: SUIT[other] == SUIT[card])
+_NEXT_RANK = sets_by_card(lambda card, other: RANK[other] == RANK[card] + 1)
+_LOWER = sets_by_card(lambda card, other: RANK[other] < RANK[card])
+_LOWER_OF_SUIT = _LOWER & sets_by_card(lambda card, other: SUIT[other] == SUIT[card])
+_SCALED_RANKS = (RANK * (1 / KING)).astype("float32")
 
 
 @large_helper
-def write_features(position: Position, table: Any) -> None:
-    """Fill `table`, which has a row for each card and a column for each of the game's fields."""
-    for card in range(CARDS):
-        if position.cards[card, PILE] == FOUNDATION:
-            for field in range(table.shape[1]):
-                table[card, field] = 0
-            table[card, PILE], table[card, GONE] = FOUNDATION, 1
-            table[card, BELOW] = table[card, ABOVE] = NO_CARD
+def write_features(position: Position, rules: Rules, notes: Any, changed: int, out: Any) -> None:
+    """Fill the flat array `out`. The `notes` are up to date but for the set of piles `changed`."""
+    changed &= (2 << rules.gone) - 1
+    while changed:
+        pile = first_card(changed)
+        changed &= changed - 1
+        if pile == rules.gone:
+            _note_gone(position, rules, notes)
+        elif pile == rules.cells:
+            cells = position.reserved
+            while cells:
+                _note_pile(position, rules, pile, first_card(cells), notes)
+                cells &= cells - 1
+        else:
+            _note_pile(position, rules, pile, top_card(position, pile), notes)
+    numbers, scales = notes.flat, rules.feature_scales
+    for cell in range(len(out)):
+        out[cell] = np.float32(numbers[cell]) * scales[cell]
+    _write_shared_fields(position, rules, notes.shape[1], out)
+
+
+@helper
+def _write_shared_fields(position: Position, rules: Rules, fields: int, out: Any) -> None:
+    """The fields that a move in any pile can change, and the rank, whose scale is not exact."""
     empty_columns = landing = 0
-    for column in range(as_int(position.columns)):
+    for column in range(rules.columns):
         top = top_card(position, column)
         empty_columns += top == NO_CARD
-        landing |= 0 if top == NO_CARD else cards_landing_on(position, top)
-    for pile in range(PILES):
-        _look_down(position, pile, table, empty_columns, landing)
-        _look_up(position, pile, table)
+        landing |= 0 if top == NO_CARD else rules.lands_on[top]
+    has_reserve = rules.reserve != NO_PILE
+    reserve_size = count_cards(position.reserved) * (1 / max(rules.fullest_reserve, 1))
+    cards = position.in_play
+    while cards:
+        card = first_card(cards)
+        cards &= cards - 1
+        row = np.uint16(card * fields)  # unsigned, so no index below needs a check of its sign
+        out[row + SCALED_RANK] = _SCALED_RANKS[card]
+        out[row + HAS_LANDING] = (landing >> card) & 1
+        out[row + EMPTY_COLUMNS] = empty_columns / 4
+        out[row + HAS_EMPTY_COLUMN] = empty_columns > 0
+        if has_reserve:
+            out[row + RESERVE_SIZE] = reserve_size
+
+
+@large_helper
+def _note_gone(position: Position, rules: Rules, notes: Any) -> None:
+    """The cards that have left, and how far each of the others is from leaving."""
+    first = rules.foundation_feature
+    for card in range(CARDS):
+        if not holds(position.in_play, card):
+            for field in range(notes.shape[1]):
+                notes[card, field] = 0
+            notes[card, PILE], notes[card, GONE] = rules.gone, 1
+            notes[card, BELOW] = notes[card, ABOVE] = NO_CARD
+        elif rules.foundation != NO_PILE:
+            distance = count_cards(position.in_play & _LOWER_OF_SUIT[card])
+            notes[card, first + FOUNDATION_DISTANCE] = distance
+            notes[card, first + IS_NEXT] = distance == 0
+
+
+@large_helper
+def _note_pile(position: Position, rules: Rules, pile: int, top: int, notes: Any) -> None:
+    bottom = _note_from_above(position, rules, top, notes)
+    _note_from_below(position, rules, pile, bottom, notes)
 
 
 @helper
-def _look_down(position: Position, pile: int, table: Any, empty_columns: int, landing: int) -> None:
-    """Each card by itself and the cards under it, from the bottom of the pile upwards."""
-    movable = movable_cards(position)
-    card, below, beneath, breaks = bottom_card(position, pile), NO_CARD, 0, 0
+def _note_from_above(position: Position, rules: Rules, card: int, notes: Any) -> int:
+    """What lies on each card, from the top of the pile downwards. Returns the bottom card."""
+    carried, bottom = carried_cards(position, rules), NO_CARD
+    cards, moves, breaks, highest = 0, 0, 0, -RANKS
     while card != NO_CARD:
-        row, rank, above = table[card], RANK[card], card_above(position, card)
-        on_next_rank = holds(_NEXT_RANK[card], below)
-        parents = _NEEDLE_PARENTS[card] if is_needle(position) else _NEXT_RANK[card]
-        proper_parents = parents if is_needle(position) else parents & _SAME_SUIT[card]
+        row, below = notes[card], card_below(position, card)
+        row[CARDS_ABOVE], row[MOVES_TO_UNCOVER], row[BREAKS_ABOVE] = cards, moves, breaks
+        row[HIGHEST_ABOVE] = highest - RANK[card] if cards else 0
+        cards += 1
+        moves += not holds(carried, card)
+        breaks += not holds(rules.parents[card], below)
+        bottom, card, highest = card, below, max(highest, RANK[card])
+    return bottom
+
+
+@helper
+def _note_from_below(position: Position, rules: Rules, pile: int, card: int, notes: Any) -> None:
+    """Each card by itself and the cards under it, from the bottom of the pile upwards."""
+    movable, first = movable_cards(position, rules), rules.foundation_feature
+    has_reserve, has_foundation = rules.reserve != NO_PILE, rules.foundation != NO_PILE
+    below, beneath, breaks = NO_CARD, 0, 0
+    while card != NO_CARD:
+        row, rank, above = notes[card], RANK[card], card_above(position, card)
+        parents, own_parents = rules.parents[card], rules.own_parents[card]
+        deeper = beneath & ~only(below)
         breaks += (below != NO_CARD) & (not holds(parents, below))
         row[PILE], row[BELOW], row[ABOVE], row[GONE] = pile, below, above, 0
-        row[SCALED_RANK] = rank * (1 / KING)
-        row[IS_KING] = rank == KING
-        row[IS_ACE] = rank == ACE
-        row[IS_TOP] = above == NO_CARD
-        row[IS_BOTTOM] = below == NO_CARD
+        row[IS_KING], row[IS_ACE] = rank == KING, rank == ACE
+        row[IS_TOP], row[IS_BOTTOM] = above == NO_CARD, below == NO_CARD
         row[IS_MOVABLE] = holds(movable, card)
-        row[HAS_LANDING] = holds(landing, card)
-        row[ON_PARENT] = holds(proper_parents, below)
-        row[ON_NEXT_RANK] = on_next_rank
-        row[RANK_GAP] = 0 if below == NO_CARD else (RANK[below] - rank) / 8
-        row[CARDS_BELOW] = count_cards(beneath) / 8
-        row[BREAKS_BELOW] = breaks / 4
-        row[PARENTS_BELOW] = count_cards(parents & beneath & ~only(below)) / 2
-        row[COVERS_OWN_PARENT] = proper_parents & beneath & ~only(below) != 0
-        row[EMPTY_COLUMNS] = empty_columns / 4
-        row[HAS_EMPTY_COLUMN] = empty_columns > 0
-        if is_needle(position):
-            distance = rank - as_int(position.foundation[SUIT[card]])
-            row[IN_RESERVE] = pile == needle.RESERVE
-            row[RESERVE_SIZE] = position.height[needle.RESERVE] * (1 / needle.RESERVE_LIMIT)
-            row[FOUNDATION_DISTANCE] = distance / 8
-            row[IS_NEXT] = distance == 0
-            row[COVERS_LOWER] = _LOWER[card] & beneath != 0
-            row[COVERS_LOWER_OF_SUIT] = _LOWER[card] & _SAME_SUIT[card] & beneath != 0
+        row[ON_PARENT] = holds(own_parents, below)
+        row[ON_NEXT_RANK] = holds(_NEXT_RANK[card], below)
+        row[RANK_GAP] = 0 if below == NO_CARD else RANK[below] - rank
+        row[CARDS_BELOW], row[BREAKS_BELOW] = count_cards(beneath), breaks
+        row[PARENTS_BELOW] = count_cards(parents & deeper)
+        row[COVERS_OWN_PARENT] = own_parents & deeper != 0
+        if has_reserve:
+            row[IN_RESERVE] = pile == rules.reserve
+        if has_foundation:
+            row[first + COVERS_LOWER] = _LOWER[card] & beneath != 0
+            row[first + COVERS_LOWER_OF_SUIT] = _LOWER_OF_SUIT[card] & beneath != 0
         card, below, beneath = above, card, beneath | only(card)
-
-
-@helper
-def _look_up(position: Position, pile: int, table: Any) -> None:
-    """What lies on each card, from the top of the pile downwards."""
-    card, cards, moves, breaks, highest = top_card(position, pile), 0, 0, 0, -RANKS
-    while card != NO_CARD:
-        row, below = table[card], card_below(position, card)
-        row[CARDS_ABOVE] = cards / 8
-        row[MOVES_TO_UNCOVER] = moves / 4
-        row[BREAKS_ABOVE] = breaks / 4
-        row[HIGHEST_ABOVE] = (highest - RANK[card]) / 8 if cards else 0
-        cards += 1
-        moves += is_needle(position) | (not holds(position.joined, card))
-        breaks += not holds(cards_landing_on(position, below), card)
-        card, highest = below, max(highest, RANK[card])

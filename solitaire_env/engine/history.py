@@ -1,13 +1,19 @@
-"""The positions seen in one game: an open-addressed set of keys, whose size is a power of two."""
+"""The positions seen in one game, as a row of words: a filter, and then a set of keys.
+
+The set is open-addressed, and its size is a power of two. Most moves lead somewhere new, which one
+bit of the small filter can tell without a look at the set, and so without a wait for memory.
+"""
 
 from typing import Any
 
-from solitaire_env.cards import NO_CARD, first_card, only
-from solitaire_env.engine.moves import target_count
-from solitaire_env.engine.position import Position, key_after, top_card
+from solitaire_env.cards import NO_CARD
+from solitaire_env.engine.card_sets import first_card, only
+from solitaire_env.engine.position import KEY_WORDS, Position, key_without, support, top_card
+from solitaire_env.engine.rules import Rules
 from solitaire_env.runtime.jit import as_int, helper, kernel, large_helper
 
 FREE = 0
+FILTER_WORDS = 16
 
 
 @helper
@@ -16,22 +22,30 @@ def _entry(key: int) -> int:
 
 
 @helper
+def _filter_bit(key: int) -> tuple[int, int]:
+    return (key >> 54) & (FILTER_WORDS - 1), (key >> 58) & 63
+
+
+@helper
 def _find(seen: Any, key: int) -> int:
     """The cell that holds `key`, or else the free cell where it belongs."""
-    last = len(seen) - 1
+    last = len(seen) - FILTER_WORDS - 1
     cell = (key >> 1) & last
-    while seen[cell] != FREE and seen[cell] != _entry(key):
+    while seen[FILTER_WORDS + cell] != FREE and seen[FILTER_WORDS + cell] != _entry(key):
         cell = (cell + 1) & last
-    return cell
+    return FILTER_WORDS + cell
 
 
 @helper
 def has_seen(seen: Any, key: int) -> bool:
-    return as_int(seen[_find(seen, key)]) != FREE
+    word, bit = _filter_bit(key)
+    return as_int(seen[word] >> bit) & 1 == 1 and as_int(seen[_find(seen, key)]) != FREE
 
 
 @helper
 def remember(seen: Any, key: int) -> None:
+    word, bit = _filter_bit(key)
+    seen[word] |= 1 << bit
     seen[_find(seen, key)] = _entry(key)
 
 
@@ -42,32 +56,40 @@ def forget_all(seen: Any) -> None:
 
 
 @kernel
-def copy_histories(sources: Any, targets: Any) -> None:
-    """Add the keys in each row of `sources` to the set in the same row of `targets`."""
-    for row in range(len(sources)):
-        for key in sources[row]:
+def remember_all(keys: Any, histories: Any) -> None:
+    """Add each row of `keys`, but for its FREE cells, to the same row of `histories`."""
+    for row in range(len(keys)):
+        for key in keys[row]:
             if key != FREE:
-                remember(targets[row], key)
+                remember(histories[row], key)
 
 
 @helper
-def drop_spare_empty_columns(position: Position, moves: Any) -> None:
+def drop_spare_empty_columns(position: Position, rules: Rules, moves: Any) -> None:
     """Keep only the leftmost empty column as a target."""
     found = False
-    for column in range(as_int(position.columns)):
+    for column in range(rules.columns):
         is_empty = top_card(position, column) == NO_CARD
         moves[column] = 0 if is_empty & found else moves[column]
         found |= is_empty
 
 
 @large_helper
-def prune(position: Position, seen: Any, moves: Any) -> None:
-    """Drop the moves to spare empty columns, and those that lead back to a seen position."""
-    drop_spare_empty_columns(position, moves)
-    for target in range(target_count(position)):
-        cards = moves[target]
+def prune(position: Position, rules: Rules, seen: Any, moves: Any) -> None:
+    """Drop the moves to spare empty columns, and those that lead back to a seen position.
+
+    No card comes back from a foundation, so a move there always leads somewhere new.
+    """
+    drop_spare_empty_columns(position, rules, moves)
+    piles = 0
+    for pile in range(rules.gone):
+        piles |= as_int(moves[pile] != 0) << pile
+    while piles:
+        pile = first_card(piles)
+        piles &= piles - 1
+        cards, resting = moves[pile], support(rules, pile, top_card(position, pile))
         while cards:
             card = first_card(cards)
             cards &= cards - 1
-            if has_seen(seen, key_after(position, card, target)):
-                moves[target] ^= only(card)
+            if has_seen(seen, key_without(position, rules, card) ^ KEY_WORDS[card, resting]):
+                moves[pile] ^= only(card)

@@ -1,22 +1,15 @@
-"""What Python calls: starting, stepping and observing rows of slots.
+"""What a `Batch` calls: starting, stepping and observing rows of slots.
 
-Nothing here checks bounds; `Tables` does that first. `settings` is an array of one record.
+`settings` is an array of one record. `seen` and `notes` have a row for each slot.
 """
 
 from typing import Any
 
-from solitaire_env.engine import moves as rules
-from solitaire_env.engine.episode import (
-    NO_DEAL,
-    allows,
-    begin,
-    begin_deal,
-    begin_next_deal,
-    find_moves,
-    step,
-)
-from solitaire_env.engine.observe import write_mask, write_observation
+from solitaire_env.engine import episode
+from solitaire_env.engine.episode import Starts
+from solitaire_env.engine.observe import write_mask
 from solitaire_env.engine.position import is_won
+from solitaire_env.engine.rewards import score
 from solitaire_env.runtime import sharing
 from solitaire_env.runtime.jit import kernel
 
@@ -28,47 +21,53 @@ _ROWS_PER_CLAIM = 128
 
 
 @kernel
-def start_next_deals(slots: Any, seen: Any, settings: Any, listed: Any, rows: Any) -> None:
+def start_next(slots: Any, seen: Any, settings: Any, starts: Starts, rows: Any) -> None:
     for row in rows:
-        begin_next_deal(slots[row], seen[row], settings[0], listed)
+        episode.begin_next(slots[row], seen[row], settings[0], starts)
 
 
 @kernel
-def start_deals(slots: Any, seen: Any, settings: Any, words: Any, rows: Any) -> None:
+def start_deals(slots: Any, seen: Any, settings: Any, starts: Starts, rows: Any) -> None:
     for index, row in enumerate(rows):
-        begin_deal(slots[row], seen[row], settings[0], words[index])
+        words = starts.deals[index]
+        episode.begin_deal(slots[row], seen[row], settings[0], words, starts.head_starts)
 
 
 @kernel
-def start_board(slots: Any, seen: Any, settings: Any, grid: Any, row: int) -> None:
-    rules.set_out(slots[row].position, grid)
-    slots[row].deal = NO_DEAL
-    begin(slots[row], seen[row], settings[0])
+def start_board(slots: Any, seen: Any, settings: Any, cards: Any, row: int) -> None:
+    episode.begin_board(slots[row], seen[row], settings[0], cards)
 
 
 @kernel
 def refresh_moves(slots: Any, seen: Any, settings: Any, row: int) -> None:
-    find_moves(slots[row], seen[row], settings[0])
+    episode.find_moves(slots[row], seen[row], settings[0])
 
 
 @kernel
 def observe(
-    slots: Any, settings: Any, rows: Any, observations: Any, masks: Any, flags: Any, counts: Any
+    slots: Any,
+    notes: Any,
+    settings: Any,
+    rows: Any,
+    observations: Any,
+    masks: Any,
+    flags: Any,
+    counts: Any,
 ) -> None:
     """Describe the slots in `rows`, one after another, as a reset does."""
     for index, row in enumerate(rows):
         slot = slots[row]
-        write_observation(slot.position, settings[0].observation, observations[index])
-        write_mask(slot.position, slot.moves, masks[index])
+        episode.show(slot, notes[row], settings[0], observations[index], masks[index])
         flags[TERMINATED, index] = flags[TRUNCATED, index] = flags[ILLEGAL, index] = False
         flags[SUCCESS, index] = is_won(slot.position)
-        counts[SCORE, index], counts[DEAL, index] = rules.score(slot.position), slot.deal
+        counts[SCORE, index] = score(slot.position, settings[0].rules)
+        counts[DEAL, index] = slot.deal
 
 
 @kernel
-def write_masks(slots: Any, masks: Any) -> None:
+def write_masks(slots: Any, settings: Any, masks: Any) -> None:
     for row in range(len(slots)):
-        write_mask(slots[row].position, slots[row].moves, masks[row])
+        write_mask(settings[0].rules, slots[row].moves, masks[row])
 
 
 @kernel
@@ -86,29 +85,32 @@ def first_illegal(slots: Any, settings: Any, actions: Any) -> int:
     for row in range(len(slots)):
         slot = slots[row]
         plays = slot.can_move and not (slot.ended and settings[0].restart_ended)
-        if plays and not allows(slot, actions[row]):
+        if plays and not episode.allows(slot, settings[0], actions[row]):
             return row
     return -1
 
 
 @kernel
 def step_first(
-    slots: Any, seen: Any, settings: Any, action: int, observation: Any, mask: Any
+    slots: Any, seen: Any, notes: Any, settings: Any, action: int, observation: Any, mask: Any
 ) -> tuple[float, bool, bool, bool, int, int]:
     """Step slot 0. Returns reward, terminated, is_success, illegal_action, score and deal."""
-    slot = slots[0]
-    reward, terminated, illegal = step(slot, seen[0], settings[0], action)
-    write_observation(slot.position, settings[0].observation, observation)
-    write_mask(slot.position, slot.moves, mask)
-    return reward, terminated, is_won(slot.position), illegal, rules.score(slot.position), slot.deal
+    slot, options = slots[0], settings[0]
+    reward, terminated, illegal = episode.step(slot, seen[0], options, action)
+    episode.show(slot, notes[0], options, observation, mask)
+    position = slot.position
+    return reward, terminated, is_won(position), illegal, score(position, options.rules), slot.deal
 
 
 @kernel
 def step_rows(
     slots: Any,
     seen: Any,
+    notes: Any,
     settings: Any,
-    listed: Any,
+    boards: Any,
+    deals: Any,
+    head_starts: Any,
     actions: Any,
     observations: Any,
     masks: Any,
@@ -119,6 +121,7 @@ def step_rows(
     thread: int,
 ) -> bool:
     """Step the rows that this thread can claim. True means that every row has been stepped."""
+    starts = Starts(boards, deals, head_starts)  # passed apart, as Numba types a tuple slowly
     options, finished = settings[0], 0
     while True:
         start, stop = sharing.claim(ledger, thread, len(slots), _ROWS_PER_CLAIM)
@@ -128,15 +131,14 @@ def step_rows(
         for row in range(start, stop):
             slot = slots[row]
             if slot.ended and options.restart_ended:
-                begin_next_deal(slot, seen[row], options, listed)
+                episode.begin_next(slot, seen[row], options, starts)
                 reward, terminated, illegal = 0.0, False, False
             else:
-                reward, terminated, illegal = step(slot, seen[row], options, actions[row])
+                reward, terminated, illegal = episode.step(slot, seen[row], options, actions[row])
             truncated = slot.steps >= options.step_limit
             slot.ended = terminated or truncated
-            write_observation(slot.position, options.observation, observations[row])
-            write_mask(slot.position, slot.moves, masks[row])
+            episode.show(slot, notes[row], options, observations[row], masks[row])
             rewards[row] = reward
             flags[TERMINATED, row], flags[TRUNCATED, row] = terminated, truncated
             flags[SUCCESS, row], flags[ILLEGAL, row] = is_won(slot.position), illegal
-            counts[SCORE, row], counts[DEAL, row] = rules.score(slot.position), slot.deal
+            counts[SCORE, row], counts[DEAL, row] = score(slot.position, options.rules), slot.deal

@@ -1,92 +1,105 @@
-"""The rules of whichever game a position belongs to."""
+"""Which moves are legal, and what they do. This is the only copy of the rules of play."""
 
 from typing import Any
 
-from solitaire_env.cards import CARDS, NO_CARD
-from solitaire_env.engine import needle, simple_simon
-from solitaire_env.engine.position import LONGEST_PILE, PILES, Position, clear, place
+import numpy as np
+
+from solitaire_env.cards import ACES, RANKS, SUITS
+from solitaire_env.engine.card_sets import first_card, holds, only
+from solitaire_env.engine.position import Position, card_below, move_stack, retire, top_card
+from solitaire_env.engine.rules import BUILT_RUNS, NO_PILE, SAME_SUIT_RUNS, Rules
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 
-SIMPLE_SIMON, NEEDLE = 0, 1
-MOST_TARGETS = needle.TARGETS
+_ACE_TO_QUEEN = (1 << (RANKS - 1)) - 1
 
 
 @helper
-def is_needle(position: Position) -> bool:
-    return as_int(position.game) == NEEDLE
+def card_and_target(rules: Rules, action: int) -> tuple[int, int]:
+    card = as_int(np.uint32(action) // np.uint32(rules.targets))  # a narrow division is quicker
+    return card, action - card * rules.targets
 
 
 @helper
-def target_count(position: Position) -> int:
-    return needle.TARGETS if is_needle(position) else simple_simon.TARGETS
+def carried_cards(position: Position, rules: Rules) -> int:
+    """The cards that go along when the card under them moves."""
+    if rules.move == SAME_SUIT_RUNS:
+        return as_int(position.joined)
+    return as_int(position.built) if rules.move == BUILT_RUNS else 0
 
 
 @helper
-def card_and_target(position: Position, action: int) -> tuple[int, int]:
-    card = action // needle.TARGETS if is_needle(position) else action // simple_simon.TARGETS
-    return card, action - card * target_count(position)
+def movable_cards(position: Position, rules: Rules) -> int:
+    """The top cards, and the deepest card of each run that ends in one."""
+    carried = carried_cards(position, rules)
+    if rules.move != BUILT_RUNS:
+        # A suit's run is neighbouring bits, so adding its top card carries along the whole run.
+        return as_int((carried + position.tops) ^ carried)
+    movable, waiting = as_int(position.tops), position.tops & carried
+    while waiting:
+        below = only(card_below(position, first_card(waiting)))
+        movable, waiting = movable | below, waiting & (waiting - 1) | below & carried
+    return movable
 
 
 @helper
-def movable_cards(position: Position) -> int:
-    if is_needle(position):
-        return needle.movable_cards(position)
-    return simple_simon.movable_cards(position)
+def next_for_foundations(position: Position) -> int:
+    """The lowest card in play of each suit."""
+    return as_int(position.in_play & (ACES | ~(position.in_play << 1)))
 
 
 @helper
-def cards_landing_on(position: Position, top: int) -> int:
-    return as_int(needle.LANDS_ON[top] if is_needle(position) else simple_simon.LANDS_ON[top])
+def find_legal_moves(position: Position, rules: Rules, moves: Any) -> int:
+    """Set `moves[target]` to the set of cards that may move there. Returns all that may move."""
+    movable, cards = movable_cards(position, rules), 0
+    for column in range(rules.columns):
+        moves[column] = landing = movable & rules.lands_on[top_card(position, column)]
+        cards |= landing
+    if rules.reserve != NO_PILE:
+        has_room = position.height[rules.reserve] < rules.reserve_limit
+        moves[rules.reserve] = entering = position.tops & ~position.reserved if has_room else 0
+        cards |= entering
+    if rules.foundation != NO_PILE:
+        moves[rules.foundation] = leaving = position.tops & next_for_foundations(position)
+        cards |= leaving
+    return cards
 
 
 @helper
-def find_legal_moves(position: Position, moves: Any) -> None:
-    """Set `moves[target]` to the set of cards that may move there."""
-    movable = movable_cards(position)
-    if is_needle(position):
-        for target in range(needle.TARGETS):
-            moves[target] = movable & needle.accepted_cards(position, target)
-    else:
-        for target in range(simple_simon.TARGETS):
-            moves[target] = movable & simple_simon.accepted_cards(position, target)
-        moves[simple_simon.TARGETS] = 0
+def cards_with_moves(rules: Rules, moves: Any) -> int:
+    cards = 0
+    for target in range(rules.targets):
+        cards |= moves[target]
+    return cards
 
 
 @large_helper
-def play(position: Position, card: int, target: int) -> None:
+def play(position: Position, rules: Rules, card: int, target: int) -> None:
     """Make a legal move."""
-    if is_needle(position):
-        needle.play(position, card, target)
+    if target == rules.foundation:
+        retire(position, rules, card)
     else:
-        simple_simon.play(position, card, target)
+        move_stack(position, rules, card, target)
+        remove_full_suits(position, rules)
 
 
 @helper
-def score(position: Position) -> int:
-    return needle.score(position) if is_needle(position) else simple_simon.score(position)
+def full_suits(position: Position, rules: Rules) -> int:
+    """The Aces that end a run from their King on top of a column, where such runs leave."""
+    aces = 0
+    for suit in range(SUITS if rules.foundation == NO_PILE else 0):
+        ace = suit * RANKS
+        is_full = (position.joined >> ace) & _ACE_TO_QUEEN == _ACE_TO_QUEEN
+        aces |= as_int(is_full & holds(position.tops, ace)) << ace
+    return aces
 
 
 @helper
-def progress(position: Position) -> float:
-    return needle.progress(position) if is_needle(position) else simple_simon.progress(position)
+def remove_full_suits(position: Position, rules: Rules) -> None:
+    while full_suits(position, rules):
+        _remove_suit(position, rules, first_card(full_suits(position, rules)))
 
 
 @large_helper
-def deal_out(position: Position, deck: Any) -> None:
-    """Lay out a shuffled deck, from its last card to its first."""
-    clear(position)
-    for turn in range(CARDS):
-        pile = needle.DEALT_TO[turn] if is_needle(position) else simple_simon.DEALT_TO[turn]
-        place(position, as_int(deck[CARDS - 1 - turn]), pile)
-
-
-@large_helper
-def set_out(position: Position, grid: Any) -> None:
-    """Lay out a valid board, given as piles by depth."""
-    clear(position)
-    for pile in range(PILES):
-        for depth in range(LONGEST_PILE):
-            if grid[pile, depth] != NO_CARD:
-                place(position, as_int(grid[pile, depth]), pile)
-    if not is_needle(position):
-        simple_simon.remove_full_suits(position)
+def _remove_suit(position: Position, rules: Rules, ace: int) -> None:
+    for card in range(ace, ace + RANKS):
+        retire(position, rules, card)

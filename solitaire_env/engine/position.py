@@ -1,35 +1,33 @@
-"""A position of either game, and the ways to rearrange one. No rules are checked here."""
+"""A position, and the ways to rearrange one. Whether a move is legal is not checked here."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from solitaire_env.cards import CARDS, KING, NO_CARD, RANK, SUIT, SUITS, only
-from solitaire_env.engine.randomness import GOLDEN, scramble
-from solitaire_env.runtime.jit import as_int, helper, large_helper
-
-PILES = 10  # Simple Simon's ten columns, or Needle's nine and its reserve
-FOUNDATION = 10  # the pile of a card that has left the table
-LONGEST_PILE = 20
+from solitaire_env.cards import CARDS, KING, NO_CARD, RANK
+from solitaire_env.engine.card_sets import count_cards, only
+from solitaire_env.engine.rules import MOST_PILES, Rules
+from solitaire_env.runtime.jit import as_int, helper, large_helper, record
+from solitaire_env.runtime.randomness import GOLDEN, scramble
 
 CARD_FIELDS = ("pile", "depth", "below", "above")
 PILE, DEPTH, BELOW, ABOVE = range(len(CARD_FIELDS))
+CARD_CELLS = CARDS * len(CARD_FIELDS)
 
-POSITION = np.dtype(
+POSITION = record(
     [
         # The "cards" observation. A spare row takes the writes meant for NO_CARD.
-        ("cards", np.uint8, (CARDS + 1, len(CARD_FIELDS))),
-        ("top", np.uint8, (PILES,)),
-        ("bottom", np.uint8, (PILES,)),
-        ("height", np.uint8, (PILES,)),
-        ("foundation", np.uint8, (SUITS,)),  # how many cards of each suit have left
-        ("game", np.uint8),
-        ("columns", np.uint8),
-        ("tops", np.int64),  # the set of top cards
-        ("joined", np.int64),  # the set of cards that lie on the next rank of their own suit
-        ("key", np.int64),  # a hash that ignores the order of the columns
-    ],
-    align=True,
+        ("cards", np.int8, (CARDS + 1, len(CARD_FIELDS))),
+        ("top", np.uint8, (MOST_PILES,)),  # cells are no pile to land on, so they have no top
+        ("height", np.uint8, (MOST_PILES,)),
+        # Sets of cards:
+        ("in_play", np.int64),
+        ("tops", np.int64),  # with nothing on them
+        ("reserved", np.int64),  # in the reserve
+        ("built", np.int64),  # in a column, on a card that they could land on
+        ("joined", np.int64),  # in a column, on the next rank of their own suit
+        ("key", np.int64),  # a hash that ignores the order of the columns and of the cells
+    ]
 )
 Position: TypeAlias = Any  # one POSITION record
 
@@ -41,18 +39,29 @@ KEY_WORDS = scramble(_PAIRS * GOLDEN).view(np.int64).reshape(CARDS, -1)
 
 
 @helper
+def _number(cell: Any) -> int:
+    """No cell is negative. Knowing that spares the compiler a check wherever one is an index."""
+    return as_int(np.uint8(cell))
+
+
+@helper
 def pile_of(position: Position, card: int) -> int:
-    return as_int(position.cards[card, PILE])
+    return _number(position.cards[card, PILE])
+
+
+@helper
+def depth_of(position: Position, card: int) -> int:
+    return _number(position.cards[card, DEPTH])
 
 
 @helper
 def card_below(position: Position, card: int) -> int:
-    return as_int(position.cards[card, BELOW])
+    return _number(position.cards[card, BELOW])
 
 
 @helper
 def card_above(position: Position, card: int) -> int:
-    return as_int(position.cards[card, ABOVE])
+    return _number(position.cards[card, ABOVE])
 
 
 @helper
@@ -61,110 +70,98 @@ def top_card(position: Position, pile: int) -> int:
 
 
 @helper
-def bottom_card(position: Position, pile: int) -> int:
-    return as_int(position.bottom[pile])
-
-
-@helper
 def cards_gone(position: Position) -> int:
-    gone = position.foundation
-    return as_int(gone[0] + gone[1] + gone[2] + gone[3])
+    return CARDS - count_cards(position.in_play)
 
 
 @helper
 def is_won(position: Position) -> bool:
-    return as_int(position.tops) == 0
+    return as_int(position.in_play) == 0
 
 
 @helper
-def support(position: Position, pile: int, below: int) -> int:
+def support(rules: Rules, pile: int, below: int) -> int:
     """What a card in `pile` rests on, when the card under it is `below`."""
-    return RESERVE_FLOOR if (below == NO_CARD) & (pile == position.columns) else below
+    return RESERVE_FLOOR if (below == NO_CARD) & (pile == rules.reserve) else below
 
 
 @helper
-def _key_word(position: Position, card: int, pile: int, below: int) -> int:
-    return as_int(KEY_WORDS[card, support(position, pile, below)])
-
-
-@helper
-def key_after(position: Position, card: int, target: int) -> int:
-    """The key once `card` has moved to `target`, before anything leaves by itself."""
-    key = position.key ^ _key_word(
-        position, card, pile_of(position, card), card_below(position, card)
-    )
-    if target != FOUNDATION:
-        key ^= _key_word(position, card, target, top_card(position, target))
-    return as_int(key)
+def key_without(position: Position, rules: Rules, card: int) -> int:
+    """The key once `card` is lifted."""
+    resting = support(rules, pile_of(position, card), card_below(position, card))
+    return as_int(position.key ^ KEY_WORDS[card, resting])
 
 
 @large_helper
-def clear(position: Position) -> None:
+def clear(position: Position, rules: Rules) -> None:
     """Put every card on its foundation, ready for `place`."""
     for card in range(CARDS):
-        _mark_gone(position, card)
-    for pile in range(PILES):
-        position.top[pile] = position.bottom[pile] = NO_CARD
-        position.height[pile] = 0
-    for suit in range(SUITS):
-        position.foundation[suit] = KING + 1
-    position.tops = position.joined = position.key = 0
+        _mark_gone(position, rules, card)
+    for pile in range(MOST_PILES):
+        position.top[pile], position.height[pile] = NO_CARD, 0
+    position.in_play = position.tops = position.reserved = 0
+    position.built = position.joined = position.key = 0
 
 
 @helper
-def place(position: Position, card: int, pile: int) -> None:
+def place(position: Position, rules: Rules, card: int, pile: int) -> None:
     """Bring a card into play, on top of `pile`."""
-    position.foundation[SUIT[card]] -= 1
-    _attach(position, card, pile)
+    position.in_play |= only(card)
+    _attach(position, rules, card, pile)
 
 
 @helper
-def move_stack(position: Position, card: int, pile: int) -> None:
+def move_stack(position: Position, rules: Rules, card: int, pile: int) -> None:
     """Move `card` and all the cards above it to the top of `pile`."""
-    _detach(position, card)
-    _attach(position, card, pile)
+    _detach(position, rules, card)
+    _attach(position, rules, card, pile)
 
 
 @helper
-def retire(position: Position, card: int) -> None:
+def retire(position: Position, rules: Rules, card: int) -> None:
     """Move a top card to its foundation."""
-    _detach(position, card)
-    _mark_gone(position, card)
-    position.foundation[SUIT[card]] += 1
+    _detach(position, rules, card)
+    _mark_gone(position, rules, card)
+    position.in_play ^= only(card)
 
 
 @helper
-def _detach(position: Position, card: int) -> None:
+def _detach(position: Position, rules: Rules, card: int) -> None:
     pile, below = pile_of(position, card), card_below(position, card)
-    position.key ^= _key_word(position, card, pile, below)
-    position.tops ^= only(top_card(position, pile)) | only(below)
+    in_cell = pile == rules.cells
+    position.key = key_without(position, rules, card)
+    position.tops ^= only(card if in_cell else top_card(position, pile)) | only(below)
+    position.reserved &= ~only(card)
+    position.built &= ~only(card)
     position.joined &= ~only(card)
     position.cards[below, ABOVE] = NO_CARD
     position.top[pile] = below
-    position.bottom[pile] = NO_CARD if below == NO_CARD else bottom_card(position, pile)
-    position.height[pile] = position.cards[card, DEPTH]
+    position.height[pile] = position.height[pile] - 1 if in_cell else depth_of(position, card)
 
 
 @helper
-def _attach(position: Position, card: int, pile: int) -> None:
-    below = top_card(position, pile)
-    position.key ^= _key_word(position, card, pile, below)
-    position.joined |= as_int((below == card + 1) & (RANK[card] != KING)) << card
+def _attach(position: Position, rules: Rules, card: int, pile: int) -> None:
+    below, height = top_card(position, pile), as_int(position.height[pile])
+    position.key ^= KEY_WORDS[card, support(rules, pile, below)]
+    in_reserve, in_cell = pile == rules.reserve, pile == rules.cells
+    in_column = 0 if in_reserve | (below == NO_CARD) else only(card)
+    position.reserved |= as_int(in_reserve) << card
+    position.built |= rules.lands_on[below] & in_column
+    position.joined |= in_column if (below == card + 1) & (RANK[card] != KING) else 0
     position.cards[below, ABOVE] = card
     position.cards[card, BELOW] = below
-    position.bottom[pile] = card if below == NO_CARD else bottom_card(position, pile)
-    height, top = as_int(position.height[pile]), card
+    top = card
     while card != NO_CARD:
         position.cards[card, PILE] = pile
-        position.cards[card, DEPTH] = height
+        position.cards[card, DEPTH] = 0 if in_cell else height
         height, top, card = height + 1, card, card_above(position, card)
-    position.top[pile] = top
+    position.top[pile] = NO_CARD if in_cell else top
     position.height[pile] = height
     position.tops ^= only(below) | only(top)
 
 
 @helper
-def _mark_gone(position: Position, card: int) -> None:
-    position.cards[card, PILE] = FOUNDATION
+def _mark_gone(position: Position, rules: Rules, card: int) -> None:
+    position.cards[card, PILE] = rules.gone
     position.cards[card, DEPTH] = 0
     position.cards[card, BELOW] = position.cards[card, ABOVE] = NO_CARD

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from solitaire_env.cards import CARD_NAMES, CARDS, RANK_NAMES
-from solitaire_env.engine.moves import deal_out
+from solitaire_env.engine.layouts import deal_out
 from solitaire_env.engine.position import Position
+from solitaire_env.engine.rules import Rules
 from solitaire_env.runtime.jit import allocating_helper, as_int, helper, large_helper
 
 _FIRST_TWISTER_DEAL = 32000
@@ -31,7 +32,7 @@ _TWISTER_START = _twister_start()
 
 
 @allocating_helper
-def deal(position: Position, words: Any) -> None:
+def deal(position: Position, rules: Rules, words: Any, head_start: int) -> None:
     """Lay out the deal with this number."""
     length = len(words)
     while length > 1 and words[length - 1] == 0:
@@ -43,7 +44,7 @@ def deal(position: Position, words: Any) -> None:
         state = np.empty(_STATE_WORDS, np.uint32)
         _seed_twister(state, words, length)
         _shuffle_twister(deck, state)
-    deal_out(position, deck)
+    deal_out(position, rules, deck, head_start)
 
 
 @large_helper

@@ -1,55 +1,129 @@
-"""The two games: their names and sizes, and their moves as text."""
+"""A game: its rules, all that follows from them, and its moves as text."""
 
-import functools
-import operator
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any
 
-from solitaire_env.cards import CARD_NAMES, CARDS
-from solitaire_env.engine import moves as rules
-from solitaire_env.engine import needle, simple_simon
+from solitaire_env.cards import CARD_NAMES, CARDS, RANKS, SUITS
+from solitaire_env.engine import features
+from solitaire_env.errors import BadTypeError, BadValueError, integer
 from solitaire_env.text import clean, read_card
-
-MOVE_LIMIT = 500
 
 
 @dataclass(frozen=True)
 class Game:
-    name: str
-    title: str
-    env_id: str
-    code: int
+    """Valid rules, by the keys of a rules file. Games with the same rules are equal."""
+
+    name: str = field(compare=False)
+    title: str = field(compare=False)
     columns: int
-    targets: int
+    build: str
+    move: str
+    empty: str
+    reserve: str
+    reserve_limit: int
+    foundation: str
+    aces: str
+    deal: str
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        """Every key, as `find_game` takes them."""
+        return {key.name: getattr(self, key.name) for key in fields(self)}
+
+    @property
+    def slug(self) -> str:
+        """The name, made safe for a path."""
+        return re.sub(r"[^\w-]+", "-", self.name).strip("-").ljust(2, "_")
+
+    @property
+    def env_id(self) -> str:
+        """The id under which a shipped game is registered."""
+        words = self.title.replace("'", "").split()
+        return "".join(word[0].upper() + word[1:] for word in words) + "-v0"
+
+    @property
+    def piles(self) -> int:
+        """The columns and any reserve. It is also the pile number of a card that has left."""
+        return self.columns + (self.reserve != "none")
+
+    @cached_property
+    def target_names(self) -> tuple[str, ...]:
+        columns = [str(column + 1) for column in range(self.columns)]
+        return (*columns, *"R" * (self.reserve != "none"), *"F" * (self.foundation == "card"))
+
+    @property
+    def targets(self) -> int:
+        return len(self.target_names)
 
     @property
     def actions(self) -> int:
         return CARDS * self.targets
 
-    @property
-    def has_reserve(self) -> bool:
-        return self.code == rules.NEEDLE
+    @cached_property
+    def dealt_to(self) -> tuple[int, ...]:
+        return tuple(map(self.target_names.index, self.deal.split()))
+
+    @cached_property
+    def dealt_depth(self) -> int:
+        """The length of the longest dealt column."""
+        return max(map(self.dealt_to.count, range(self.columns)))
+
+    @cached_property
+    def fullest_reserve(self) -> int:
+        return max(self.reserve_limit, self.dealt_to.count(self.columns))
 
     @property
-    def target_names(self) -> tuple[str, ...]:
-        return (*(str(column + 1) for column in range(self.columns)), "R", "F")[: self.targets]
+    def longest_column(self) -> int:
+        """A King may be dealt last, and have all lower ranks built on it."""
+        return self.dealt_depth + RANKS - 1
 
-    @functools.cached_property
+    @property
+    def grid_depth(self) -> int:
+        return max(self.longest_column, self.fullest_reserve)
+
+    @property
+    def score_to_make(self) -> int:
+        """How much the score rises from a deal to a win."""
+        return SUITS if self.foundation == "suit" else len(self.dealt_to)
+
+    @cached_property
+    def features(self) -> tuple[str, ...]:
+        """The fields of the `"features"` observation."""
+        reserve = features.RESERVE_FIELDS * (self.reserve != "none")
+        foundation = features.FOUNDATION_FIELDS * (self.foundation == "card")
+        return features.COMMON_FIELDS + reserve + foundation
+
+    @cached_property
     def move_names(self) -> tuple[str, ...]:
         """The text of each action."""
         return tuple(f"{card}-{target}" for card in CARD_NAMES for target in self.target_names)
 
-    @functools.cached_property
+    @cached_property
     def _action_of(self) -> dict[str, int]:
         return {move: action for action, move in enumerate(self.move_names)}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Game, tuple(self.rules.values())
+
+    def check_same(self, other: "Game", lead: str) -> None:
+        """Refuse something that belongs to the `other` game. `lead` starts the message."""
+        if other == self:
+            return
+        if other.name != self.name:
+            raise BadValueError(f"{lead} {other.name}, not {self.name}")
+        key = next(key for key in list(self.rules)[2:] if self.rules[key] != other.rules[key])
+        raise BadValueError(
+            f"{lead} {other.name} with {key} = {other.rules[key]!r:.40}, "
+            f"not {self.rules[key]!r:.40}"
+        )
+
     def checked_action(self, action: Any) -> int:
         """`action` as an int, if it is an integer within the action space."""
-        if isinstance(action, bool) or not hasattr(action, "__index__"):
-            raise TypeError(f"an action must be an integer, not {action!r}")
-        number = operator.index(action)
+        number = integer("an action", action)
         if not 0 <= number < self.actions:
-            raise ValueError(f"action {number} is outside the space, 0 to {self.actions - 1}")
+            raise BadValueError(f"action {number} is outside the space, 0 to {self.actions - 1}")
         return number
 
     def action_to_move(self, action: Any) -> str:
@@ -57,42 +131,15 @@ class Game:
 
     def move_to_action(self, move: str) -> int:
         if not isinstance(move, str):
-            raise TypeError(f"a move must be text such as '9S-3', not {move!r}")
+            raise BadTypeError(f"a move must be text such as '9S-3', not {move!r}")
         if move in self._action_of:
             return self._action_of[move]
         card_name, _, target_name = (part.strip() for part in clean(move).partition("-"))
         card, names = read_card(card_name), self.target_names
         if card is None:
-            raise ValueError(f"{move!r} is not a move: it must start with a card, as in 9S-3")
+            raise BadValueError(f"{move!r} is not a move: it must start with a card, as in 9S-3")
         if target_name.upper() not in names:
-            raise ValueError(
+            raise BadValueError(
                 f"{move!r} is not a move of {self.title}: its targets are {', '.join(names)}"
             )
         return card * self.targets + names.index(target_name.upper())
-
-
-SIMPLE_SIMON = Game(
-    name="simple-simon",
-    title="Simple Simon",
-    env_id="SimpleSimon-v0",
-    code=rules.SIMPLE_SIMON,
-    columns=simple_simon.COLUMNS,
-    targets=simple_simon.TARGETS,
-)
-NEEDLE = Game(
-    name="needle",
-    title="Needle",
-    env_id="Needle-v0",
-    code=rules.NEEDLE,
-    columns=needle.COLUMNS,
-    targets=needle.TARGETS,
-)
-GAMES = {game.name: game for game in (SIMPLE_SIMON, NEEDLE)}
-
-
-def find_game(name: str) -> Game:
-    """The game with this name, or this env id."""
-    for game in GAMES.values():
-        if name in (game.name, game.env_id):
-            return game
-    raise ValueError(f"unknown game {name!r}: choose {' or '.join(GAMES)}")

@@ -4,8 +4,8 @@ from typing import Any
 
 import gymnasium as gym
 
-from solitaire_env.batch import Tables
-from solitaire_env.spaces import choice
+from solitaire_env.batch import Batch
+from solitaire_env.errors import choice
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 4
@@ -20,27 +20,30 @@ class Renderer:
     def __reduce__(self) -> tuple[Any, ...]:
         return Renderer, (self._mode,)  # a copy opens a window of its own
 
-    def render(self, tables: Tables) -> tuple[Any, ...] | None:
+    def render(self, batch: Batch) -> tuple[Any, ...] | None:
         if self._mode is None:
             gym.logger.warn("render() shows nothing unless the env is made with a render_mode")
             return None
         if self._mode == "ansi":
-            return tuple(str(tables.board(row)) for row in tables.rows)
-
-        from solitaire_env.rendering.picture import draw_table
+            return tuple(str(batch.board(row)) for row in batch.rows)
 
         if self._mode == "rgb_array":
-            return tuple(
-                draw_table(tables.board(row), tables.last_move(row)) for row in tables.rows
-            )
+            return tuple(_draw(batch, row) for row in batch.rows)
 
         from solitaire_env.rendering.window import Window
 
-        self._window = self._window or Window(tables.game.title, RENDER_FPS)
-        self._window.show(draw_table(tables.board(0), tables.last_move(0)))
+        self._window = self._window or Window(batch.game.title, RENDER_FPS)
+        self._window.show(_draw(batch, 0))
         return None
 
     def close(self) -> None:
         if self._window is not None:
             self._window.close()
             self._window = None
+
+
+def _draw(batch: Batch, row: int) -> Any:
+    from solitaire_env.rendering.picture import caption, draw_board
+
+    deal, steps = (int(batch.slots[name][row]) for name in ("deal", "steps"))
+    return draw_board(batch.board(row), batch.last_move(row), caption(deal, steps))

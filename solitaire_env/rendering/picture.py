@@ -1,4 +1,4 @@
-"""A picture of the whole table. Every picture has the same size."""
+"""A picture of a whole board. All the pictures of one game have the same size."""
 
 import functools
 
@@ -6,13 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from solitaire_env.boards.board import Board
-from solitaire_env.cards import RANKS, SUITS
-from solitaire_env.engine.position import LONGEST_PILE, PILES
-from solitaire_env.games.game import Game
+from solitaire_env.boards import Board
+from solitaire_env.cards import CARDS, RANKS, SUITS
+from solitaire_env.deals import NO_DEAL
+from solitaire_env.games import Game
 from solitaire_env.rendering import faces
 
 _MARGIN, _PITCH, _FAN, _COLUMNS_TOP = 14, 88, 25, 156
+_FEWEST_PLACES = 10  # side by side
+_CAPTION_TOP, _CAPTION_HEIGHT = 120, 17
 _FELT, _LETTERING = (24, 104, 68), (170, 215, 185)
 
 
@@ -21,12 +23,11 @@ def height_for(cards: int) -> int:
     return _COLUMNS_TOP + _FAN * max(cards - 1, 0) + faces.HEIGHT + _MARGIN
 
 
-# Video encoders want multiples of 16.
-FRAME_WIDTH = 2 * _MARGIN + (PILES - 1) * _PITCH + faces.WIDTH
-FRAME_HEIGHT = -(-height_for(LONGEST_PILE) // 16) * 16
+def caption(deal: int, moves: int) -> str:
+    return f"{'Board' if deal == NO_DEAL else f'Deal {deal}'}, move {moves}"
 
 
-def draw_table(board: Board, last_move: tuple[int, int] | None) -> NDArray[np.uint8]:
+def draw_board(board: Board, last_move: tuple[int, int] | None, text: str) -> NDArray[np.uint8]:
     """The cards that moved last are gold, and so is the outline of where they were."""
     frame, game = _felt(board.game).copy(), board.game
     moved, source = last_move or (-1, None)
@@ -34,39 +35,68 @@ def draw_table(board: Board, last_move: tuple[int, int] | None) -> NDArray[np.ui
         if index == source:
             faces.outline(marked=True).put(frame, _place(game, index, len(pile)))
         for depth, card in enumerate(pile):
-            faces.face(card, moved in pile[: depth + 1]).put(frame, _place(game, index, depth))
+            marked = moved in pile[: depth + 1] if index < game.columns else moved == card
+            faces.face(card, marked).put(frame, _place(game, index, depth))
     for suit, count in enumerate(board.foundations):
         if count:
             gone = range(suit * RANKS, suit * RANKS + count)
-            faces.face(gone[-1], moved in gone).put(frame, _foundation_place(suit))
+            faces.face(gone[-1], moved in gone).put(frame, _foundation_place(game, suit))
+    strip = np.hstack([_letter(letter) for letter in text])[:, : frame.shape[1] - _MARGIN]
+    frame[_CAPTION_TOP : _CAPTION_TOP + _CAPTION_HEIGHT, _MARGIN : _MARGIN + strip.shape[1]] = strip
     return frame
+
+
+@functools.lru_cache(maxsize=16)
+def _places(game: Game) -> int:
+    """How many cards fit side by side: the columns, or the fanned reserve and the foundations."""
+    reserve = -(-((game.fullest_reserve - 1) * _FAN + faces.WIDTH) // _PITCH)
+    return max(_FEWEST_PLACES, game.columns, reserve + SUITS)
+
+
+def _has_spread_cells(game: Game) -> bool:
+    return game.reserve == "cells" and game.fullest_reserve + SUITS < _places(game)
 
 
 def _place(game: Game, pile: int, depth: int) -> tuple[int, int]:
     if pile == game.columns:
-        return _MARGIN + depth * _FAN, _MARGIN  # the reserve fans out to the right
-    return _MARGIN + pile * _PITCH + (
-        PILES - game.columns
-    ) * _PITCH // 2, _COLUMNS_TOP + depth * _FAN
+        return _MARGIN + depth * (_PITCH if _has_spread_cells(game) else _FAN), _MARGIN
+    indent = (_places(game) - game.columns) * _PITCH // 2
+    return _MARGIN + indent + pile * _PITCH, _COLUMNS_TOP + depth * _FAN
 
 
-def _foundation_place(suit: int) -> tuple[int, int]:
-    return _MARGIN + (PILES - SUITS + suit) * _PITCH, _MARGIN
+def _foundation_place(game: Game, suit: int) -> tuple[int, int]:
+    return _MARGIN + (_places(game) - SUITS + suit) * _PITCH, _MARGIN
 
 
 @functools.cache
+def _letter(letter: str) -> NDArray[np.uint8]:
+    font = ImageFont.load_default(14)
+    image = Image.new("RGB", (round(font.getlength(letter)), _CAPTION_HEIGHT), _FELT)
+    ImageDraw.Draw(image).text((0, 0), letter, _LETTERING, font)
+    return np.array(image)
+
+
 def _felt(game: Game) -> NDArray[np.uint8]:
-    image = Image.new("RGB", (FRAME_WIDTH, FRAME_HEIGHT), _FELT)
+    return _titled_felt(game, game.title)  # equal games may differ in their titles
+
+
+@functools.lru_cache(maxsize=16)
+def _titled_felt(game: Game, title: str) -> NDArray[np.uint8]:
+    width = 2 * _MARGIN + (_places(game) - 1) * _PITCH + faces.WIDTH
+    height = height_for(min(game.longest_column, CARDS))
+    image = Image.new("RGB", (-(-width // 16) * 16, -(-height // 16) * 16), _FELT)  # for encoders
     draw, font = ImageDraw.Draw(image), ImageFont.load_default(15)
     for column in range(game.columns):
         x, y = _place(game, column, 0)
         draw.text((x + faces.WIDTH // 2, y - 12), str(column + 1), _LETTERING, font, "mm")
-    if not game.has_reserve:
+    if game.reserve == "none":
         place = (2 * _MARGIN, _MARGIN + faces.HEIGHT // 2)
-        draw.text(place, game.title, _LETTERING, ImageFont.load_default(34), "lm")
+        draw.text(place, title[:26], _LETTERING, ImageFont.load_default(34), "lm")
     frame = np.array(image)
-    for pile in range(PILES):
-        faces.outline().put(frame, _place(game, pile, 0))
+    for pile in range(game.piles):
+        cells = pile == game.columns and _has_spread_cells(game)
+        for depth in range(game.reserve_limit if cells else 1):
+            faces.outline().put(frame, _place(game, pile, depth))
     for suit in range(SUITS):
-        faces.outline(suit).put(frame, _foundation_place(suit))
+        faces.outline(suit).put(frame, _foundation_place(game, suit))
     return frame

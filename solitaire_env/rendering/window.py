@@ -5,7 +5,7 @@ import os
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_env.extras import require
+from solitaire_env.errors import require
 
 
 class Window:

@@ -1,0 +1,1 @@
+"""Compiling, caching, memory, threads and random streams. Nothing here knows about cards."""

@@ -1,13 +1,10 @@
-"""How this project compiles its code, and where the result is cached.
+"""How this project compiles its code.
 
 A *kernel* is called from Python and releases the GIL. A *helper* is called from compiled code
 only. Neither counts references to arrays, which would cost more than a move does, so neither can
-allocate; an *allocating helper* can.
+allocate; an *allocating helper* can. Under `NUMBA_DISABLE_JIT=1` the engine runs as plain Python.
 """
 
-import hashlib
-import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, cast
@@ -16,9 +13,14 @@ import numba
 import numpy as np
 from numba.extending import intrinsic as _intrinsic
 
+from solitaire_env.runtime.cache import cache_folder, use_cache
+
 F = TypeVar("F", bound=Callable[..., Any])
 
-CORE = Path(__file__).parents[1] / "engine"
+# All that the engine's kernels are built from. The import rules keep it so.
+ENGINE_SOURCES = tuple(
+    Path(__file__).parents[1] / part for part in ("cards.py", "engine", "runtime")
+)
 
 # Numba compiles a function again for each integer type that it meets, and its arithmetic on
 # unsigned types wraps, so narrow fields are widened as they are read.
@@ -41,38 +43,29 @@ allocating_helper = _compiler(_nrt=True, no_cpython_wrapper=True)
 
 
 def kernel_decorator(*sources: Path) -> Decorator:
-    """A decorator for kernels that are built from the Python files in the `sources` folders.
-
-    Numba's own cache misses a change to a callee or a constant in another file, so each version
-    of the sources gets a cache folder of its own.
-    """
-    folder = _cache_folder(sources)
-    compile_ = _compiler(_nrt=False, nogil=True, cache=folder is not None)
+    """A decorator for kernels that are built from these files and folders, and the engine."""
+    folder = cache_folder((*ENGINE_SOURCES, *sources))
 
     def decorate(function: F) -> F:
-        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
-        try:
-            return compile_(function)
-        finally:
-            numba.config.CACHE_DIR = previous
+        if numba.config.DISABLE_JIT:
+            return np.errstate(over="ignore")(function)  # random streams wrap around
+        return cast(F, use_cache(_compiler(_nrt=False, nogil=True)(function), folder))
 
     return decorate
 
 
-def _cache_folder(sources: tuple[Path, ...]) -> str | None:
-    """The folder for these sources, or None when nothing can be written there."""
-    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for source in sources:
-        for path in sorted(source.glob("*.py")):
-            digest.update(path.read_bytes())
-    try:
-        root = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        folder = Path(root, "solitaire-env", digest.hexdigest()[:16])
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except (OSError, RuntimeError):
-        return None
-    return str(folder)
+kernel = kernel_decorator()
 
 
-kernel = kernel_decorator(CORE)
+def compiled_as(instruction: Callable[..., Any]) -> Decorator:
+    """Compiled code gets this intrinsic in place of the function, which says what it does."""
+    return cast(
+        Decorator, lambda plain: plain if numba.config.DISABLE_JIT else intrinsic(instruction)
+    )
+
+
+def record(fields: list[Any]) -> np.dtype[Any]:
+    """A structured dtype whose fields are attributes in compiled code, and when that is off."""
+    if numba.config.DISABLE_JIT:
+        return np.dtype((np.record, fields))
+    return np.dtype(fields, align=True)

@@ -5,6 +5,7 @@ thread idle, and then asleep. Instead each thread claims small runs of its own s
 cache holds, and then helps with the others'.
 """
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -12,26 +13,32 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from solitaire_env.runtime.jit import as_int, helper, intrinsic
+from solitaire_env.runtime.jit import as_int, compiled_as, helper
 
 _CLAIMED, _FINISHED, _CELLS = 0, 8, 16  # a cache line each
 _PATIENCE = 20_000  # looks at the others' progress, before sleeping would be better
+_INTERPRETED = threading.Lock()
 
 
 def new_ledger(threads: int) -> NDArray[np.int64]:
     return np.zeros((threads, _CELLS), np.int64)
 
 
-@intrinsic
-def _atomic_add(_context: Any, ledger: Any, _row: Any, _column: Any, _amount: Any) -> Any:
-    """Add to a cell, and return what it held."""
-
+def _atomic_instruction(_context: Any, ledger: Any, _row: Any, _column: Any, _amount: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         array = context.make_array(ledger)(context, builder, args[0])
         cell = cgutils.get_item_pointer(context, builder, ledger, array, args[1:3])
         return builder.atomic_rmw("add", cell, args[3], "seq_cst")
 
     return types.int64(ledger, types.intp, types.intp, types.int64), generate
+
+
+@compiled_as(_atomic_instruction)
+def _atomic_add(ledger: Any, row: int, column: int, amount: int) -> int:
+    """Add to a cell, and return what it held."""
+    with _INTERPRETED:
+        ledger[row, column] += amount
+        return int(ledger[row, column]) - amount
 
 
 @helper

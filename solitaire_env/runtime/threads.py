@@ -6,21 +6,25 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
-
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def thread_pool(purpose: str, threads: int) -> ThreadPoolExecutor:
-    """One pool per process, because a forked child has none of its parent's threads."""
-    return _pool(purpose, threads, os.getpid())
+_pools: dict[tuple[str, int], tuple[int, ThreadPoolExecutor]] = {}
 
 
 @functools.cache
-def _pool(purpose: str, threads: int, _process: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, thread_name_prefix=f"solitaire-{purpose}")
+def usable_cores() -> int:
+    """The cores given to this process: by affinity, by a container's quota, or to a Ray task."""
+    from joblib import cpu_count
+
+    given = os.environ.get("OMP_NUM_THREADS", "")  # which Ray and most schedulers set
+    cores: int = cpu_count()
+    return max(min(cores, int(given)), 1) if given.isdecimal() else cores
+
+
+def thread_pool(purpose: str, threads: int) -> ThreadPoolExecutor:
+    """The one pool for this purpose, which a larger one replaces when it is too small."""
+    key = purpose, os.getpid()  # a forked child has none of its parent's threads
+    if key not in _pools or _pools[key][0] < threads:
+        _pools[key] = threads, ThreadPoolExecutor(threads, f"solitaire-{purpose}")
+    return _pools[key][1]
 
 
 def run_together(

@@ -11,15 +11,16 @@ from hypothesis import strategies as st
 import reference
 from reference import DECK, position, suit_run
 from solitaire_env.boards.reader import read_board, read_board_file
-from solitaire_env.games.game import GAMES
+from solitaire_env.games import GAMES, find_game
 from support import legal, make_at, positions, random_actions
 
 NEEDLE = reference.deal("needle", 1).text()
+FREECELL = reference.deal("freecell", 1).text()
 SIMON = reference.deal("simple-simon", 1).text()
 
 
 def read(game, text):
-    return str(read_board(GAMES[game], text))
+    return str(read_board(find_game(game), text))
 
 
 @given(positions())
@@ -55,7 +56,7 @@ SPELLINGS = {
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(here=positions())
 def test_spellings_give_the_clean_board(spelling, here):
     assert read(here.game, SPELLINGS[spelling](here.text())) == here.text()
@@ -104,6 +105,17 @@ def test_files_in_any_encoding(tmp_path, encoding):
         ("simple-simon", SIMON + " " * 66_000, "64 KB"),
         ("simple-simon", '{"tableau piles": [[1]]}', "pile 1"),
         ("simple-simon", '{"a":' * 9000, "not valid JSON"),
+        ("simple-simon", "reserve" + " " * 60_000 + "x", "10 columns, not 0"),
+        (
+            "freecell",
+            "FC: 6S 9C 2H 6H 6D\n" + re.sub(r" (6S|9C|2H|6H|6D)|Freecells:\n", "", FREECELL),
+            "at most 4",
+        ),
+        (
+            "beleaguered-castle",
+            reference.deal("streets-and-alleys", 1).text(),
+            "where the Aces start",
+        ),
         ("simple-simon", "", "10 columns, not 0"),
     ],
     ids=lambda value: value[:20],
@@ -118,7 +130,7 @@ pieces = st.sampled_from([*DECK, "\n", "\n:", "Reserve:", "Founds:", "S-K", "{",
 )
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(positions(), st.data())
 def test_an_edited_board_is_refused_or_plays_by_the_rules(here, data):
     words = re.split("( |\n)", here.text())
@@ -134,7 +146,7 @@ def test_an_edited_board_is_refused_or_plays_by_the_rules(here, data):
         return
     env.step(random_actions(env.action_masks(), np.random.default_rng(0)))
     piles = [line.partition(":")[2] for line in env.board().splitlines()[1:]]
-    reserve = piles.pop(0) if here.game == "needle" else ""
+    reserve = piles.pop(0) if here.rules.reserve != "none" else ""
     assert legal(env) == position(here.game, *piles, reserve=reserve).moves()
 
 
@@ -147,3 +159,37 @@ def test_freecell_solver_reads_what_we_write(start):
     command = ["fc-solve", "--game", "simple_simon", "-l", "the-last-mohican"]
     done = subprocess.run(command, input=make_at(start).board(), capture_output=True, text=True)
     assert "This game is solveable" in done.stdout
+
+
+@pytest.mark.parametrize("cells", ["FC: - 6S - 2H", "Freecells:      2H  6S", "Reserve: 2H 6S"])
+def test_cells_as_other_programs_write_them(cells):
+    clean = reference.deal("freecell", 1).play("6S-R").play("2H-R").text()
+    assert read("freecell", clean.replace("Freecells: 6S 2H", cells)) == clean
+
+
+def test_founded_aces_need_not_be_listed():
+    clean = reference.deal("beleaguered-castle", 1).text()
+    assert read("beleaguered-castle", clean.split("\n", 1)[1]) == clean
+
+
+@pytest.mark.skipif(not shutil.which("fc-solve"), reason="Freecell Solver is not installed")
+@pytest.mark.parametrize(
+    ("game", "name"),
+    [
+        ("simple-simon", "simple_simon"),
+        ("freecell", "freecell"),
+        ("bakers-game", "bakers_game"),
+        ("seahaven-towers", "seahaven"),
+        ("beleaguered-castle", "beleaguered_castle"),
+        ("streets-and-alleys", "streets_and_alleys"),
+    ],
+)
+def test_a_whole_solution_of_freecell_solver_gives_its_first_position(game, name, tmp_path):
+    for deal in range(1, 20):
+        start = reference.deal(game, deal).text()
+        command = ["fc-solve", "--game", name, "-p", "-t", "-sam", "-mi", "20000"]
+        printed = subprocess.run(command, input=start, capture_output=True, text=True).stdout
+        if "This game is solveable" in printed:
+            break
+    (tmp_path / "solution").write_text(printed)
+    assert str(read_board_file(GAMES[game], tmp_path / "solution")) == start

@@ -2,24 +2,38 @@
 
 import json
 
-from support import CONFORMANCE, conformance, legal, make, needs_conformance, play
+import pytest
 
-pytestmark = needs_conformance
+from solitaire_env.games import GAMES, find_game
+from support import CONFORMANCE, DATA, ROOT, conformance, legal, make, needs_conformance, play
+
+HELD_OUT = {path.stem: path for path in (ROOT / "benchmarks" / "held_out").glob("*.toml")}
+
+
+@pytest.fixture(
+    params=[
+        pytest.param(DATA / "conformance", id="sample"),
+        pytest.param(CONFORMANCE, id="all", marks=needs_conformance),
+    ]
+)
+def folder(request):
+    return request.param
 
 
 def started(row):
-    env = make(row["game"], illegal_action="raise")
+    env = make(HELD_OUT.get(row["game"], row["game"]), illegal_action="raise")
     env.reset(options={"deal": row["deal"]})
     return env
 
 
-def test_deals():
-    for row in conformance("deals"):
+def test_deals(folder):
+    for row in conformance("deals", folder) + conformance("games/playouts", folder):
         assert started(row).board() == row["board"]
 
 
-def test_playouts():
-    for row in conformance("playouts"):
+@pytest.mark.parametrize("name", ["playouts", "games/playouts"])
+def test_playouts(folder, name):
+    for row in conformance(name, folder):
         env = started(row)
         for step in row["steps"]:
             assert legal(env) == step["legal"]
@@ -28,13 +42,22 @@ def test_playouts():
         assert env.board() == row["final_board"]
 
 
-def test_wins():
-    for row in conformance("wins"):
+def test_wins(folder):
+    for row in conformance("wins", folder):
         env = started(row)
         infos = [play(env, move)[4] for move in row["moves"]]
         assert infos[-1]["is_success"]
 
 
+@needs_conformance
+def test_rules_files():
+    files = {path.stem: find_game(path) for path in (CONFORMANCE / "games").glob("*.toml")}
+    assert len(files) == 11
+    for name, game in files.items():
+        assert game.rules == (GAMES.get(name) or find_game(HELD_OUT[name])).rules
+
+
+@needs_conformance
 def test_boards():
     env = make("simple-simon")
     for name, board in json.loads((CONFORMANCE / "boards/expected.json").read_text()).items():

@@ -5,7 +5,7 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.utils.env_checker import data_equivalence
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -25,36 +25,11 @@ from support import (
 )
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("observation", OBSERVATIONS)
-@pytest.mark.parametrize("prune", [False, True])
-def test_gymnasium_checker_is_silent(game, observation, prune):
-    check_env(make(game, observation=observation, prune=prune), skip_render_check=True)
-
-
 def test_make_needs_no_import_and_loads_no_heavy_package():
     code = """import sys, gymnasium as gym
 env = gym.make("solitaire_env:Needle-v0", render_mode="rgb_array"); env.reset(); env.step(0)
 print([m for m in ("torch", "solitaire_agents", "pygame", "PIL") if m in sys.modules])"""
     assert python(code) == "[]"
-
-
-def test_kernels_compile_with_nowhere_to_cache(tmp_path):
-    (tmp_path / "file").touch()
-    code = """from solitaire_env.core import history
-import numpy as np
-sets = np.zeros((1, 4), np.int64)
-history.copy_histories(np.array([[5]]), sets); print(sets.sum())"""
-    assert python(code, NUMBA_CACHE_DIR="", XDG_CACHE_HOME=str(tmp_path / "file" / "cache")) == "5"
-
-
-def test_the_cache_folder_follows_every_source_file(tmp_path, monkeypatch):
-    from solitaire_env.runtime import jit
-
-    monkeypatch.setattr(jit.numba.config, "CACHE_DIR", str(tmp_path))
-    before = jit._cache_folder((tmp_path,))
-    (tmp_path / "callee.py").write_text("LIMIT = 1")
-    assert jit._cache_folder((tmp_path,)) != before
 
 
 @given(positions(), st.sampled_from(OBSERVATIONS))
@@ -63,16 +38,18 @@ def test_each_observation_determines_the_position(here, kind):
     observation, _ = env.reset(options={"board": here.text()})
     assert observation in env.observation_space
     shape, fields = observation_layout(here.game, kind)
-    table, piles = observation.reshape(shape).astype(int), [[] for _ in range(10)]
+    count = len(here.columns) + (here.rules.reserve != "none")
+    table, piles = observation.reshape(shape).astype(int), [[] for _ in range(count)]
     if kind == "grid":
+        assert shape == (count, max(here.rules.depth() + 12, here.rules.fullest()))
         piles = [[DECK[card] for card in row if card != 52] for row in table]
     else:
         pile, below, above = (table[:, fields.index(name)] for name in ("pile", "below", "above"))
-        for card in np.flatnonzero((below == 52) & (pile != 10)):
+        for card in np.flatnonzero((below == 52) & (pile != count)):
             while card != 52:
                 piles[pile[card]].append(DECK[card])
                 card = above[card]
-    assert list(map(tuple, piles)) == [*here.columns, here.reserve][:10]
+    assert list(map(tuple, piles)) == [*here.columns, here.reserve][:count]
 
 
 @given(positions(), st.sampled_from(OBSERVATIONS), st.integers(0, 99))
@@ -297,3 +274,16 @@ def test_a_damaged_state_is_refused_or_harmless(key, value):
         assert env.get_state() == before
     assert env.board() == before["board"]
     assert all(step[0] in env.observation_space for step in run_on(env, 0))
+
+
+def test_a_state_holds_the_rules_of_a_game_of_ones_own():
+    rules = {"base": "needle", "reserve_limit": 12}
+    env, other = make(rules, prune=True), make(make(rules).rules, prune=True)
+    env.reset(seed=0)
+    state = json.loads(json.dumps(env.get_state()))
+    other.set_state(state)
+    assert other.get_state() == state
+    with pytest.raises(ValueError, match="reserve_limit = 12, not 11"):
+        make(rules | {"reserve_limit": 11}).set_state(state)
+    with pytest.raises(ValueError, match="of custom, not needle"):
+        make("needle").set_state(state)

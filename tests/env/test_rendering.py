@@ -4,13 +4,14 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from hypothesis import given, settings
 from PIL import Image
 
 import reference
 from reference import ENV_IDS, position, suit_run
 from solitaire_env.rendering import faces
 from solitaire_env.rendering.sprite import Sprite
-from support import make, make_at, play
+from support import make, make_at, play, positions
 
 
 def gold(frame):
@@ -93,3 +94,20 @@ def test_record_video(tmp_path, vector):
     env.close()
     [video] = (tmp_path / "videos").glob("*.mp4")
     assert video.stat().st_size > 5000
+
+
+@settings(max_examples=25)
+@given(positions())
+def test_any_rules_are_drawn_with_every_card_in_the_picture(here):
+    frame = make_at(here, render_mode="rgb_array").render()
+    assert frame.shape[0] % 16 == frame.shape[1] % 16 == 0
+    assert (frame[-10:] == frame[0, 0]).all() and (frame[:, -10:] == frame[0, 0]).all()
+
+
+def test_a_frame_says_its_deal_and_its_move():
+    env, frames = make("needle", render_mode="rgb_array"), []
+    for options in {"deal": 1}, {"board": reference.deal("needle", 1).text()}:
+        env.reset(options=options)
+        frames.append(env.render())
+    play(env, "JD-1")  # illegal, so nothing but the count changes
+    assert len({frame.tobytes() for frame in (*frames, env.render())}) == 3

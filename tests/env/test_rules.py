@@ -1,9 +1,9 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import reference
-from reference import position, suit_run
+from reference import Rules, position, suit_run
 from support import deal_numbers, games, legal, make, make_at, play, positions
 
 
@@ -25,6 +25,7 @@ def test_deals_at_the_edges(game, number):
     assert env.board() == reference.deal(game, number).text()
 
 
+@settings(max_examples=300)
 @given(
     positions() | st.builds(reference.deal, games, deal_numbers),
     st.booleans(),
@@ -45,6 +46,7 @@ def test_play_matches_the_reference(here, prune, rng):
         assert (info["score"], info["is_success"]) == (here.score(), here.won())
         assert reward == here.score() - before.score()
         assert terminated == (not info["action_mask"].any())
+    assert make_at(here).board() == here.text()
 
 
 def simon(*columns):
@@ -163,12 +165,15 @@ def test_pruning_stays_exact_in_a_long_game():
 def test_shaped_reward_is_a_change_in_the_documented_potential(here, rng):
     def worth(p):
         total = 52 - len(p.cards())
-        for pile in (*p.columns, p.reserve):
+        is_stack = (p.rules.reserve, p.rules.foundation) == ("stack", "card")
+        for pile in (*p.columns, p.reserve if is_stack else ()):
             for depth, card in enumerate(pile[1:], 1):
-                if p.game == "needle":
+                if p.rules.foundation == "card":
                     total -= 0.5 * (min(map(reference.rank, pile[:depth])) < reference.rank(card))
+                elif reference.is_run(pile[depth - 1 : depth + 1]):
+                    total += 1
                 elif reference.fits(p.game, card, pile[depth - 1]):
-                    total += 1 if card[1] == pile[depth - 1][1] else 0.4
+                    total += 0.4
         return 5 * total / 52 + 2.5 * p.won()
 
     env = make_at(here, reward="shaped")
@@ -177,3 +182,16 @@ def test_shaped_reward_is_a_change_in_the_documented_potential(here, rng):
             move, before = rng.choice(moves), here
             here = here.play(move)
             assert play(env, move)[1] == pytest.approx(worth(here) - worth(before))
+
+
+def test_a_buried_full_suit_leaves_when_it_is_uncovered_and_so_does_one_under_it():
+    game = Rules(columns=4, foundation="suit", deal=[1] * 52)
+    env = make_at(position(game, f"{suit_run('S')} {suit_run('C')} KH", suit_run("H", "Q")))
+    assert play(env, "KH-3")[1] == 2
+
+
+def test_a_run_moves_from_a_column_to_a_column_only():
+    game = Rules(columns=4, move="run", reserve="stack", reserve_limit=9)
+    moves = legal(make_at(position(game, "KS QS", reserve="KH QH")))
+    assert {"KS-2", "QS-R", "QS-F", "QH-2"} <= set(moves)
+    assert not {"KS-R", "KS-F", "KH-2", "QH-R"} & set(moves)

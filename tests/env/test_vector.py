@@ -1,6 +1,7 @@
 import copy
 import multiprocessing
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium as gym
 import numpy as np
@@ -10,7 +11,7 @@ from gymnasium.vector import AutoresetMode
 
 import reference
 from reference import ENV_IDS
-from solitaire_env import MaskInObservation, VectorMaskInObservation
+from solitaire_env import MaskInObservation, Simulator, VectorMaskInObservation
 from support import make, random_actions
 
 
@@ -192,3 +193,38 @@ def test_a_threaded_env_works_in_a_child_process(method):
     queue = context.Queue()
     context.Process(target=send_steps, args=(env, queue), daemon=True).start()
     assert data_equivalence(queue.get(timeout=120), steps_of(env))
+
+
+def test_a_seed_may_be_an_array_of_no_axes():
+    deals = [native("needle", 4).reset(seed=seed)[1]["deal"].tolist() for seed in (5, np.array(5))]
+    assert deals[0] == deals[1] and len(set(deals[0])) == 4
+
+
+def test_the_deals_follow_np_random():
+    env, dealt = native("needle", 3), []
+    env.reset(seed=0)
+    for seed in (1, 1, 2):
+        env.np_random = np.random.default_rng(seed)
+        dealt.append(env.reset()[1]["deal"].tolist())
+    assert dealt[0] == dealt[1] != dealt[2] and len(set(dealt[0])) == 3
+
+
+def test_threads_that_step_one_env_take_turns():
+    env = native("needle", 200, prune=True, render_mode="ansi")
+    env.reset(seed=0)
+
+    def step(seed):
+        rng = np.random.default_rng(seed)
+        for _ in range(150):
+            observations = env.step(random_actions(env.action_masks(), rng))[0]
+        return observations
+
+    with ThreadPoolExecutor(3) as pool:
+        for observations in pool.map(step, range(3), timeout=120):
+            assert len(Simulator("needle").keys(observations)) == 200  # which checks them
+
+
+def test_huge_numbers_are_taken_or_named():
+    assert not native("needle", max_episode_steps=2**70).reset()[1]["is_success"].any()
+    with pytest.raises(ValueError, match="num_envs can be at most"):
+        native("needle", 10**9)

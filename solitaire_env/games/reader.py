@@ -1,0 +1,178 @@
+"""Finding a game by its name, and reading rules from a file or a dict."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from solitaire_env.cards import CARDS, SUITS
+from solitaire_env.engine.rules import MOST_COLUMNS, MOVES
+from solitaire_env.errors import BadTypeError, BadValueError, choice
+from solitaire_env.files import check_version, read_toml
+from solitaire_env.games.game import Game
+from solitaire_env.games.record import BUILDS, EMPTY_COLUMN_TAKES
+from solitaire_env.text import clean
+
+GameLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Game
+
+FORMAT_VERSION = 1
+CHOICES = {  # the default is first
+    "build": tuple(BUILDS),
+    "move": MOVES,
+    "empty": tuple(EMPTY_COLUMN_TAKES),
+    "reserve": ("none", "stack", "cells"),
+    "foundation": ("card", "suit"),
+    "aces": ("dealt", "founded"),
+}
+FEWEST_COLUMNS, MOST_IN_RESERVE = 4, 20
+
+_KEYS = ("format_version", "name", "title", "base", "columns", *CHOICES, "reserve_limit", "deal")
+_LONGEST_NAME = 100
+_SHIPPED = {
+    name: tomllib.loads((Path(__file__).parent / f"{name}.toml").read_text("utf-8"))
+    for name in (
+        "simple-simon",
+        "needle",
+        "haystack",
+        "freecell",
+        "bakers-game",
+        "seahaven-towers",
+        "beleaguered-castle",
+        "streets-and-alleys",
+    )
+}
+
+
+def find_game(game: GameLike) -> Game:
+    """The game for a shipped name or env id, the path of a rules file, or a dict of its keys."""
+    if isinstance(game, Game):
+        return game
+    if isinstance(game, Mapping):
+        return _game_of(game, "custom")
+    if not isinstance(game, str | os.PathLike):
+        raise BadTypeError(f"a game is a name, a rules file or a dict of rules, not {game!r:.60}")
+    for shipped in GAMES.values():
+        if isinstance(game, str) and game.lower() in (shipped.name, shipped.env_id.lower()):
+            return shipped
+    if not os.path.exists(game):  # noqa: PTH110 - Path.exists raises for a name that is too long
+        raise BadValueError(
+            f"unknown game {str(game)!r:.200}: give a rules file, or one of {', '.join(GAMES)}"
+        )
+    keys = read_toml(Path(game), cased=("name", "title"))
+    try:
+        return _game_of(keys, Path(game).stem[:_LONGEST_NAME])
+    except BadValueError as error:
+        raise BadValueError(f"{game}: {error}") from None
+
+
+def shipped_name(game: Game) -> str | None:
+    """The name of the shipped game that has these rules, if one does."""
+    return next((name for name, shipped in GAMES.items() if shipped == game), None)
+
+
+def stored_keys(game: Game) -> dict[str, Any]:
+    """How every file of ours names its game. It holds the rules, unless the name says them."""
+    return {"game": game.name} | ({} if GAMES.get(game.name) == game else {"rules": game.rules})
+
+
+def stored_game(name: object, rules: object) -> Game:
+    """The game that `stored_keys` named. A stored name is never taken for a path."""
+    if isinstance(rules, Mapping):
+        return find_game(rules)
+    if rules is not None or not isinstance(name, str) or name not in GAMES:
+        raise BadValueError(
+            f"the game {name!r:.60} is not a shipped one, and its rules are missing"
+        )
+    return GAMES[name]
+
+
+def _game_of(given: Mapping[str, Any], default_name: str) -> Game:
+    check_version("the game", given.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
+    if unknown := [key for key in given if key not in _KEYS]:
+        raise BadValueError(f"unknown key {unknown[0]!s:.60}: the keys are {', '.join(_KEYS)}")
+    keys = _with_base(given)
+    if "columns" not in keys:
+        raise BadValueError("columns is missing: give it, or a shipped game as the base")
+    columns = _number("columns", keys["columns"], FEWEST_COLUMNS, MOST_COLUMNS)
+    chosen = {key: _word(key, keys.get(key, values[0]), values) for key, values in CHOICES.items()}
+    limit = _number("reserve_limit", keys.get("reserve_limit", 0), 0, MOST_IN_RESERVE)
+    if chosen["reserve"] == "none":
+        if given.get("reserve_limit"):
+            raise BadValueError(f"reserve_limit = {limit} needs reserve = 'stack' or 'cells'")
+        limit = 0
+    if chosen["aces"] == "founded" and chosen["foundation"] != "card":
+        raise BadValueError("aces = 'founded' needs foundation = 'card'")
+    try:
+        deal = _deal(keys.get("deal"), columns, chosen["reserve"], chosen["aces"])
+    except BadValueError as error:
+        whose = "deal" if "deal" in given else f"the deal of the base, {given['base']},"
+        raise BadValueError(f"{whose} {error}") from None
+    name = _text("name", given.get("name", default_name))
+    title = _text("title", given.get("title", name))
+    return Game(name, title, columns, reserve_limit=limit, deal=deal, **chosen)
+
+
+def _with_base(keys: Mapping[str, Any]) -> dict[str, Any]:
+    if "base" not in keys:
+        return dict(keys)
+    return _with_base(_SHIPPED[_word("base", keys["base"], tuple(_SHIPPED))]) | dict(keys)
+
+
+def _number(key: str, value: Any, least: int, most: int) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | np.integer)
+        or not least <= value <= most
+    ):
+        raise BadValueError(
+            f"{key} must be a whole number from {least} to {most}, not {value!r:.60}"
+        )
+    return int(value)
+
+
+def _word(key: str, value: object, values: tuple[str, ...]) -> str:
+    if isinstance(value, str):
+        plain = re.sub(r"[ _]", "-", clean(value).strip().lower()).replace("color", "colour")
+        value = plain if plain in values else value
+    return values[choice(key, value, values)]
+
+
+def _text(key: str, value: object) -> str:
+    text = " ".join(value.split()) if isinstance(value, str) else ""
+    if not text.isprintable() or not 0 < len(text) <= _LONGEST_NAME:
+        raise BadValueError(
+            f"{key} must be text of 1 to {_LONGEST_NAME} printable characters, not {value!r:.60}"
+        )
+    return text
+
+
+def _deal(given: object, columns: int, reserve: str, aces: str) -> str:
+    """The piles, with one space between them."""
+    names = [str(column + 1) for column in range(columns)]
+    cards = CARDS - SUITS * (aces == "founded")
+    if given is None:
+        return " ".join((names * cards)[:cards])
+    if not isinstance(given, str | list | tuple):
+        raise BadValueError(f"must be text such as 'R R 1 2 3', not {given!r:.60}")
+    text = given if isinstance(given, str) else " ".join(map(str, given))
+    piles = re.findall(r"[^\s,;]+", clean(text).upper())
+    if wrong := [pile for pile in piles if pile not in (*names, "R")]:
+        raise BadValueError(f"names the pile {wrong[0]!r:.20}, but columns = {columns}")
+    if "R" in piles and reserve == "none":
+        raise BadValueError("sends cards to R, but reserve = 'none'")
+    if piles.count("R") > MOST_IN_RESERVE:
+        raise BadValueError(
+            f"sends {piles.count('R')} cards to R, and the most is {MOST_IN_RESERVE}"
+        )
+    if len(piles) != cards:
+        raise BadValueError(
+            f"places {len(piles)} cards, but with aces = {aces!r} there are {cards}"
+        )
+    return " ".join(piles)
+
+
+GAMES = {name: _game_of(keys, name) for name, keys in _SHIPPED.items()}

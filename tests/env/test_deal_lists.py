@@ -1,0 +1,79 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from solitaire_env.deals import read_deals
+from solitaire_env.deals.sets import SEEDS
+from solitaire_env.games import GAMES
+
+NEEDLE = GAMES["needle"]
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "deals").write_bytes(text.encode(encoding))
+    return list(read_deals(NEEDLE, tmp_path / "deals"))
+
+
+@given(
+    st.lists(st.integers(1000, 10**22), min_size=1, unique=True),
+    st.sampled_from(["\n", "\r\n", ", ", ";", "\t", "\u00a0", " # fine\n\n"]),
+    st.sampled_from(["", "deal\n", "My 20 best deals\n", "# 7\n"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"]),
+)
+def test_files_as_people_save_them(tmp_path, deals, separator, title, encoding):
+    assert read(tmp_path, title + separator.join(map(str, deals)), encoding) == deals
+
+
+@pytest.mark.parametrize(
+    ("text", "deals"),
+    [
+        ("deal,moves\n10001,88\n10002,102\n", [10001, 10002]),
+        (",deal\n1,10001\n2,10002\n", [10001, 10002]),
+        ("#,Deal\n1,10001\n2,10002\n", [10001, 10002]),
+        ('deal\n"10,250"\n"11,437"\n', [10250, 11437]),
+        ('note,deal\n"a, b","10,250"\n,,\n', [10250]),
+        ("sep=;\nMy list;;\n\nRate; Deal number\n0,5;7\n# 8\n0,7;9-10\n", [7, 9, 10]),
+        ("moves\tdeal\n88\t3\n", [3]),
+        ("deal\n10001.0\n10002.0\n", [10001, 10002]),
+        ("hard deals: 10001, 10002\n10003\n", [10001, 10002, 10003]),
+        ("Date: 2024-12-25\ndeal 5\ndeal 6\n", [5, 6]),
+        ("1,2,3\n4,5,6\n", [1, 2, 3, 4, 5, 6]),
+        ("100,200,300\n", [100, 200, 300]),
+        ("9 4 7\n2 8\n", [9, 4, 7, 2, 8]),
+    ],
+)
+def test_tables_and_labels(tmp_path, text, deals):
+    assert read(tmp_path, text) == deals
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("deal\nn/a\n10002\n", "line 2: 'n/a' is not a deal"),
+        ("deal,moves\n,88\n", "line 2: '' is not a deal"),
+        ("deal,moves\n10,250,88\n", "line 2: there are 3 cells"),
+        ("deal,deal\n1,2\n", "line 1: more than one"),
+        ("deal\n10,250\n", "line 2: is '10,250' one deal or several"),
+        ("999\n10 250\n11 437\n", "line 2: is '10 250' one deal"),
+        ("deal\n10.250\n", "line 2: '10.250' is not"),
+        ("deal\n10.000\n", "line 2: '10.000' is not"),
+        ("deal\n1.23457E+11\n", "line 2"),
+        ("10001,88\n10002,102\n", "line 1: this may be a table"),
+        ("seed,moves\n1,88\n", "line 2: this may be a table"),
+        ("Total: 2\n5\n6\n", "line 1: is 2 a deal"),
+        ("Number of deals: 2\n5\n6\n", "line 1: is 2 a deal"),
+        ("deal\n", "no deal numbers"),
+    ],
+)
+def test_what_could_mean_two_things_is_named(tmp_path, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, text)
+
+
+def test_our_own_verdicts_are_a_list():
+    assert read_deals(NEEDLE, SEEDS / "needle-test.csv") == list(range(1, 10001))
+
+
+def test_ranges():
+    assert read_deals(NEEDLE, "3 - 5, 9,4") == read_deals(NEEDLE, "3\u20135;9") == [3, 4, 5, 9]
+    assert read_deals(NEEDLE, "Test") == range(1, 10001)
