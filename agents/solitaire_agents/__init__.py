@@ -1,44 +1,65 @@
-"""Agents, evaluation and a solver for the games of `solitaire_env`.
+"""Agents, training, evaluation and a solver for the games of `solitaire_env`.
 
-Names load on first use, so that torch is needed only for `CardGraphPolicy` and `SolitaireVecEnv`.
+Names load on first use, so that only `train`, `CardGraph`, `CardGraphPolicy` and `SolitaireVecEnv`
+need torch.
 """
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from solitaire_env.errors import require as _require
+
 if TYPE_CHECKING:
+    from solitaire_agents.evaluation.comparison import Comparison, compare
     from solitaire_agents.evaluation.evaluator import evaluate
     from solitaire_agents.evaluation.results import Evaluation
     from solitaire_agents.integrations.ray_cluster import ray_cluster
+    from solitaire_agents.networks.card_graph.module import CardGraph
     from solitaire_agents.policies.loading import load_agent
     from solitaire_agents.search.solver import Solution, solve
+    from solitaire_agents.training.launch import train
     from solitaire_agents.training.policy import CardGraphPolicy
     from solitaire_agents.training.vec_env import SolitaireVecEnv
 
 __all__ = [
+    "CardGraph",
     "CardGraphPolicy",
+    "Comparison",
     "Evaluation",
     "SolitaireVecEnv",
     "Solution",
+    "compare",
     "evaluate",
     "load_agent",
     "ray_cluster",
     "solve",
+    "train",
 ]
 
 _MODULES = {
+    "CardGraph": "networks.card_graph.module",
     "CardGraphPolicy": "training.policy",
+    "Comparison": "evaluation.comparison",
     "Evaluation": "evaluation.results",
     "SolitaireVecEnv": "training.vec_env",
     "Solution": "search.solver",
+    "compare": "evaluation.comparison",
     "evaluate": "evaluation.evaluator",
     "load_agent": "policies.loading",
     "ray_cluster": "integrations.ray_cluster",
     "solve": "search.solver",
+    "train": "training.launch",
+}
+_NEEDS = {
+    "CardGraph": "torch",
+    "CardGraphPolicy": "sb3_contrib",
+    "SolitaireVecEnv": "stable_baselines3",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name in _NEEDS:
+        _require("train", "torch", _NEEDS[name])
     return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

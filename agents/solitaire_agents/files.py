@@ -1,44 +1,57 @@
-"""Writing files atomically, and saying what is wrong with the ones that we read."""
+"""Looking after the files that commands write, and saying what is wrong with those they read."""
 
 import os
-import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import ValidationError
 
-
-def write_atomically(path: Path, data: bytes | str) -> None:
-    """Readers see the old file or the new one, whenever this process dies."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
-    try:
-        with draft.open("xb") as file:
-            file.write(data.encode() if isinstance(data, str) else data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+from solitaire_env.errors import BadValueError
+from solitaire_env.files import using_file
 
 
 def check_writable(path: Path) -> None:
     """Fail now, not after the work, if `path` could not be written."""
-    if path.exists() and not path.is_file():
-        raise ValueError(f"cannot write {path}: it is not a regular file")
-    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    with using_file(path):
+        is_special = path.exists() and not path.is_file()
+        folder = next(parent for parent in path.resolve().parents if parent.exists())
+    if is_special:
+        raise BadValueError(f"cannot write {path}: it is not a regular file")
     if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise ValueError(f"cannot write {path}: {folder} is not a writable folder")
+        raise BadValueError(f"cannot write {path}: {folder} is not a writable folder")
 
 
-def check_version(path: Path, version: object, readable: int) -> None:
-    if version != readable:
-        advice = (
-            ": upgrade solitaire-env" if isinstance(version, int) and version > readable else ""
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
+    """See that each output can be written, and is no input, input folder's file or other output."""
+    taken = {Path(os.path.realpath(given)) for given in inputs if given and os.path.exists(given)}  # noqa: PTH110
+    for path in filter(None, outputs):
+        check_writable(path)
+        in_a_run = path.resolve().parent in taken and path.suffix in (
+            ".safetensors",
+            ".toml",
+            ".csv",
         )
-        raise ValueError(
-            f"{path} has format_version {version!r}, and this release reads {readable}{advice}"
-        )
+        if path.resolve() in taken or (in_a_run and path.exists()):
+            raise BadValueError(
+                f"{path} is a file that this command uses, and would be overwritten"
+            )
+        taken.add(path.resolve())
+
+
+@contextmanager
+def locked(lock: Path, refusal: str) -> Iterator[None]:
+    """Keep other processes out. The system frees the lock if we are killed."""
+    import filelock
+
+    with using_file(lock.parent):
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            held = filelock.FileLock(lock).acquire(timeout=0)
+        except filelock.Timeout:
+            raise BadValueError(refusal) from None
+    with held:
+        yield
 
 
 def describe(error: ValidationError) -> str:

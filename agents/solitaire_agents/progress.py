@@ -1,7 +1,9 @@
 """Progress bars, on standard error."""
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any, cast
 
 from rich.console import Console
 from rich.progress import (
@@ -13,10 +15,29 @@ from rich.progress import (
 )
 
 
+class Unfailing:
+    """A stream for remarks. If its reader has gone, the work goes on without them."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with suppress(OSError, ValueError, AttributeError):  # broken, closed, or None
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with suppress(OSError, ValueError, AttributeError):
+            self._stream.flush()
+
+
 @contextmanager
 def progress_bar(title: str, shown: bool = True) -> Iterator[Callable[[float, str], None]]:
     """Gives `update(share_done, note)`. With no terminal, it prints a line at each tenth."""
-    console = Console(stderr=True)
+    console = Console(file=cast(Any, Unfailing(sys.stderr)))
     columns = (BarColumn(20), TaskProgressColumn(), TimeRemainingColumn())
     note_column = TextColumn("{task.fields[note]}", markup=False)
     live = shown and console.is_terminal

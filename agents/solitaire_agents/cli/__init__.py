@@ -2,43 +2,66 @@
 
 import os
 import sys
+import warnings
+from typing import Annotated
 
 import typer
 
-from solitaire_agents.cli import commands
+from solitaire_agents.cli import judging, learning, viewing
+from solitaire_agents.progress import Unfailing
 from solitaire_env import __version__
-from solitaire_env.extras import MissingExtraError
+from solitaire_env.errors import UserError
 
 USER_ERROR, INTERRUPTED = 2, 130
 
 app = typer.Typer(
-    help=f"Train, evaluate, solve and play Simple Simon and Needle. Version {__version__}.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(commands.train)
-app.command("eval")(commands.evaluate)
-app.command()(commands.compare)
-app.command()(commands.solve)
-app.command()(commands.watch)
-app.command()(commands.play)
-app.command()(commands.dataset)
+app.command()(viewing.games)
+app.command()(learning.train)
+app.command("eval", context_settings={"allow_extra_args": True})(judging.evaluate)
+app.command()(judging.compare)
+app.command()(judging.review)
+app.command()(judging.solve)
+app.command()(viewing.watch)
+app.command()(viewing.play)
+app.command()(learning.dataset)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"solitaire-env {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_show_version, is_eager=True, help="Show the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """Train, evaluate, solve and play Simple Simon, Needle and their family."""
 
 
 def main() -> None:
-    """Run the command, and turn a user's mistake into one message."""
+    """Run the command. Our own refusals become one message; a bug keeps its traceback."""
+    sys.stderr = Unfailing(sys.stderr)
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app(prog_name="solitaire-env")
-    except (ValueError, OSError, MemoryError, MissingExtraError) as error:
-        filed = isinstance(error, OSError) and error.filename
-        message = f"{error.filename}: {error.strerror}" if filed else error  # type: ignore[union-attr]
-        print(f"Error: {message}", file=sys.stderr)
+    except (UserError, MemoryError) as error:
+        lead = "out of memory. " if isinstance(error, MemoryError) else ""
+        print(f"Error: {lead}{error}", file=sys.stderr)
         sys.exit(USER_ERROR)
     except SystemExit as leaving:
         if leaving.code == INTERRUPTED:
             # A solver thread may be compiling, which can be neither stopped nor safely torn down.
-            sys.stdout.flush()
+            Unfailing(sys.stdout).flush()
             os._exit(INTERRUPTED)
         raise

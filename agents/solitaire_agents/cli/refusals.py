@@ -1,35 +1,57 @@
-"""Saying which rule a move breaks. Whether it does break one is for the kernels to say."""
+"""Saying which rule a move breaks. Whether it does break one is for the engine to say."""
 
 import itertools
 
-from solitaire_env.boards.board import Board
+from solitaire_env.boards import Board
 from solitaire_env.cards import CARD_NAMES, RANK, RANKS, SUIT
-from solitaire_env.engine import needle
-from solitaire_env.engine.position import FOUNDATION
+from solitaire_env.games import Game
+from solitaire_env.games.record import BUILDS
+
+_SUITS = {
+    "any-suit": "of any suit",
+    "same-suit": "of the same suit",
+    "alternate-colour": "of the other colour",
+}
+_RUNS = {"any-suit": "", "same-suit": " of one suit", "alternate-colour": " in alternate colours"}
 
 
 def why_refused(board: Board, action: int) -> str:
-    card, target = divmod(action, board.game.targets)
-    name, is_needle = CARD_NAMES[card], board.game.has_reserve
-    source = next((index for index, pile in enumerate(board.piles) if card in pile), None)
+    game = board.game
+    card, target = divmod(action, game.targets)
+    name, is_column = CARD_NAMES[card], target < game.columns
+    source, pile = next((stack for stack in board.stacks if card in stack[1]), (None, ()))
     if source is None:
         return f"{name} has left the table, and nothing comes back."
     if source == target:
         return f"{name} is there already."
-    stack = board.piles[source][board.piles[source].index(card) :]
-    if is_needle and len(stack) > 1:
-        return f"Only a top card moves, and {CARD_NAMES[stack[1]]} lies on {name}."
-    for lower, upper in itertools.pairwise(stack):
-        if SUIT[upper] != SUIT[lower] or upper + 1 != lower:
-            return (
-                "Only a descending run of one suit moves together, "
-                f"and {CARD_NAMES[upper]} lies on {CARD_NAMES[lower]}."
-            )
-    if target == FOUNDATION:
+    stack = pile[pile.index(card) :]
+    if len(stack) > 1 and (game.move == "card" or source == game.columns or not is_column):
+        where = "" if game.move == "card" else " out of the reserve" if is_column else " there"
+        return f"Only a top card moves{where}, and {CARD_NAMES[stack[1]]} lies on {name}."
+    if broken := _broken_run(game, stack):
+        return broken
+    if target == game.piles:
         needed = CARD_NAMES[SUIT[card] * RANKS + board.foundations[SUIT[card]]]
         return f"Foundations build up in suit from the Ace, and {needed} comes next."
-    if is_needle and target == needle.RESERVE:
-        return f"The reserve is full: it holds {needle.RESERVE_LIMIT} cards."
+    if not is_column:
+        if not game.reserve_limit:
+            return "The reserve only gives cards."
+        return (
+            f"The reserve is full: it takes a card while it holds fewer than {game.reserve_limit}."
+        )
+    if not board.piles[target]:
+        return f"An empty column takes {'only a King' if game.empty == 'king' else 'no card'}."
     top = board.piles[target][-1]
-    rule = "one rank higher" if RANK[top] != RANK[card] + 1 else "of the other colour"
+    rule = "one rank higher" if RANK[top] != RANK[card] + 1 else _SUITS[game.build]
     return f"{name} must land on a card {rule}, and {CARD_NAMES[top]} is not."
+
+
+def _broken_run(game: Game, stack: tuple[int, ...]) -> str | None:
+    build = "same-suit" if game.move == "same-suit-run" else game.build
+    for lower, upper in itertools.pairwise(stack):
+        if RANK[upper] + 1 != RANK[lower] or not BUILDS[build](upper, lower):
+            return (
+                f"Only a descending run{_RUNS[build]} moves together, "
+                f"and {CARD_NAMES[upper]} lies on {CARD_NAMES[lower]}."
+            )
+    return None

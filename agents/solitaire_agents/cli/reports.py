@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from solitaire_env.engine.episode import NO_DEAL
+from solitaire_agents.evaluation.tables import Table, printable
+from solitaire_env.deals import NO_DEAL
+from solitaire_env.games import Game
 
 if TYPE_CHECKING:
-    from solitaire_agents.evaluation.comparison import Table
     from solitaire_agents.evaluation.results import Evaluation
+    from solitaire_agents.evaluation.review.analysis import Loss
     from solitaire_agents.evaluation.verdicts import Decision
 
 ENDINGS = {
@@ -21,12 +25,39 @@ ENDINGS = {
 _MOST_LISTED = 20
 
 
-def print_evaluation(result: Evaluation) -> None:
-    search = f"beam {result.beam}" if result.beam else "greedy"
+@contextmanager
+def printed_after(report: str) -> Iterator[None]:
+    """A file that cannot be written does not cost the report, nor a closed output the files."""
+    try:
+        yield
+    finally:
+        print(report, flush=True)
+
+
+def games(listed: Iterable[Game]) -> Table:
+    rows = [
+        [
+            game.name,
+            game.env_id,
+            str(game.columns),
+            game.build,
+            game.move,
+            game.empty,
+            game.reserve + f" of {game.reserve_limit}" * (game.reserve != "none"),
+            game.foundation,
+        ]
+        for game in listed
+    ]
+    return Table(["Game", "Id", "Columns", "Build", "Move", "Empty", "Reserve", "Foundation"], rows)
+
+
+def evaluation(result: Evaluation) -> str:
+    from solitaire_agents.evaluation.results import search_of
+
     interval = "{:.2%} to {:.2%}".format(*result.ci95)
     losses = ", ".join(f"{count:,} {ENDINGS[ending]}" for ending, count in result.losses.items())
     lines = {
-        "Agent": f"{result.agent} on {result.game}, {search}",
+        "Agent": f"{result.agent} on {result.game}, {search_of(result)}",
         "Options": f"observation={result.observation}, prune={result.prune}, seed={result.seed}",
         "Win rate": f"{_share(result.wins, len(result.games))}, 95% interval {interval}",
         **{f"  of {name}": _share(**tally) for name, tally in result.by_class.items()},
@@ -34,30 +65,49 @@ def print_evaluation(result: Evaluation) -> None:
         "Moves per win": f"{result.moves_per_win:.1f}" if result.moves_per_win else "-",
         "Losses": losses or "none",
     }
-    for label, text in lines.items():
-        print(f"{label:<15}{text}")
+    return "\n".join(f"{label:<15}{printable(text)}" for label, text in lines.items())
 
 
 def _share(wins: int, deals: int) -> str:
     return f"{wins / deals:.2%} ({wins:,} of {deals:,})"
 
 
-def print_decisions(decisions: list[Decision]) -> None:
+def _name(deal: int) -> str:
+    return "The board" if deal == NO_DEAL else f"Deal {deal}"
+
+
+def review(result: Evaluation, losses: Sequence[Loss], positions: int) -> str:
+    from solitaire_agents.evaluation.review.analysis import KINDS
+
+    kinds = Counter(loss.kind for loss in losses)
+    lines = [
+        printable(
+            f"{result.agent} lost {len(losses):,} of {len(result.games):,} games of {result.game}."
+        )
+    ]
+    lines += [f"{kinds[kind]:>9,}  {label}" for kind, label in KINDS.items()]
+    lines += [f"The solver looked at up to {positions:,} positions for each one that it decided."]
+    fatal = [
+        printable(
+            f"{_name(record['deal'])}: move {index + 1}, {record['moves'][index]}, loses; "
+            f"{better[0]} wins."
+        )
+        for record, _, index, better in losses
+        if index is not None and better
+    ]
+    more = [f"... and {len(fatal) - _MOST_LISTED:,} more, which --json lists."]
+    return "\n".join(lines + fatal[:_MOST_LISTED] + more * (len(fatal) > _MOST_LISTED))
+
+
+def decisions(decided: list[Decision]) -> str:
     from solitaire_agents.evaluation.verdicts import describe_verdicts
 
-    for decision in decisions if len(decisions) <= _MOST_LISTED else ():
-        name = "The board" if decision["deal"] == NO_DEAL else f"Deal {decision['deal']}"
+    lines = []
+    for decision in decided if len(decided) <= _MOST_LISTED else ():
         length = f" in {len(decision['moves'])} moves" if decision["moves"] else ""
-        print(f"{name} is {decision['verdict']}{length}.")
-    if len(decisions) > 1:
-        print(describe_verdicts(Counter(decision["verdict"] for decision in decisions)))
-    elif decisions[0]["moves"]:
-        print(" ".join(decisions[0]["moves"]))
-
-
-def print_table(table: Table) -> None:
-    """In plain columns, never cut to the width of the terminal."""
-    widths = [max(map(len, cells)) for cells in zip(table.columns, *table.rows, strict=True)]
-    for first, *rest in (table.columns, ["-" * width for width in widths], *table.rows):
-        print(first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")
-    print()
+        lines.append(f"{_name(decision['deal'])} is {decision['verdict']}{length}.")
+    if len(decided) > 1:
+        lines.append(describe_verdicts(Counter(decision["verdict"] for decision in decided)))
+    elif decided[0]["moves"]:
+        lines.append(" ".join(decided[0]["moves"]))
+    return "\n".join(lines)

@@ -34,8 +34,11 @@ def draw(console: Console, board: Board, marked: int | None = None) -> Text:
         for suit, count in enumerate(board.foundations)
     ]
     lines = [Text("Foundations ") + Text(" ").join(tops)]
-    if board.game.has_reserve:
+    if board.game.reserve == "stack":
         lines.append(Text("Reserve ") + Text().join(map(face, board.reserve)))
+    elif board.game.reserve == "cells":
+        free = [Text(" -- ", style="dim")] * (board.game.reserve_limit - len(board.reserve))
+        lines.append(Text("Cells ") + Text(" ").join([*map(face, board.reserve), *free]))
     numbers = "".join(f"{number:>3}".ljust(_CELL) for number in range(1, board.game.columns + 1))
     lines += [Text(), Text(numbers.rstrip(), style="bold")]
     for depth in range(max(map(len, board.columns))):

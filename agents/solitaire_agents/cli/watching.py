@@ -2,63 +2,103 @@
 
 import io
 import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
+from solitaire_agents.cli.reports import ENDINGS
 from solitaire_agents.cli.screen import draw, new_console
-from solitaire_agents.evaluation.rollouts import Ending, play_deals
-from solitaire_agents.files import write_atomically
-from solitaire_agents.policies.loading import as_policy, env_options
-from solitaire_agents.policies.network_agents import NetworkAgent
-from solitaire_env.batch import Tables
-from solitaire_env.boards.board import Board
-from solitaire_env.games.game import Game
-from solitaire_env.rendering.picture import draw_table, height_for
+from solitaire_agents.evaluation.commentary import Opinion, opinions_along
+from solitaire_agents.evaluation.evaluator import evaluate
+from solitaire_agents.evaluation.replay import name_of, positions_along
+from solitaire_agents.evaluation.results import Evaluation, game_of, start_of
+from solitaire_agents.evaluation.rollouts import Start
+from solitaire_agents.policies.loading import as_policy
+from solitaire_agents.policies.policy import Guide
+from solitaire_env.boards import Board
+from solitaire_env.deals import NO_DEAL
+from solitaire_env.errors import BadValueError
+from solitaire_env.files import write_atomically
+from solitaire_env.games import Game
+from solitaire_env.rendering.picture import caption, draw_board, height_for
 
-_TOP_MOVES = 3
 _GIF_COLOURS, _GIF_SCALE, _LAST_FRAME_MS = 48, 2 / 3, 2500
 
 
 class Turn(NamedTuple):
     board: Board
-    last_move: tuple[int, int] | None
+    last_move: tuple[int, int] | None  # the card, and the pile that it came from
+    caption: str
     comment: str  # on the move that comes next
 
 
-def record(
-    game: Game, agent: str, deal: int, observation: str | None, prune: bool | None, seed: int
-) -> tuple[list[Turn], Ending]:
-    """Every position of the game that `eval` would play."""
-    policy = as_policy(game, agent)
-    observation, prune = env_options(policy, observation, prune)
-    [played] = play_deals(policy, game, [deal], observation, prune, seed)
-    tables, turns = Tables(game, 1, observation=observation, prune=prune), []
-    tables.start_deals(tables.rows, [deal])
-    for number, action in enumerate(played.actions, 1):
-        comment = f"Move {number}: {game.move_names[action]}"
-        if isinstance(policy, NetworkAgent):
-            comment += f"    ({_top_moves(policy, tables)})"
-        turns.append(Turn(tables.board(0), tables.last_move(0), comment))
-        tables.step([action])
-    return [*turns, Turn(tables.board(0), tables.last_move(0), "")], played.ending
+class Shown(NamedTuple):
+    turns: list[Turn]
+    ending: str
 
 
-def _top_moves(agent: NetworkAgent, tables: Tables) -> str:
-    moves, scores = agent.score(*tables.observe(tables.rows)[:2])
-    odds = np.exp(scores.logits[0] - scores.logits[0].max())
-    return ", ".join(
-        f"{tables.game.move_names[moves.actions[0, move]]} {odds[move] / odds.sum():.0%}"
-        for move in np.argsort(-odds, kind="stable")[:_TOP_MOVES]
-    )
+def played(
+    game: Game,
+    start: Start,
+    agent: str,
+    network: str | None,
+    prune: bool | None,
+    options: dict[str, Any],
+) -> Shown:
+    """The game that `eval` would play."""
+    policy = as_policy(game, agent, prune, network)
+    starts: dict[str, Any] = {"boards" if isinstance(start, str) else "deals": [start]}
+    result = evaluate(policy, game, prune=prune, **starts, **options)
+    moves, opinions = result.games[0]["moves"], list[Opinion]()
+    if isinstance(policy, Guide):
+        opinions = opinions_along(policy, game, start, moves, result.observation, result.prune)
+    return Shown(_turns(game, start, moves, opinions), ENDINGS[next(iter(result.losses), "won")])
+
+
+def recorded(game: Game, start: Start, path: Path) -> Shown:
+    result = Evaluation.load(path)
+    game.check_same(game_of(result), f"{path} is of")
+    record = next((record for record in result.games if start_of(record) == start), None)
+    if record is None:
+        raise BadValueError(
+            f"{path} holds no game of {name_of(start).replace('a board', 'that board')}"
+        )
+    return Shown(_turns(game, start, record["moves"], []), "won" if record["won"] else "lost")
+
+
+def _turns(
+    game: Game, start: Start, moves: Sequence[str], opinions: Sequence[Opinion]
+) -> list[Turn]:
+    turns, last_move = [], None
+    for made, position in enumerate(positions_along(game, start, moves)):
+        board, comment, move = Board.of(game, position), "", None
+        if made < len(moves):
+            action = game.move_to_action(moves[made])
+            card, comment = action // game.targets, f"Move {made + 1}: {game.move_names[action]}"
+            move = card, next(pile for pile, cards in enumerate(board.piles) if card in cards)
+        if made < len(opinions):
+            likeliest = ", ".join(f"{one} {share:.0%}" for one, share in opinions[made].likeliest)
+            comment += f"    ({likeliest})    value {opinions[made].value:.2f}"
+        turns.append(
+            Turn(
+                board,
+                last_move,
+                caption(NO_DEAL if isinstance(start, str) else start, made),
+                comment,
+            )
+        )
+        last_move = move
+    return turns
 
 
 def show(turns: list[Turn], delay: float) -> None:
     console = new_console()
     for turn in turns:
         console.clear()
+        console.print(turn.caption)
         console.print(
             draw(console, turn.board, turn.last_move and turn.last_move[0]), soft_wrap=True
         )
@@ -72,7 +112,7 @@ def write_gif(path: Path, turns: list[Turn], delay: float) -> None:
     height = height_for(max(len(column) for turn in turns for column in turn.board.columns))
 
     def frame(turn: Turn) -> Image.Image:
-        image = Image.fromarray(draw_table(turn.board, turn.last_move)[:height])
+        image = Image.fromarray(draw_board(turn.board, turn.last_move, turn.caption)[:height])
         size = round(image.width * _GIF_SCALE), round(image.height * _GIF_SCALE)
         return image.resize(size, Image.Resampling.HAMMING)
 

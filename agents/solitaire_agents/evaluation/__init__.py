@@ -1,0 +1,1 @@
+"""Playing and solving sets of deals, and what is made of the results."""

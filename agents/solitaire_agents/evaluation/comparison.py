@@ -1,31 +1,137 @@
-"""Tables that set results side by side."""
+"""Setting results side by side, with the runs of one method taken together."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
-from solitaire_agents.evaluation.intervals import mcnemar_p, paired_interval
-from solitaire_agents.evaluation.results import Evaluation
-from solitaire_env.deals.sets import TIERS
+import numpy as np
+from numpy.typing import NDArray
+
+from solitaire_agents.evaluation.intervals import interval_over_runs, mcnemar_p, paired_interval
+from solitaire_agents.evaluation.results import Evaluation, game_of, search_of, start_of
+from solitaire_agents.evaluation.tables import Table
+from solitaire_env.deals import TIERS
+from solitaire_env.errors import BadTypeError, BadValueError
 
 
-class Table(NamedTuple):
-    columns: list[str]
-    rows: list[list[str]]
+class Estimate(NamedTuple):
+    """A method's win rate, or one method's less another's, on the deals that all runs played."""
+
+    name: str
+    runs: int
+    deals: int
+    mean: float
+    ci95: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What `compare` returns. `str()` of it is what the command prints.
+
+    Attributes:
+        results: The results, in the order given.
+        methods: For each method, its `name`, `runs`, `deals`, `mean` and `ci95`.
+        differences: The same for each pair of methods that share deals, named `"A - B"`.
+    """
+
+    results: list[Evaluation]
+    methods: list[Estimate]
+    differences: list[Estimate]
 
     def markdown(self) -> str:
-        rule = ["---", *["---:"] * (len(self.columns) - 1)]
-        cells = [[cell.replace("|", "\\|") for cell in row] for row in self.rows]
-        return "".join(f"| {' | '.join(row)} |\n" for row in (self.columns, rule, *cells))
+        """The tables, as Markdown."""
+        return "\n".join(table.markdown() for table in self._tables())
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self._tables()))
+
+    def _tables(self) -> list[Table]:
+        tables, methods = [results_table(self.results)], _by_method(self.results)
+        paired = self.results
+        if len(methods) < len(self.results):
+            tables += [_estimates_table("Method", self.methods, ".2%")]
+            tables += [_estimates_table("A - B", self.differences, "+.2%")]
+            if len(methods) > 1:  # a test of two single runs would take luck for a better method
+                paired = [runs[0] for runs in methods.values() if len(runs) == 1]
+        return [table for table in (*tables, _pairs_table(paired)) if table.rows]
+
+
+def compare(results: Iterable[Evaluation | str | Path]) -> Comparison:
+    """Compare results, or their files, as `solitaire-env compare` does.
+
+    Results with the same agent name, search and pruning are runs of one method.
+    """
+    if isinstance(results, str | Path | Evaluation):
+        raise BadTypeError("compare takes a list of results, or of their files")
+    given = list(results)
+    read = [one if isinstance(one, Evaluation) else Evaluation.load(one) for one in given]
+    if not read:
+        raise BadValueError("there are no results to compare")
+    for source, result in zip(given, read, strict=True):
+        name = result.agent if isinstance(source, Evaluation) else source
+        game_of(read[0]).check_same(game_of(result), f"{name} is of")
+    methods = _by_method(read)
+    pairs = ((f"{a} - {b}", methods[a], methods[b]) for a, b in itertools.combinations(methods, 2))
+    estimates = [_estimate(name, runs) for name, runs in methods.items()]
+    differences = list(itertools.starmap(_estimate, pairs))
+    return Comparison(read, list(filter(None, estimates)), list(filter(None, differences)))
+
+
+def _method_names(results: Sequence[Evaluation]) -> list[str]:
+    names = [
+        one.agent + (f", {search_of(one)}" if one.beam or one.sample else "") for one in results
+    ]
+    pruned = {name for name, one in zip(names, results, strict=True) if one.prune}
+    return [
+        f"{name}, no pruning" if name in pruned and not one.prune else name
+        for name, one in zip(names, results, strict=True)
+    ]
+
+
+def _by_method(results: Sequence[Evaluation]) -> dict[str, list[Evaluation]]:
+    methods: dict[str, list[Evaluation]] = {}
+    for name, result in zip(_method_names(results), results, strict=True):
+        methods.setdefault(name, []).append(result)
+    return methods
 
 
 def labels_of(results: Sequence[Evaluation]) -> list[str]:
     """A name for each result, numbered where two would be the same."""
-    names = [one.agent + (f", beam {one.beam}" if one.beam else "") for one in results]
+    names = _method_names(results)
     return [
         f"{name} ({names[: index + 1].count(name)})" if names.count(name) > 1 else name
         for index, name in enumerate(names)
     ]
+
+
+def _shared_wins(results: Sequence[Evaluation]) -> NDArray[np.float64]:
+    """A row for each result, and a column for each deal that all of them played."""
+    outcomes = [{start_of(game): game["won"] for game in result.games} for result in results]
+    shared = [start for start in outcomes[0] if all(start in other for other in outcomes)]
+    return np.array([[won[start] for start in shared] for won in outcomes], np.float64)
+
+
+def _split(wins: NDArray[np.float64]) -> tuple[int, int]:
+    """How many deals only the first of two rows won, and how many only the second."""
+    return int((wins[0] > wins[1]).sum()), int((wins[0] < wins[1]).sum())
+
+
+def _estimate(
+    name: str, first: list[Evaluation], second: Sequence[Evaluation] = ()
+) -> Estimate | None:
+    wins = _shared_wins([*first, *second])
+    (runs, deals), ours, theirs = wins.shape, wins[: len(first)], wins[len(first) :]
+    if not deals:
+        return None
+    if not second:
+        interval = interval_over_runs(ours) if runs > 1 else first[0].ci95
+        return Estimate(name, runs, deals, float(ours.mean()), interval)
+    interval = (
+        interval_over_runs(ours, theirs) if runs > 2 else paired_interval(*_split(wins), deals)
+    )
+    return Estimate(name, runs, deals, float(ours.mean() - theirs.mean()), interval)
 
 
 def results_table(results: Sequence[Evaluation]) -> Table:
@@ -38,7 +144,7 @@ def results_table(results: Sequence[Evaluation]) -> Table:
         rows.append(
             [
                 label,
-                f"beam {result.beam}" if result.beam else "greedy",
+                search_of(result),
                 "yes" if result.prune else "no",
                 f"{result.wins}/{len(result.games)}",
                 f"{result.win_rate:.2%}",
@@ -51,24 +157,31 @@ def results_table(results: Sequence[Evaluation]) -> Table:
     return Table([*columns, *(f"Of {name}" for name in classes)], rows)
 
 
-def pairs_table(results: Sequence[Evaluation]) -> Table:
+def _estimates_table(heading: str, estimates: Sequence[Estimate], form: str) -> Table:
+    rows = [
+        [name, str(runs), str(deals), f"{mean:{form}}", f"{low:{form}} to {high:{form}}"]
+        for name, runs, deals, mean, (low, high) in estimates
+    ]
+    return Table(
+        [heading, "Runs", "Shared deals", "Mean", "95% interval over runs and deals"], rows
+    )
+
+
+def _pairs_table(results: Sequence[Evaluation]) -> Table:
     """Each pair of results, on the deals that both played."""
-    outcomes = [{game["deal"]: game["won"] for game in result.games} for result in results]
     rows = []
     for (a, first), (b, second) in itertools.combinations(
-        zip(labels_of(results), outcomes, strict=True), 2
+        zip(labels_of(results), results, strict=True), 2
     ):
-        shared = first.keys() & second.keys()
-        only_a = sum(first[deal] > second[deal] for deal in shared)
-        only_b = sum(first[deal] < second[deal] for deal in shared)
-        figures = ["-"] * 3
+        wins = _shared_wins([first, second])
+        (only_a, only_b), shared, figures = _split(wins), wins.shape[1], ["-"] * 3
         if shared:
             p = mcnemar_p(only_a, only_b)
             figures = [
-                f"{(only_a - only_b) / len(shared):+.2%}",
-                "{:+.2%} to {:+.2%}".format(*paired_interval(only_a, only_b, len(shared))),
-                f"{p:.3g}" if p > 1e-300 else "<1e-300",
+                f"{(only_a - only_b) / shared:+.2%}",
+                "{:+.2%} to {:+.2%}".format(*paired_interval(only_a, only_b, shared)),
+                f"{p:.3g}" if p > 1e-300 else "under 1e-300",
             ]
-        rows.append([a, b, str(len(shared)), str(only_a), str(only_b), *figures])
+        rows.append([a, b, str(shared), str(only_a), str(only_b), *figures])
     columns = ["A", "B", "Shared deals", "Only A won", "Only B won", "A - B", "95% interval"]
     return Table([*columns, "McNemar p"], rows)

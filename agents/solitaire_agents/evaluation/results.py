@@ -2,29 +2,33 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from typing_extensions import TypedDict
 
 from solitaire_agents.evaluation.intervals import wilson_interval
-from solitaire_agents.evaluation.replay import first_false_win
-from solitaire_agents.files import check_version, describe, write_atomically
-from solitaire_agents.training.recipe import GameName, ObservationName
-from solitaire_env.deals.sets import TIERS, known_deals
-from solitaire_env.games.game import Game, find_game
-from solitaire_env.text import read_text
+from solitaire_agents.evaluation.replay import first_false_win, name_of
+from solitaire_agents.evaluation.rollouts import Played, Start
+from solitaire_agents.files import describe
+from solitaire_agents.networks.weights import ObservationName
+from solitaire_env import Simulator
+from solitaire_env.deals import NO_DEAL, TIERS, checked_deal, known_deals
+from solitaire_env.errors import BadValueError
+from solitaire_env.files import check_version, read_text, write_atomically
+from solitaire_env.games import Game, stored_game
 
 FORMAT_VERSION = 1
 _MOST_BYTES = 2**32
 
 
 class GameRecord(TypedDict):
-    deal: Annotated[int, Field(ge=1)]
+    deal: int
     won: bool
     moves: list[str]
+    board: NotRequired[str]
 
 
 class Tally(TypedDict):
@@ -33,16 +37,18 @@ class Tally(TypedDict):
 
 
 class Evaluation(BaseModel):
-    """The fields of a result file, which are described in docs/evaluation.md."""
+    """What `evaluate` returns. Its attributes are the fields of a result file."""
 
     model_config = ConfigDict(strict=True, frozen=True)
 
     format_version: Literal[1] = 1
-    game: GameName
+    game: str
+    rules: Annotated[dict[str, Any] | None, Field(repr=False)] = None
     agent: str
     observation: ObservationName
     prune: bool
     beam: Annotated[int, Field(ge=1)] | None
+    sample: bool = False
     seed: int
     wins: int
     win_rate: float
@@ -54,64 +60,94 @@ class Evaluation(BaseModel):
     games: Annotated[list[GameRecord], Field(min_length=1, repr=False)]
 
     def save(self, path: str | Path) -> None:
-        """Write the file that `solitaire-env compare` reads."""
-        write_atomically(Path(path), self.model_dump_json() + "\n")
+        """Write the file that `compare` and `review` read."""
+        write_atomically(
+            Path(path), self.model_dump_json(exclude=None if self.rules else {"rules"}) + "\n"
+        )
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Evaluation":
+        """The result in a file, once every win in it has been replayed."""
+        text = read_text(Path(path), _MOST_BYTES)
+        try:
+            document = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise BadValueError(f"{path} is truncated, or is not a result file: {error}") from None
+        if (
+            not isinstance(document, dict)
+            or not {"format_version", "agent", "wins"} <= document.keys()
+        ):
+            raise BadValueError(f"{path} is not a result file of `solitaire-env eval --json`")
+        check_version(path, document["format_version"], FORMAT_VERSION)
+        try:
+            return _verified(cls.model_validate(document))
+        except ValidationError as error:
+            raise BadValueError(f"{path} is damaged: {describe(error)}") from None
+        except BadValueError as error:
+            raise BadValueError(f"{path} is refused: {error}") from None
 
 
-def tally_by_class(game: Game, games: Iterable[GameRecord]) -> dict[str, Tally]:
-    """The wins among the deals known to be winnable, and in each tier of those."""
+def game_of(result: Evaluation) -> Game:
+    return stored_game(result.game, result.rules)
+
+
+def search_of(result: Evaluation) -> str:
+    return f"beam {result.beam}" if result.beam else "sampled" if result.sample else "greedy"
+
+
+def start_of(record: GameRecord) -> Start:
+    return record.get("board", record["deal"])
+
+
+def game_record(game: Game, played: Played) -> GameRecord:
+    moves, won = [game.move_names[action] for action in played.actions], played.ending == "won"
+    if isinstance(played.start, str):
+        return GameRecord(deal=NO_DEAL, won=won, moves=moves, board=played.start)
+    return GameRecord(deal=played.start, won=won, moves=moves)
+
+
+def summary(game: Game, records: Sequence[GameRecord]) -> dict[str, Any]:
+    """The fields that follow from the games."""
+    lengths = [len(record["moves"]) for record in records if record["won"]]
     facts, deals, wins = known_deals(game), Counter[str | None](), Counter[str | None]()
-    for record in games:
+    for record in records:
         if known := facts.get(record["deal"]):
             for name in (known.verdict, known.tier):
                 deals[name] += 1
                 wins[name] += record["won"]
-    names = [name for name in ("winnable", *TIERS) if deals[name]]
-    return {name: Tally(wins=wins[name], deals=deals[name]) for name in names}
-
-
-def read_result(path: Path) -> Evaluation:
-    """The result in a file, once every win in it has been replayed."""
-    text = read_text(path, _MOST_BYTES)
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is truncated, or is not a result file: {error}") from None
-    if not isinstance(document, dict) or not {"format_version", "agent"} <= document.keys():
-        raise ValueError(f"{path} is not a result file of `solitaire-env eval --json`")
-    check_version(path, document["format_version"], FORMAT_VERSION)
-    try:
-        result = Evaluation.model_validate(document)
-        game = find_game(result.game)
-        _check_claims(game, result)
-    except ValidationError as error:
-        raise ValueError(f"{path} is damaged: {describe(error)}") from None
-    except ValueError as error:
-        raise ValueError(f"{path} is refused: {error}") from None
-    # What can be worked out from the games is, so that no figure rests on the file's word.
-    derived = {
-        "win_rate": result.wins / len(result.games),
-        "ci95": wilson_interval(result.wins, len(result.games)),
-        "moves_per_win": moves_per_win(result.games),
-        "by_class": tally_by_class(game, result.games),
+    return {
+        "wins": len(lengths),
+        "win_rate": len(lengths) / len(records),
+        "ci95": wilson_interval(len(lengths), len(records)),
+        "moves_per_win": sum(lengths) / len(lengths) if lengths else None,
+        "by_class": {
+            name: Tally(wins=wins[name], deals=deals[name])
+            for name in ("winnable", *TIERS)
+            if deals[name]
+        },
     }
-    return result.model_copy(update=derived)
 
 
-def moves_per_win(games: Sequence[GameRecord]) -> float | None:
-    lengths = [len(record["moves"]) for record in games if record["won"]]
-    return sum(lengths) / len(lengths) if lengths else None
-
-
-def _check_claims(game: Game, result: Evaluation) -> None:
-    deal, times = Counter(record["deal"] for record in result.games).most_common(1)[0]
+def _verified(result: Evaluation) -> Evaluation:
+    """What can be worked out from the games is, so that no figure rests on the file's word."""
+    game, records = game_of(result), result.games
+    if any("board" in record for record in records):
+        if not all("board" in record and record["deal"] == NO_DEAL for record in records):
+            raise BadValueError(f"it mixes deals with boards, whose deal must be {NO_DEAL}")
+        simulator = Simulator(game)
+        boards = simulator.boards(simulator.read(record["board"] for record in records))
+        records = [record | {"board": board} for record, board in zip(records, boards, strict=True)]
+    else:
+        checked_deal(min(record["deal"] for record in records))
+    start, times = Counter(map(start_of, records)).most_common(1)[0]
     if times > 1:
-        raise ValueError(f"deal {deal} is in it {times} times")
-    wins = [(record["deal"], record["moves"]) for record in result.games if record["won"]]
+        raise BadValueError(f"{name_of(start)} is in it {times} times")
+    wins = [(start_of(record), record["moves"]) for record in records if record["won"]]
     if false := first_false_win(game, wins):
-        raise ValueError(f"the win of deal {false[0]} is false: {false[1]}")
-    if result.wins != len(wins) or not abs(result.win_rate - len(wins) / len(result.games)) < 1e-3:
-        raise ValueError(
+        raise BadValueError(f"the win of {false[0]} is false: {false[1]}")
+    if result.wins != len(wins) or not abs(result.win_rate - len(wins) / len(records)) < 1e-3:
+        raise BadValueError(
             f"it claims {result.wins} wins and a win rate of {result.win_rate}, "
-            f"but {len(wins)} of its {len(result.games)} games are won"
+            f"but {len(wins)} of its {len(records)} games are won"
         )
+    return result.model_copy(update=summary(game, records) | {"games": records})

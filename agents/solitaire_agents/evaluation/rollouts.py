@@ -1,94 +1,114 @@
 """Letting a policy play many deals at once, each exactly once."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.policies.baselines import RandomAgent
-from solitaire_agents.policies.loading import Policy
-from solitaire_env.batch import Rows, Tables
-from solitaire_env.games.game import MOVE_LIMIT, Game
+from solitaire_agents.policies.policy import Policy
+from solitaire_agents.policies.sampling import Drawing
+from solitaire_env import Simulator, SolitaireVectorEnv
+from solitaire_env.errors import BadValueError
+from solitaire_env.games import MOVE_LIMIT, Game
 
 BATCH = 512
 
+Start = int | str  # a deal's number, or a board
 Ending = Literal["won", "dead_end", "move_limit", "illegal_move"]
 
 
 class Played(NamedTuple):
-    deal: int
+    start: Start
     actions: list[int]
     score: int
     ending: Ending
 
 
-def play_deals(
-    policy: Policy, game: Game, deals: Sequence[int], observation: str, prune: bool, seed: int
+def positions_of(game: Game, starts: Sequence[Any]) -> NDArray[np.int8]:
+    """The first positions of starts that are all deals, or all boards."""
+    return (
+        Simulator(game).read(starts) if isinstance(starts[0], str) else Simulator(game).deal(starts)
+    )
+
+
+def envs_in_turn(
+    game: Game, starts: Sequence[Start], count: int, **options: Any
+) -> SolitaireVectorEnv:
+    """`count` envs, of which slot i plays every `count`-th start, from the i-th."""
+    listed: dict[str, Any] = {"boards" if isinstance(starts[0], str) else "deals": starts}
+    return SolitaireVectorEnv(game, count, deal_order="sequential", **listed, **options)
+
+
+def play_games(
+    policy: Policy, game: Game, starts: Sequence[Start], observation: str, prune: bool, seed: int
 ) -> Iterator[Played]:
     """Yield each game as it ends."""
-    tables = Tables(
-        game,
-        min(BATCH, len(deals)),
-        observation=observation,
-        prune=prune,
-        illegal_action="terminate",
-        step_limit=MOVE_LIMIT,
-    )
-    count = len(tables.rows)
-    rows_stay_put = hasattr(policy, "reset") or isinstance(policy, RandomAgent)
-    waiting, playing = iter(deals), dict[int, int]()  # the deal in each busy slot
-    live = np.zeros(count, np.bool_)
+    count = min(BATCH, len(starts))
+    options = {"illegal_action": "terminate", "autoreset_mode": "SameStep"}
+    envs = envs_in_turn(game, starts, count, observation=observation, prune=prune, **options)
+    observations, info = envs.reset(seed=0)
+    slots = np.arange(count)
+    turns, lengths = slots.copy(), np.zeros(count, np.int64)
     history = np.zeros((count, MOVE_LIMIT), np.int64)
-    # A slot with nothing to play goes on showing a position that has moves.
-    tables.start_deals(tables.rows, [1] * count)
-    observations, masks = tables.observe(tables.rows)[:2]
-    free = tables.rows
+    steady = (
+        _SteadyRows(policy, game, seed)
+        if isinstance(policy, Drawing) or hasattr(policy, "reset")
+        else None
+    )
 
-    while True:
-        yield from _fill(tables, free, waiting, playing)
-        live[:] = False
-        live[list(playing)] = True
-        if not playing:
-            return
-        if len(started := free[live[free]]):
-            observations[started], masks[started] = tables.observe(started)[:2]
-            if isinstance(policy, RandomAgent):
-                policy.follow(started, [playing[slot] for slot in started.tolist()], seed)
-            elif hasattr(policy, "reset"):
-                policy.reset(started)
-
-        shown = tables.rows if rows_stay_put else np.flatnonzero(live)
+    while (busy := turns < len(starts)).any():
+        masks = info["action_mask"].view(np.bool_)
+        live = busy & masks.any(axis=1)  # a start with no move ends whatever is played
         actions = np.zeros(count, np.int64)
-        actions[shown] = ask(policy, game, observations[shown], masks[shown].view(np.bool_))
-        history[live, tables.slots["steps"][live]] = actions[live]
-        outcome = tables.step(actions)
-        info, ended = outcome.info(), outcome.terminated | outcome.truncated
-        going = live & ~ended
-        observations[going], masks[going] = outcome.observations[going], outcome.masks[going]
+        if live.any() and steady:
+            new = np.flatnonzero(live & (lengths == 0))
+            steady.begin(new, [starts[turn] for turn in turns[new].tolist()])
+            actions = steady.ask(observations, masks, live)
+        elif live.any():
+            actions[live] = ask(policy, game, observations[live], masks[live])
+        history[slots, lengths] = actions
+        lengths += live
+        observations, _, terminated, truncated, info = envs.step(actions)
 
-        free = np.flatnonzero(live & ended)
-        for slot in free.tolist():
-            illegal = info["illegal_action"][slot]
-            ending: Ending = "dead_end" if outcome.terminated[slot] else "move_limit"
-            ending = "won" if info["is_success"][slot] else "illegal_move" if illegal else ending
-            made = history[slot, : tables.slots["steps"][slot] - illegal].tolist()
-            yield Played(playing.pop(slot), made, int(info["score"][slot]), ending)
+        ended = terminated | truncated
+        for slot in np.flatnonzero(busy & ended).tolist():
+            won, illegal, score = (
+                info["final_info"][key][slot] for key in ("is_success", "illegal_action", "score")
+            )
+            ending: Ending = "dead_end" if terminated[slot] else "move_limit"
+            ending = "won" if won else "illegal_move" if illegal else ending
+            made = history[slot, : lengths[slot] - illegal].tolist()
+            yield Played(starts[turns[slot]], made, int(score), ending)
+        turns[ended] += count
+        lengths[ended] = 0
 
 
-def _fill(
-    tables: Tables, free: Rows, waiting: Iterator[int], playing: dict[int, int]
-) -> Iterator[Played]:
-    """Start waiting deals in the free slots. A deal with no first move is lost at once."""
-    while dealt := list(zip(free.tolist(), waiting, strict=False)):
-        free = free[: len(dealt)]
-        tables.start_deals(free, [deal for _, deal in dealt])
-        for slot, deal in dealt:
-            if tables.slots["can_move"][slot]:
-                playing[slot] = deal
-            else:
-                yield Played(deal, [], 0, "dead_end")
-        free = free[~tables.slots["can_move"][free]]
+class _SteadyRows:
+    """Asks a policy with memory. Each slot keeps its row, and an idle one repeats a position."""
+
+    def __init__(self, policy: Any, game: Game, seed: int) -> None:
+        self._policy, self._game, self._seed = policy, game, seed
+        self._shown: list[NDArray[Any]] = []
+
+    def begin(self, rows: NDArray[np.int64], starts: list[Start]) -> None:
+        if starts and isinstance(self._policy, Drawing):
+            numbers = [zlib.crc32(one.encode()) if isinstance(one, str) else one for one in starts]
+            self._policy.follow(rows, numbers, self._seed)
+        if starts and hasattr(self._policy, "reset"):
+            self._policy.reset(rows)
+
+    def ask(
+        self, observations: NDArray[Any], masks: NDArray[Any], live: NDArray[np.bool_]
+    ) -> NDArray[np.int64]:
+        given = observations, masks
+        self._shown = self._shown or [
+            np.repeat(part[live][:1], len(live), axis=0) for part in given
+        ]
+        for shown, part in zip(self._shown, given, strict=True):
+            shown[live] = part[live]
+        return ask(self._policy, self._game, *(shown.copy() for shown in self._shown))
 
 
 def ask(
@@ -102,7 +122,7 @@ def ask(
     except ValueError:
         actions = np.asarray(None)
     if actions.shape != illegal.shape or actions.dtype.kind not in "iu":
-        raise ValueError(
+        raise BadValueError(
             f"the policy must return one integer for each of its {len(masks)} rows, "
             f"not {actions.dtype} of shape {actions.shape}"
         )

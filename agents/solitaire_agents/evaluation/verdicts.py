@@ -4,31 +4,30 @@ import contextlib
 import dataclasses
 import functools
 import json
-import queue
-import threading
 from collections import Counter
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from solitaire_agents.evaluation.replay import first_false_win
-from solitaire_agents.files import write_atomically
+from solitaire_agents.files import locked
 from solitaire_agents.integrations.ray_cluster import spread
 from solitaire_agents.progress import progress_bar
 from solitaire_agents.search.solver import Budget, Solution, Solver, Verdict
-from solitaire_env.boards.board import Board
-from solitaire_env.engine.episode import NO_DEAL
-from solitaire_env.games.game import Game
+from solitaire_agents.search.threads import on_solvers
+from solitaire_env import Simulator
+from solitaire_env.boards import Board
+from solitaire_env.deals import NO_DEAL
+from solitaire_env.errors import BadValueError
+from solitaire_env.files import using_file, write_atomically
+from solitaire_env.games import Game, stored_keys
 from solitaire_env.runtime.threads import usable_cores
 
 FORMAT_VERSION = 1
 _DEALS_PER_TASK = 32
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Decision(TypedDict):
@@ -39,9 +38,11 @@ class Decision(TypedDict):
 
 
 def solve_board(board: Board, budget: Budget, out: Path | None) -> list[Decision]:
+    def solve(solver: Solver, text: str) -> Decision:
+        return _decision(NO_DEAL, solver.solve(Simulator(board.game).read([text])[0], budget))
+
     # Off the main thread, which could not answer Ctrl-C while the kernels compile.
-    solutions = on_solvers(board.game, lambda solver, _: solver.solve(board, budget), [board], 1)
-    decisions = [_decision(NO_DEAL, solution) for solution in solutions]
+    decisions = list(on_solvers(board.game, solve, [str(board)], 1))
     if out:
         _write(out, _heading(board.game, budget) | {"board": str(board)}, decisions)
     return decisions
@@ -56,9 +57,25 @@ def solve_deals(
     ray: str | None = None,
 ) -> list[Decision]:
     """Decide each deal. With `out`, a journal beside it lets an interrupted run go on."""
-    heading = _heading(game, budget)
-    journal = out and out.with_name(f"{out.name}.partial")
-    decided = _read_journal(journal, heading, deals) if journal else {}
+    if out is None:
+        return _solve_deals(game, deals, budget, None, threads, ray)
+    journal, lock = out.with_name(f"{out.name}.partial"), out.with_name(f".{out.name}.lock")
+    with locked(lock, f"another process is solving into {out}"):
+        decisions = _solve_deals(game, deals, budget, journal, threads, ray)
+        _write(out, _heading(game, budget), decisions)
+        journal.unlink(missing_ok=True)
+    return decisions
+
+
+def _solve_deals(
+    game: Game,
+    deals: Sequence[int],
+    budget: Budget,
+    journal: Path | None,
+    threads: int | None,
+    ray: str | None,
+) -> list[Decision]:
+    decided = _read_journal(journal, _heading(game, budget), deals) if journal else {}
     remaining = [deal for deal in deals if deal not in decided]
     decide = functools.partial(_decide, game, budget)
     if ray is None:
@@ -67,12 +84,11 @@ def solve_deals(
         decisions = spread(ray, functools.partial(decide, 1), remaining, _DEALS_PER_TASK)
 
     verdicts = Counter[str](decision["verdict"] for decision in decided.values())
-    with contextlib.ExitStack() as stack:
-        update = stack.enter_context(progress_bar("Solving"))
-        log = journal and stack.enter_context(journal.open("a", buffering=1, encoding="utf-8"))
-        for decision in stack.enter_context(contextlib.closing(decisions)):
-            if log:
-                log.write(json.dumps(decision) + "\n")
+    with progress_bar("Solving") as update, contextlib.closing(decisions):
+        for decision in decisions:
+            if journal:
+                with using_file(journal), journal.open("a", encoding="utf-8") as log:
+                    log.write(json.dumps(decision) + "\n")
             decided[decision["deal"]] = decision
             verdicts[decision["verdict"]] += 1
             update(len(decided) / len(deals), describe_verdicts(verdicts))
@@ -80,12 +96,7 @@ def solve_deals(
     ordered = [decided[deal] for deal in deals]
     wins = [(one["deal"], one["moves"]) for one in ordered if one["verdict"] == "winnable"]
     if false := first_false_win(game, wins):
-        raise ValueError(
-            f"{journal or 'the solver'} has a false win of deal {false[0]}: {false[1]}"
-        )
-    if out and journal:
-        _write(out, heading, ordered)
-        journal.unlink(missing_ok=True)
+        raise BadValueError(f"{journal or 'the solver'} has a false win of {false[0]}: {false[1]}")
     return ordered
 
 
@@ -93,38 +104,15 @@ def describe_verdicts(verdicts: Counter[str]) -> str:
     return ", ".join(f"{verdicts[name]:,} {name}" for name in ("winnable", "unwinnable", "unknown"))
 
 
-def on_solvers(
-    game: Game, work: Callable[[Solver, Item], Result], items: Sequence[Item], threads: int
-) -> Generator[Result, None, None]:
-    """Yield `work(solver, item)` for each item as it is done. Closing this stops the solvers."""
-    stop, waiting = threading.Event(), iter(items)
-    results = queue.SimpleQueue[Result | BaseException]()
-
-    def serve() -> None:
-        try:
-            solver = Solver(game, stop)
-            while not stop.is_set() and (item := next(waiting, None)) is not None:
-                results.put(work(solver, item))
-        except BaseException as error:
-            results.put(error)
-
-    for _ in range(min(threads, len(items))):
-        threading.Thread(target=serve, daemon=True).start()
-    try:
-        for _ in items:
-            if isinstance(result := results.get(), BaseException):
-                raise result
-            yield result
-    finally:
-        stop.set()
-
-
 def _decide(
     game: Game, budget: Budget, threads: int, deals: Sequence[int]
 ) -> Generator[Decision, None, None]:
-    return on_solvers(
-        game, lambda solver, deal: _decision(deal, solver.solve(deal, budget)), deals, threads
-    )
+    simulator = Simulator(game)
+
+    def solve(solver: Solver, deal: int) -> Decision:
+        return _decision(deal, solver.solve(simulator.deal([deal])[0], budget))
+
+    return on_solvers(game, solve, deals, threads)
 
 
 def _decision(deal: int, solution: Solution) -> Decision:
@@ -134,7 +122,7 @@ def _decision(deal: int, solution: Solution) -> Decision:
 
 
 def _heading(game: Game, budget: Budget) -> dict[str, Any]:
-    return {"format_version": FORMAT_VERSION, "game": game.name, **dataclasses.asdict(budget)}
+    return {"format_version": FORMAT_VERSION, **stored_keys(game), **dataclasses.asdict(budget)}
 
 
 def _write(path: Path, heading: dict[str, Any], decisions: list[Decision]) -> None:
@@ -149,12 +137,14 @@ def _read_journal(path: Path, heading: dict[str, Any], deals: Sequence[int]) -> 
         # The last piece is empty, or a line that a kill cut short.
         found, *lines = path.read_bytes().split(b"\n")[:-1] or [b""]
         if found.strip() != first:
-            raise ValueError(f"{path} is from a run with another game, budget or format: {advice}")
+            raise BadValueError(
+                f"{path} is from a run with another game, budget or format: {advice}"
+            )
     try:
         decided = {one["deal"]: one for one in map(TypeAdapter(Decision).validate_json, lines)}
     except ValueError:
-        raise ValueError(f"{path} is damaged: delete it to start again") from None
+        raise BadValueError(f"{path} is damaged: delete it to start again") from None
     if decided and not decided.keys() <= set(deals):
-        raise ValueError(f"{path} is from a run with other deals: {advice}")
+        raise BadValueError(f"{path} is from a run with other deals: {advice}")
     write_atomically(path, b"\n".join([first, *lines, b""]))
     return decided

@@ -1,0 +1,1 @@
+"""Ray and Minari, each behind an extra."""

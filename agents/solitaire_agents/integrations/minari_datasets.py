@@ -1,9 +1,10 @@
 """Offline datasets, in Minari's format."""
 
+import contextlib
 import itertools
 import os
 import re
-import tempfile
+import shutil
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,15 +14,19 @@ from unittest import mock
 import gymnasium as gym
 import numpy as np
 
-from solitaire_agents.evaluation.rollouts import play_deals
+from solitaire_agents.evaluation.rollouts import play_games
+from solitaire_agents.files import locked
 from solitaire_agents.policies.loading import as_policy, env_options
 from solitaire_agents.progress import progress_bar
 from solitaire_agents.search.solver import Budget, Solver
-from solitaire_env.extras import require
-from solitaire_env.games.game import Game
+from solitaire_env import Simulator
+from solitaire_env.errors import BadValueError, require
+from solitaire_env.games import GAMES, Game
 
 _SOLVER_BUDGET = Budget(positions=100_000)
 _EPISODES_PER_WRITE = 256
+_MOST_MISSES = 200  # deals in a row that the solver does not win
+_BYTES_PER_EPISODE, _SPARE_BYTES = 100_000, 2**20  # what HDF5 may need besides the arrays
 
 
 def write_dataset(
@@ -34,10 +39,12 @@ def write_dataset(
     from minari.storage.datasets_root_dir import get_dataset_path
 
     if not re.fullmatch(r"([-\w]{2,}/)*[-\w]+-v[0-9]+", name):
-        raise ValueError(f"{name!r} is not a dataset id such as solitaire/needle/games-v0")
+        raise BadValueError(f"{name!r} is not a dataset id such as solitaire/needle/games-v0")
     if (folder := Path(get_dataset_path(name))).exists():
-        raise ValueError(f"the dataset {name} exists already, in {folder}: choose another --id")
-    env = gym.make(f"solitaire_env:{game.env_id}", observation=observation, reward=reward)
+        raise BadValueError(f"the dataset {name} exists already, in {folder}: choose another --id")
+    is_shipped = GAMES.get(game.name) == game
+    env_id, own = (game.env_id, game.name) if is_shipped else ("Solitaire-v0", game.rules)
+    env = gym.make(f"solitaire_env:{env_id}", game=own, observation=observation, reward=reward)
     games = (
         _solver_games(game, env, seed)
         if agent == "solver"
@@ -45,8 +52,12 @@ def write_dataset(
     )
     buffers = (_episode(env, *one) for one in itertools.islice(games, episodes))
 
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=get_dataset_path("")) as draft:
-        with mock.patch.dict(os.environ, MINARI_DATASETS_PATH=draft), warnings.catch_warnings():
+    with _draft(Path(get_dataset_path("")), name) as draft:
+        _check_room(draft, [])
+        with (
+            mock.patch.dict(os.environ, MINARI_DATASETS_PATH=str(draft)),
+            warnings.catch_warnings(),
+        ):
             warnings.filterwarnings("ignore", "`.*` is set to None")  # an author, a code link
             dataset = minari.create_dataset_from_buffers(
                 name,
@@ -57,6 +68,7 @@ def write_dataset(
             )
             with progress_bar("Recording") as update:
                 while chunk := list(itertools.islice(buffers, _EPISODES_PER_WRITE)):
+                    _check_room(draft, chunk)
                     dataset.update_dataset_from_buffer(chunk)
                     update(dataset.total_episodes / episodes, f"{dataset.total_steps:,} steps")
         namespace = name.rpartition("/")[0]
@@ -66,23 +78,57 @@ def write_dataset(
     return folder
 
 
+@contextlib.contextmanager
+def _draft(root: Path, name: str) -> Iterator[Path]:
+    """A hidden folder to write in. Those that killed runs left behind are removed first."""
+    for old in root.glob(".draft-*"):
+        with contextlib.suppress(BadValueError), locked(old / ".lock", "it is in use"):
+            shutil.rmtree(old, ignore_errors=True)
+    draft = root / f".draft-{name.replace('/', '.')}"
+    with locked(draft / ".lock", f"another process is writing the dataset {name}"):
+        try:
+            yield draft
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _check_room(folder: Path, episodes: list[Any]) -> None:
+    """HDF5 crashes the process when its disk fills, so look first."""
+    sizes = (one.observations.nbytes + one.infos["action_mask"].nbytes for one in episodes)
+    needed = _SPARE_BYTES + sum(2 * size + _BYTES_PER_EPISODE for size in sizes)
+    if shutil.disk_usage(folder).free < needed:
+        raise BadValueError(f"no space is left for the dataset on the disk of {folder.parent}")
+
+
 def _solver_games(game: Game, env: gym.Env[Any, Any], seed: int) -> Iterator[tuple[int, list[int]]]:
     """The seed and the actions of each deal that the solver wins."""
-    solver = Solver(game)
+    solver, simulator, last_won = Solver(game), Simulator(game), seed
     for own_seed in itertools.count(seed):
-        if moves := solver.solve(env.reset(seed=own_seed)[1]["deal"], _SOLVER_BUDGET).moves:
+        [position] = simulator.deal([env.reset(seed=own_seed)[1]["deal"]])
+        if moves := solver.solve(position, _SOLVER_BUDGET).moves:
+            last_won = own_seed
             yield own_seed, list(map(game.move_to_action, moves))
+        elif own_seed - last_won >= _MOST_MISSES:
+            raise BadValueError(
+                f"the solver won none of {_MOST_MISSES} deals in a row: try --agent heuristic"
+            )
 
 
 def _agent_games(
     game: Game, agent: str, env: gym.Env[Any, Any], seed: int, episodes: int
 ) -> Iterator[tuple[int, list[int]]]:
+    """The seed and the actions of each game, in the order of the seeds."""
     policy = as_policy(game, agent)
-    seeds = {env.reset(seed=own)[1]["deal"]: own for own in range(seed, seed + episodes)}
-    for played in play_deals(policy, game, list(seeds), *env_options(policy, None, None), seed):
-        if not played.actions:
-            raise ValueError(f"{agent} made no legal move in deal {played.deal}")
-        yield seeds[played.deal], played.actions
+    deals = [env.reset(seed=own)[1]["deal"] for own in range(seed, seed + episodes)]
+    games = play_games(policy, game, deals, *env_options(policy, None, None), seed)
+    early: dict[int | str, list[int]] = {}
+    for own_seed, deal in enumerate(deals, seed):
+        while deal not in early:
+            played = next(games)
+            early[played.start] = played.actions
+        if not (actions := early.pop(deal)):
+            raise BadValueError(f"{agent} made no legal move in deal {deal}")
+        yield own_seed, actions
 
 
 def _episode(env: gym.Env[Any, Any], seed: int, actions: list[int]) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from unittest import mock
 from urllib.parse import urlsplit
 
-from solitaire_env.extras import require
+from solitaire_env.errors import UserError, require
 
 Result = TypeVar("Result")
 
@@ -23,10 +23,15 @@ _LOCAL_SETTINGS = {
 }
 
 
+class ClusterError(UserError, ConnectionError):
+    pass
+
+
 @contextlib.contextmanager
 def ray_cluster(address: str) -> Iterator[None]:
     """Connect to the Ray cluster at `HOST:PORT`, unless this process is connected already.
 
+    From a machine that is not one of its nodes, use `ray://HOST:PORT`.
     `"local"` starts one on loopback, with no dashboard and no usage reporting, and stops it after.
     """
     require("ray", "ray")
@@ -63,21 +68,35 @@ def _start_local() -> None:
 
 def _check_reachable(address: str) -> None:
     """Ray itself would go on trying for many minutes."""
-    if address == "auto":
-        return
+    if address != "auto":
+        _check_listening(address)
+    if "://" not in address and not _is_a_node():
+        raise ClusterError(
+            f"cannot join the Ray cluster at {address}, as no Ray node runs on this machine: "
+            "start one with `ray start --address`, or give ray://HOST:10001"
+        )
+
+
+def _is_a_node() -> bool:
+    from ray._private import services
+
+    return bool(services.find_gcs_addresses())
+
+
+def _check_listening(address: str) -> None:
     try:
         parts = urlsplit(address if "://" in address else f"//{address}")
         if not parts.hostname or not parts.port:
             raise ValueError("give HOST:PORT, auto or local")
         socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
     except (OSError, ValueError) as error:
-        raise ConnectionError(f"cannot reach a Ray cluster at {address}: {error}") from None
+        raise ClusterError(f"cannot reach a Ray cluster at {address}: {error}") from None
 
 
 def spread(
     address: str,
-    work: Callable[[Sequence[int]], Iterable[Result]],
-    deals: Sequence[int],
+    work: Callable[[Sequence[Any]], Iterable[Result]],
+    deals: Sequence[Any],
     most_per_task: int,
 ) -> Generator[Result, None, None]:
     """Yield what `work` yields for each share of the deals, once, even if a worker dies on it."""
@@ -96,10 +115,10 @@ def spread(
             try:
                 yield from ray.get(done)
             except ray.exceptions.RayTaskError as error:
-                if isinstance(error.cause, ValueError):
+                if isinstance(error.cause, UserError):
                     raise error.cause from None
                 raise
 
 
-def _run(work: Callable[[Sequence[int]], Iterable[Result]], deals: Sequence[int]) -> list[Result]:
+def _run(work: Callable[[Sequence[Any]], Iterable[Result]], deals: Sequence[Any]) -> list[Result]:
     return list(work(deals))

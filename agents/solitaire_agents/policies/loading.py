@@ -1,56 +1,129 @@
 """Finding an agent by its name."""
 
 import importlib
+import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import NDArray
+from solitaire_agents.networks.weights import (
+    SHIPPED,
+    Trained,
+    TrainedEnv,
+    pretrained_path,
+    read_weights,
+)
+from solitaire_agents.policies.heuristic import HeuristicAgent
+from solitaire_agents.policies.network_agents import CardGraphAgent, MlpAgent, NetworkAgent
+from solitaire_agents.policies.policy import Agent, Greedy, Guide, Policy
+from solitaire_agents.policies.sampling import RandomAgent
+from solitaire_env.errors import BadTypeError, BadValueError, choice, require
+from solitaire_env.games import Game, GameLike, find_game
+from solitaire_env.spaces import OBSERVATIONS
 
-from solitaire_agents.policies.baselines import HeuristicAgent, RandomAgent
-from solitaire_agents.policies.network_agents import NetworkAgent, agent_of
-from solitaire_agents.policies.weights import read_weights
-from solitaire_env.engine.observe import OBSERVATIONS
-from solitaire_env.games.game import Game, find_game
-from solitaire_env.spaces import choice
-
-Policy = Callable[[NDArray[Any], NDArray[Any]], Any]
+_IMPORTABLE = re.compile(r"(\w[\w.]*):(\w[\w.]*)")
 
 
-def load_agent(game: str, agent: str | Path = "pretrained") -> Policy:
+def load_agent(game: GameLike, agent: str | Path = "pretrained", *, network: Any = None) -> Policy:
     """An agent as a policy, `policy(observations, masks) -> actions`.
 
-    `agent` is `"pretrained"`, `"heuristic"`, `"random"`, a run's folder, a weights file, or
-    `"module:name"`. Make the env with the policy's `observation` and `prune`, where it has them.
+    Make the env with the policy's `observation` and `prune`, where it has them. A trained agent
+    also has `logits_and_values(observations, masks)`.
+
+    Args:
+        game: A shipped game's name, the path of a rules file, or a dict of rules.
+        agent: `"pretrained"`, `"generalist"`, `"heuristic"`, `"random"`, a run's folder, a weights
+            file, or `"module:name"`.
+        network: For weights of your own network, what `train` was given, or its `"module:name"`.
     """
     found = find_game(game)
-    if agent == "random":
-        return RandomAgent()
-    if agent == "heuristic":
-        return HeuristicAgent(found)
-    if agent == "pretrained" or Path(agent).exists():
-        return agent_of(read_weights(found, agent))
-    if isinstance(agent, str) and (named := re.fullmatch(r"(\w[\w.]*):(\w[\w.]*)", agent)):
-        return _import_policy(named[1], named[2])
-    raise ValueError(
-        f"unknown agent {str(agent)!r}: give random, heuristic, pretrained, a run's folder, "
-        "a weights file, or module:name"
+    is_baseline = agent in ("random", "heuristic")
+    if not is_baseline and (agent in SHIPPED or os.path.exists(agent)):  # noqa: PTH110
+        return agent_of(found, read_weights(found, agent), agent, network)
+    if not is_baseline and not _IMPORTABLE.fullmatch(str(agent)):
+        raise BadValueError(
+            f"unknown agent {str(agent)!r:.200}: give random, heuristic, pretrained, generalist, "
+            "a run's folder, a weights file, or module:name"
+        )
+    if network is not None:
+        raise BadValueError(f"a network goes with a run or a weights file, and {agent} is neither")
+    if is_baseline:
+        return RandomAgent() if agent == "random" else HeuristicAgent(found)
+    policy = import_named(str(agent))
+    if isinstance(policy, type):
+        raise BadValueError(f"{agent} is a class: name an instance of it, or a function")
+    if not (callable(policy) or _is_model(policy) or isinstance(policy, Guide)):
+        raise BadValueError(f"{agent} cannot be called as policy(observations, masks)")
+    return policy  # type: ignore[no-any-return]
+
+
+def strongest_shipped(game: Game) -> str:
+    return "pretrained" if pretrained_path(game) else "generalist"
+
+
+def agent_of(
+    game: Game, trained: Trained, source: object, network: Any = None, threads: int | None = None
+) -> NetworkAgent:
+    """The agent of weights for this game. Those of a custom network need `network`."""
+    header, shape = trained.header, trained.header.network
+    if network is None and shape.kind == "custom":
+        raise BadValueError(
+            f"{source} holds the weights of a network of your own, and no file makes us import "
+            "code: pass --network module:name, or network= in Python"
+        )
+    if network is None and not header.edited:
+        return (
+            MlpAgent(game, trained)
+            if shape.kind == "mlp"
+            else CardGraphAgent(game, trained, threads)
+        )
+
+    require("train", "torch")
+    from solitaire_agents.networks.card_graph.module import CardGraph
+    from solitaire_agents.networks.custom import checked_network
+    from solitaire_agents.networks.stored_modules import set_arrays
+    from solitaire_agents.policies.module_agent import ModuleAgent
+
+    make = as_factory(network) or (lambda *_: CardGraph(game, shape.rounds, shape.width))
+    module = checked_network(make, game, header.env.observation)
+    return ModuleAgent(game, header.env, set_arrays(module, trained.own_names(), source))
+
+
+def as_factory(network: Any) -> Any:
+    """What makes the user's network, which may be given as `"module:name"`; or None."""
+    make = import_named(network) if isinstance(network, str) else network
+    if make is not None and (not callable(make) or _is_module(make)):
+        raise BadValueError(
+            "the network must be a class or a function, to be called as "
+            f"network(observation_space, action_space), not a {type(make).__name__} object"
+        )
+    return make
+
+
+def as_policy(game: Game, agent: Any, prune: bool | None = None, network: Any = None) -> Policy:
+    """A policy from a policy, a name, a `CardGraph` or a `MaskablePPO` model."""
+    policy: Any = (
+        load_agent(game, agent, network=network) if isinstance(agent, str | Path) else agent
     )
-
-
-def as_policy(game: Game, agent: Any) -> Policy:
-    """A policy from a policy, a name, or a `MaskablePPO` model."""
-    policy: Any = load_agent(game.name, agent) if isinstance(agent, str | Path) else agent
     if _is_model(policy):
         from solitaire_agents.policies.model_agent import ModelAgent
 
-        return ModelAgent(game, policy)
+        return ModelAgent(game, policy, prune)
+    own = policy.rules if isinstance(policy, Agent) else getattr(policy, "game", None)
+    if isinstance(own, str | Mapping | Game) and own != game.name:
+        game.check_same(find_game(own), "this agent plays")
+    if _is_module(policy) and isinstance(own, Game):
+        from solitaire_agents.policies.module_agent import ModuleAgent
+
+        return ModuleAgent(game, TrainedEnv(), policy)
+    if not callable(policy) and isinstance(policy, Guide):
+        return Greedy(policy)
     if not callable(policy):
-        raise TypeError(f"a policy must be callable as policy(observations, masks), not {policy!r}")
-    if isinstance(own := getattr(policy, "game", None), str) and find_game(own) != game:
-        raise ValueError(f"this agent plays {own}, not {game.name}")
+        raise BadTypeError(
+            f"a policy must be callable as policy(observations, masks), not {policy!r}"
+        )
     return policy  # type: ignore[no-any-return]
 
 
@@ -59,30 +132,34 @@ def env_options(policy: Policy, observation: str | None, prune: bool | None) -> 
     own = getattr(policy, "observation", None)
     kind = observation or own or "cards"
     choice("observation", kind, OBSERVATIONS)
-    if kind != own and isinstance(policy, NetworkAgent | HeuristicAgent):
-        raise ValueError(f"this agent reads the {own!r} observation, not {kind!r}")
+    if kind != own and isinstance(policy, Agent):
+        raise BadValueError(f"this agent reads the {own!r} observation, not {kind!r}")
     if prune is None:
         prune = getattr(policy, "prune", None) or False
     return kind, bool(choice("prune", prune, (False, True)))
+
+
+def import_named(named: str) -> Any:
+    """What `module:name` names. A module that fails by itself shows its traceback."""
+    if not (parts := _IMPORTABLE.fullmatch(named)):
+        raise BadValueError(f"{named!r} is not of the form module:name")
+    module, name = parts.groups()
+    if "" not in sys.path:
+        sys.path.insert(0, "")  # the current folder, which a console script leaves out
+    try:
+        found: Any = importlib.import_module(module)
+    except (ModuleNotFoundError, SyntaxError) as error:
+        raise BadValueError(f"cannot import {module}: {error}") from None
+    for part in name.split("."):
+        if not hasattr(found, part):
+            raise BadValueError(f"the module {module} has no {name}")
+        found = getattr(found, part)
+    return found
 
 
 def _is_model(policy: object) -> bool:
     return hasattr(policy, "predict") and hasattr(policy, "policy") and hasattr(policy, "get_env")
 
 
-def _import_policy(module: str, name: str) -> Policy:
-    if "" not in sys.path:
-        sys.path.insert(0, "")  # the current folder, which a console script leaves out
-    try:
-        found: Any = importlib.import_module(module)
-    except (ImportError, SyntaxError) as error:
-        raise ValueError(f"cannot import {module}: {error}") from None
-    for part in name.split("."):
-        if not hasattr(found, part):
-            raise ValueError(f"the module {module} has no {name}")
-        found = getattr(found, part)
-    if isinstance(found, type):
-        raise ValueError(f"{module}:{name} is a class: name an instance of it, or a function")
-    if not callable(found) and not _is_model(found):
-        raise ValueError(f"{module}:{name} cannot be called as policy(observations, masks)")
-    return found  # type: ignore[no-any-return]
+def _is_module(policy: object) -> bool:
+    return not isinstance(policy, type) and hasattr(policy, "state_dict")

@@ -1,43 +1,78 @@
 """A user's `MaskablePPO` model as an agent."""
 
+import contextlib
+import warnings
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.vec_env import unwrap_vec_normalize
+from stable_baselines3.common import vec_env
 
 from solitaire_agents.networks.card_graph.compiled.batch import Moves, Scores
+from solitaire_agents.networks.weights import TrainedEnv
 from solitaire_agents.policies.network_agents import NetworkAgent, listed_scores
-from solitaire_env.engine.observe import OBSERVATIONS
-from solitaire_env.games.game import Game
-from solitaire_env.spaces import observation_space
+from solitaire_env.errors import BadTypeError, BadValueError
+from solitaire_env.games import Game, find_game
+from solitaire_env.spaces import OBSERVATIONS, observation_space, options_of
+
+# Those that leave observations alone, and the one that we apply.
+_KNOWN_WRAPPERS = (
+    vec_env.VecMonitor,
+    vec_env.VecCheckNan,
+    vec_env.VecVideoRecorder,
+    vec_env.VecNormalize,
+)
+_ADVICE = "wrap the model in a function policy(observations, masks) that does the same"
 
 
 class ModelAgent(NetworkAgent):
-    def __init__(self, game: Game, model: MaskablePPO) -> None:
+    def __init__(self, game: Game, model: MaskablePPO, prune: bool | None) -> None:
         if not isinstance(model, MaskablePPO):
-            raise TypeError(f"expected a MaskablePPO model, not {type(model).__name__}")
+            raise BadTypeError(f"expected a MaskablePPO model, not {type(model).__name__}")
         if getattr(model.action_space, "n", None) != game.actions:
-            raise ValueError(f"the model's actions, {model.action_space}, are not {game.title}'s")
-        kinds = {observation_space(game, kind).shape: kind for kind in OBSERVATIONS}
-        if model.observation_space.shape not in kinds:
-            raise ValueError(
+            raise BadValueError(
+                f"the model's actions, {model.action_space}, are not {game.title}'s"
+            )
+        options = _options(model)
+        if "game" in options and find_game(options["game"]) != game:
+            _warn(f"the model's env plays other rules than {game.title}'s")
+        fitting = [
+            kind
+            for kind in OBSERVATIONS
+            if observation_space(game, kind).shape == model.observation_space.shape
+        ]
+        if not fitting:
+            raise BadValueError(
                 f"the model's observations are none of {game.title}'s: wrap the model in a "
                 "function policy(observations, masks)"
             )
-        observation = kinds[model.observation_space.shape]
-        prune, reward = _option(model, "prune", False), _option(model, "reward", "shaped")
-        super().__init__(game, observation, prune, reward)
+        if prune is None and "prune" not in options:
+            _warn(
+                "the model does not say whether its env pruned, so it plays without: "
+                "pass prune=True or prune=False"
+            )
+        options = {"prune": False} | options
+        if options.get("observation") not in fitting:
+            options["observation"] = fitting[0]
+        super().__init__(game, TrainedEnv.model_validate(options))
         self._policy = model.policy
-        self._normalizer = None if model.env is None else unwrap_vec_normalize(model.env)
+        self._normalizer = None if model.env is None else vec_env.unwrap_vec_normalize(model.env)
+        if self._normalizer is None and model._last_original_obs is not None:
+            _warn(
+                "the model trained under VecNormalize, which it does not store: "
+                "load it with that env"
+            )
+        if wrappers := _unapplied_wrappers(model.env):
+            _warn(
+                f"the model is scored without its env's wrappers, {', '.join(wrappers)}: {_ADVICE}"
+            )
 
     @torch.no_grad()
     def _score(self, observations: NDArray[Any], moves: Moves) -> Scores:
-        masks = np.zeros((len(observations), self._game.actions), np.bool_)
-        rows, listed = np.nonzero(np.arange(moves.actions.shape[1]) < moves.counts[:, None])
-        masks[rows, moves.actions[rows, listed]] = True
+        masks = moves.spread(np.ones(moves.actions.shape, np.bool_), self._game.actions, False)
         seen = self._normalizer.normalize_obs(observations) if self._normalizer else observations
         self._policy.set_training_mode(False)
         tensor = self._policy.obs_to_tensor(seen)[0]
@@ -48,9 +83,38 @@ class ModelAgent(NetworkAgent):
         )
 
 
-def _option(model: MaskablePPO, name: str, default: Any) -> Any:
-    """The model's own attribute, else its env's, else the default."""
-    value = getattr(model, name, None)
-    if value is None and model.env is not None and model.env.has_attr(name):
-        value = model.env.get_attr(name, 0)[0]
-    return value if isinstance(value, type(default)) else default
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=5)  # at the call of `evaluate`
+
+
+def _closed_workers() -> contextlib.suppress:
+    return contextlib.suppress(OSError, EOFError)
+
+
+def _options(model: MaskablePPO) -> dict[str, Any]:
+    """From the model's attributes, else from its env, else from its saved space."""
+    options = options_of(model.observation_space)
+    if model.env is not None:
+        options |= options_of(model.env.observation_space)
+    for name, values in {"prune": (False, True), "reward": ("score", "win", "shaped")}.items():
+        value = getattr(model, name, None)
+        with _closed_workers():
+            if value is None and model.env is not None and model.env.has_attr(name):
+                value = model.env.get_attr(name, 0)[0]
+        options |= {name: values[values.index(value)]} if value in values else {}
+    return options
+
+
+def _unapplied_wrappers(env: vec_env.VecEnv | None) -> list[str]:
+    """The names of the wrappers that may have changed what the model saw."""
+    names = []
+    while isinstance(env, vec_env.VecEnvWrapper):
+        names += [] if isinstance(env, _KNOWN_WRAPPERS) else [type(env).__name__]
+        env = env.venv
+    with _closed_workers():
+        if env and (
+            env.env_is_wrapped(gym.ObservationWrapper, 0)[0]
+            or not options_of(env.observation_space)
+        ):
+            names.append(env.env_method("__str__", indices=0)[0])
+    return names

@@ -6,28 +6,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from solitaire_agents.networks import mlp
 from solitaire_agents.networks.card_graph.compiled.batch import (
-    UNLISTED,
     Moves,
     Pass,
     Scores,
     aligned_copy,
     list_moves,
 )
-from solitaire_agents.networks.card_graph.layout import Weights
-from solitaire_agents.policies.weights import Trained, mlp_layers
-from solitaire_env.games.game import Game, find_game
+from solitaire_agents.networks.card_graph.layout import MASKED, Weights
+from solitaire_agents.networks.weights import Trained, TrainedEnv
+from solitaire_agents.policies.policy import Agent, Floats
+from solitaire_env.games import Game
 from solitaire_env.runtime.threads import usable_cores
-from solitaire_env.spaces import observation_space
 
 
-class NetworkAgent(abc.ABC):
+class NetworkAgent(Agent, abc.ABC):
     """A batched policy that plays the allowed move with the highest logit."""
 
-    def __init__(self, game: Game, observation: str, prune: bool, reward: str) -> None:
-        self.game, self.observation, self.prune, self.reward = game.name, observation, prune, reward
-        self._game = game
-        self._observation_shape = observation_space(game, observation).shape
+    def __init__(self, game: Game, env: TrainedEnv) -> None:
+        super().__init__(game, env.observation, env.prune)
+        self.reward = env.reward
 
     @abc.abstractmethod
     def _score(self, observations: NDArray[Any], moves: Moves) -> Scores: ...
@@ -39,24 +38,24 @@ class NetworkAgent(abc.ABC):
         actions: NDArray[np.int64] = best.astype(np.int64).reshape(np.shape(masks)[:-1])[()]
         return actions
 
+    def logits_and_values(
+        self, observations: NDArray[Any], masks: NDArray[Any]
+    ) -> tuple[Floats, Floats]:
+        """Arrays of the shapes `(n, actions)` and `(n,)`, with `-inf` for masked actions."""
+        moves, scores = self.score(np.asarray(observations), np.asarray(masks))
+        return moves.spread(scores.logits, self._game.actions, -np.inf), scores.values
+
     def score(self, observations: NDArray[Any], masks: NDArray[Any]) -> tuple[Moves, Scores]:
-        wanted = (len(masks), *self._observation_shape), (len(masks), self._game.actions)
-        if (observations.shape, masks.shape) != wanted:
-            raise ValueError(
-                f"this agent plays {self.game} from the {self.observation!r} observation: it needs "
-                f"the shapes {wanted}, not {observations.shape, masks.shape}"
-            )
+        """The same, for each row's allowed actions alone."""
+        self._check(observations, masks)
         moves = list_moves(masks)
         return moves, self._score(observations, moves)
 
 
 class CardGraphAgent(NetworkAgent):
-    def __init__(self, trained: Trained, threads: int | None = None) -> None:
-        env = trained.header.env
-        super().__init__(find_game(trained.header.game), "features", env.prune, env.reward)
-        arrays = (trained.arrays[f"graph.{name}"] for name in Weights._fields)
-        self.weights = aligned_copy(Weights(*arrays))
-        self._threads = threads
+    def __init__(self, game: Game, trained: Trained, threads: int | None = None) -> None:
+        super().__init__(game, trained.header.env)
+        self.weights, self._threads = aligned_copy(Weights(**trained.own_names())), threads
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, weights=aligned_copy(state["weights"]))
@@ -67,36 +66,21 @@ class CardGraphAgent(NetworkAgent):
 
 
 class MlpAgent(NetworkAgent):
-    """Stable-Baselines3's stock policy, in NumPy."""
-
-    def __init__(self, trained: Trained) -> None:
-        env = trained.header.env
-        super().__init__(find_game(trained.header.game), env.observation, env.prune, env.reward)
+    def __init__(self, game: Game, trained: Trained) -> None:
+        super().__init__(game, trained.header.env)
         # In float64, the rounding that varies with the size of a batch does not change a choice.
         self._arrays = {name: array.astype(np.float64) for name, array in trained.arrays.items()}
         self._depth = trained.header.network.rounds
 
     def _score(self, observations: NDArray[Any], moves: Moves) -> Scores:
-        logits = self._run(mlp_layers("policy", self._depth), observations)
+        logits = mlp.run(self._arrays, "policy", self._depth, observations)
         return listed_scores(
-            logits, self._run(mlp_layers("value", self._depth), observations), moves
+            logits, mlp.run(self._arrays, "value", self._depth, observations), moves
         )
-
-    def _run(self, layers: list[str], values: NDArray[Any]) -> NDArray[Any]:
-        for layer in layers:
-            values = values @ self._arrays[f"{layer}.weight"].T + self._arrays[f"{layer}.bias"]
-            values = values if layer == layers[-1] else np.tanh(values)
-        return values
 
 
 def listed_scores(logits: NDArray[Any], values: NDArray[Any], moves: Moves) -> Scores:
     """The scores of `moves`, from a logit for every action."""
     listed = np.take_along_axis(logits, moves.actions, axis=1).astype(np.float32)
-    listed[np.arange(listed.shape[1]) >= moves.counts[:, None]] = UNLISTED
+    listed[np.arange(listed.shape[1]) >= moves.counts[:, None]] = MASKED
     return Scores(listed, values.astype(np.float32).ravel())
-
-
-def agent_of(trained: Trained, threads: int | None = None) -> NetworkAgent:
-    if trained.header.network.kind == "mlp":
-        return MlpAgent(trained)
-    return CardGraphAgent(trained, threads)

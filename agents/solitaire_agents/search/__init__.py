@@ -1,1 +1,1 @@
-"""Compiled searches: the beam, and the solver. They need no torch."""
+"""The beam and the solver. They need no torch."""

@@ -1,86 +1,69 @@
-"""Beam searches of many deals at once, guided by any agent that scores moves."""
+"""Beam searches of many positions at once, guided by any policy that has `logits_and_values`."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from solitaire_agents.evaluation.rollouts import Played
-from solitaire_agents.policies.network_agents import NetworkAgent
-from solitaire_agents.search import beam
-from solitaire_agents.search.beam import Beams, kernel
-from solitaire_env.batch import Tables
-from solitaire_env.engine import moves as rules
-from solitaire_env.engine.episode import REWARDS
-from solitaire_env.engine.observe import OBSERVATIONS, write_mask, write_observation
-from solitaire_env.games.game import MOVE_LIMIT, Game
+from solitaire_agents.policies.policy import Guide, consult
+from solitaire_agents.search.compiled import beam, guides
+from solitaire_env.batch import new_notes
+from solitaire_env.cards import CARDS
+from solitaire_env.engine.rewards import REWARDS
+from solitaire_env.errors import BadValueError, integer
+from solitaire_env.games import Game
+from solitaire_env.games.record import rules_record
+from solitaire_env.spaces import OBSERVATIONS, observation_space
 
 _POSITIONS_PER_CALL = 1024
 
 
-def search_deals(
-    agent: NetworkAgent, game: Game, deals: Sequence[int], width: int
-) -> Iterator[Played]:
-    """Yield each deal's winning line, or else its most promising longest one, as it is found."""
-    count = min(len(deals), max(_POSITIONS_PER_CALL // width, 1))
-    beams, dealer = beam.new_beams(count, width), Tables(game, 1, observation=agent.observation)
-    observations = np.empty((count * width, *dealer.space.shape), dealer.space.dtype)
+class Line(NamedTuple):
+    """A winning line, or else the most promising of the longest."""
+
+    row: int
+    actions: list[int]
+    score: int
+    won: bool
+
+
+def checked_width(width: Any) -> int:
+    if not 1 <= (number := integer("the beam's width", width)) <= beam.MOST_WIDTH:
+        raise BadValueError(f"the beam's width must be from 1 to {beam.MOST_WIDTH:,}, not {number}")
+    return number
+
+
+def search_positions(
+    guide: Guide, game: Game, observation: str, positions: NDArray[np.int8], width: int
+) -> Iterator[Line]:
+    """Yield each position's line as it is found."""
+    count = min(len(positions), max(_POSITIONS_PER_CALL // width, 1))
+    beams, space = (
+        beam.new_beams(rules_record(game), count, width),
+        observation_space(game, observation),
+    )
+    observations = np.empty((count * width, *space.shape), space.dtype)
     masks = np.empty((count * width, game.actions), np.int8)
-    kind, reward = OBSERVATIONS.index(agent.observation), REWARDS.index(agent.reward)
-    waiting, searching, free = iter(deals), dict[int, int](), list(range(count))
+    kind, notes = OBSERVATIONS.index(observation), new_notes(game, observation, 1)[0]
+    # A guide that names no reward is taken to value only what is to come, as under "win".
+    named = getattr(guide, "reward", "win")
+    reward = REWARDS.index(named) if named in REWARDS else beam.UNKNOWN_REWARD
+    waiting, searching = iter(range(len(positions))), dict[int, int]()
+    free: Iterable[int] = range(count)
     beams.progress["status"] = beam.FAILED
 
     while True:
-        for row, deal in zip(free, waiting, strict=False):
-            dealer.start_deals(dealer.rows, [deal])
-            beam.begin(beams, row, dealer.slots["position"], 0)
-            searching[row] = deal
+        for search, row in zip(free, waiting, strict=False):
+            beam.begin(beams, search, positions[row].reshape(CARDS, -1))
+            searching[search] = row
         if not searching:
             return
-        if shown := _show_levels(beams, kind, observations, masks):
-            _, scores = agent.score(observations[:shown], masks[:shown].view(np.bool_))
-            _advance_all(beams, reward, *scores)
+        if shown := guides.show_levels(beams, kind, notes, observations, masks):
+            scores = consult(guide, observations[:shown], masks[:shown].view(np.bool_))
+            guides.advance_all(beams, reward, *scores)
         statuses = beams.progress["status"].tolist()
-        free = [row for row in searching if statuses[row] != beam.SEARCHING]
-        for row in free:
-            line, deal = beam.best_line(beams, row), searching.pop(row)
-            score = _best_score(beams, row)
-            if statuses[row] == beam.WON:
-                yield Played(deal, line, score, "won")
-            else:
-                yield Played(
-                    deal, line, score, "move_limit" if len(line) == MOVE_LIMIT else "dead_end"
-                )
-
-
-@kernel
-def _show_levels(beams: Beams, kind: int, observations: Any, masks: Any) -> int:
-    shown = 0
-    for row in range(len(beams.progress)):
-        progress = beams.progress[row]
-        for index in range(progress.size if progress.status == beam.SEARCHING else 0):
-            node = beam.node_at(beams, row, index)
-            write_observation(node.position, kind, observations[shown])
-            write_mask(node.position, node.moves, masks[shown])
-            shown += 1
-    return shown
-
-
-@kernel
-def _advance_all(beams: Beams, reward: int, logits: Any, values: Any) -> None:
-    shown = 0
-    for row in range(len(beams.progress)):
-        if beams.progress[row].status != beam.SEARCHING:
-            continue
-        for index in range(beams.progress[row].size):
-            node = beam.node_at(beams, row, index)
-            node.value = values[shown]
-            for move in range(node.count):
-                node.logits[move] = logits[shown, move]
-            shown += 1
-        beam.advance(beams, row, reward)
-
-
-@kernel
-def _best_score(beams: Beams, row: int) -> int:
-    return rules.score(beam.node_at(beams, row, 0).position)
+        free = [search for search in searching if statuses[search] != beam.SEARCHING]
+        for search in free:
+            found = beam.best_line(beams, search), beam.best_score(beams, search)
+            yield Line(searching.pop(search), *found, statuses[search] == beam.WON)

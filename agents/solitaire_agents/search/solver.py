@@ -3,28 +3,29 @@
 import functools
 import itertools
 import math
+import numbers
 import threading
 import time
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from solitaire_agents.networks.card_graph.compiled.forward import forward
-from solitaire_agents.networks.card_graph.compiled.tape import Tape, new_tape
-from solitaire_agents.networks.card_graph.layout import Weights
+from solitaire_agents.networks.card_graph.compiled.tape import new_tape
+from solitaire_agents.networks.card_graph.layout import wiring_of
+from solitaire_agents.networks.weights import pretrained_path, read_weights
+from solitaire_agents.policies.loading import strongest_shipped
 from solitaire_agents.policies.network_agents import CardGraphAgent
-from solitaire_agents.policies.weights import PRETRAINED, read_weights
-from solitaire_agents.search import beam, exhaustive
-from solitaire_agents.search.beam import Beams, kernel
-from solitaire_env.batch import Tables
-from solitaire_env.boards.board import Board
-from solitaire_env.boards.reader import read_board
-from solitaire_env.deals.sets import checked_deal
-from solitaire_env.engine.episode import REWARDS
-from solitaire_env.engine.features import write_features
-from solitaire_env.games.game import Game, find_game
-from solitaire_env.spaces import observation_layout
+from solitaire_agents.search.compiled import beam, exhaustive, guides
+from solitaire_env import Simulator
+from solitaire_env.batch import new_notes
+from solitaire_env.cards import CARDS
+from solitaire_env.engine.rewards import REWARDS
+from solitaire_env.engine.rules import MOST_MOVES
+from solitaire_env.errors import BadValueError
+from solitaire_env.games import Game, GameLike, find_game
+from solitaire_env.games.record import rules_record
 
 DEFAULT_SECONDS, DEFAULT_MEGABYTES = 10.0, 1000
 
@@ -58,16 +59,23 @@ class Budget:
 
     def __post_init__(self) -> None:
         if self.seconds is not None and self.positions is not None:
-            raise ValueError("give a budget in seconds or in positions, not both")
+            raise BadValueError("give a budget in seconds or in positions, not both")
         if self.seconds is None and self.positions is None:
             object.__setattr__(self, "seconds", DEFAULT_SECONDS)
         for name, value in vars(self).items():
-            if value is not None and not 0 < value < math.inf:
-                raise ValueError(f"the budget in {name} must be a positive number, not {value}")
+            is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+            if value is not None and not (is_number and 0 < value < 1e30):
+                raise BadValueError(
+                    f"the budget in {name} must be a positive number, not {value!r:.40}"
+                )
+        if self.positions is not None and self.positions % 1:
+            raise BadValueError(
+                f"the budget in positions must be a whole number, not {self.positions}"
+            )
 
 
 def solve(
-    game: str,
+    game: GameLike,
     *,
     deal: int | None = None,
     board: str | None = None,
@@ -75,13 +83,16 @@ def solve(
     positions: int | None = None,
     megabytes: int = DEFAULT_MEGABYTES,
 ) -> Solution:
-    """Decide a deal, or a board given as text, within `seconds` (10) or `positions`."""
+    """Decide a deal, or a board given as text, within `seconds` (10) or `positions`.
+
+    `game` is a shipped game's name, the path of a rules file, or a dict of rules.
+    """
     found, budget = find_game(game), Budget(seconds, positions, megabytes)
-    if deal is not None and board is None:
-        return Solver(found).solve(checked_deal(deal), budget)
-    if board is not None and deal is None:
-        return Solver(found).solve(read_board(found, board), budget)
-    raise ValueError("give solve either a deal or a board")
+    if (deal is None) == (board is None):
+        raise BadValueError("give solve either a deal or a board")
+    simulator = Simulator(found)
+    [position] = simulator.read([board]) if deal is None else simulator.deal([deal])  # type: ignore[list-item]
+    return Solver(found).solve(position, budget)
 
 
 class Solver:
@@ -89,19 +100,20 @@ class Solver:
 
     def __init__(self, game: Game, stop: threading.Event | None = None) -> None:
         self._game, self._stop = game, stop or threading.Event()
-        self._guide = _guide(game)
-        self._tables = Tables(game, 1)
-        self._roots = self._tables.slots["position"][:1].copy()
-        self._tape = new_tape(self._guide.weights, game.code, 1, beam.MOST_MOVES)
-        self._features = np.empty(observation_layout(game.name, "features").shape, np.float32)
+        self._rules, self._guide = rules_record(game), _guide(game)
+        self._tape = new_tape(self._guide.weights, wiring_of(game), 1, MOST_MOVES)
+        self._notes = new_notes(game, "features", 1)[0]
+        self._features = np.empty(self._notes.size, np.float32)
+        self._root = Simulator(game).deal([1]).reshape(CARDS, -1)
         self._deadline = self._allowed = math.inf
         self._spent = 0
         self._load_kernels()
 
-    def solve(self, start: int | Board, budget: Budget) -> Solution:
+    def solve(self, position: NDArray[np.int8], budget: Budget) -> Solution:
+        """Decide a position that a `Simulator` gave."""
         self._deadline = time.monotonic() + (budget.seconds or math.inf)
         self._allowed, self._spent = budget.positions or math.inf, 0
-        self._set_out(start)
+        self._root = position.reshape(CARDS, -1)
         memory = budget.megabytes * 1e6
         capacity = int(min(memory * _EXHAUSTIVE_SHARE / exhaustive.BYTES_PER_POSITION, 2**30))
         search, limit, proving = None, 0, True
@@ -116,30 +128,23 @@ class Solver:
                 more = _LEAST_STORED + _STORED_PER_SCORED * (self._spent - before)
                 limit = min(limit + more, capacity) if beam_fits else capacity
                 search = exhaustive.with_room(
-                    search or exhaustive.new_search(self._roots, capacity), limit
+                    search or exhaustive.new_search(self._rules, self._root, capacity), limit
                 )
                 status = self._exhaust(search, limit)
                 if status == exhaustive.WON:
-                    return self._solution("winnable", exhaustive.winning_line(search, self._roots))
+                    return self._solution("winnable", exhaustive.winning_line(search, self._root))
                 if status == exhaustive.EXHAUSTED:
                     return self._solution("unwinnable", [])
                 proving = status == exhaustive.SEARCHING and limit < capacity
         return self._solution("unknown", [])
 
-    def _set_out(self, start: int | Board) -> None:
-        if isinstance(start, Board):
-            self._tables.start_board(0, start)
-        else:
-            self._tables.start_deals(self._tables.rows, [start])
-        self._roots[0] = self._tables.slots["position"][0]
-
     def _beam(self, width: int) -> list[int] | None:
-        beams, reward = beam.new_beams(1, width), REWARDS.index(self._guide.reward)
-        beam.begin(beams, 0, self._roots, 0)
+        beams, reward = beam.new_beams(self._rules, 1, width), REWARDS.index(self._guide.reward)
+        beam.begin(beams, 0, self._root)
         while beams.progress["status"][0] == beam.SEARCHING and self._may_go_on():
             work = int(min(_SCORES_PER_SLICE, self._allowed - self._spent))
-            self._spent += _run_beam(
-                self._guide.weights, self._tape, self._features, beams, reward, work
+            self._spent += guides.run_beam(
+                self._guide.weights, self._tape, self._notes, self._features, beams, reward, work
             )
         return beam.best_line(beams, 0) if beams.progress["status"][0] == beam.WON else None
 
@@ -164,33 +169,15 @@ class Solver:
 
     def _load_kernels(self) -> None:
         """Compile now, so that no position pays for it from its budget."""
-        self._set_out(1)
-        self._set_out(self._tables.board(0))
         self._allowed = 1
         self._beam(1)
-        search = exhaustive.new_search(self._roots, 1)
+        search = exhaustive.new_search(self._rules, self._root, 1)
+        exhaustive.winning_line(search, self._root)
         exhaustive.run(search, 1, _STEPS_PER_SLICE)
-        exhaustive.winning_line(search, self._roots)
 
 
-@functools.cache
+@functools.lru_cache(maxsize=16)
 def _guide(game: Game) -> CardGraphAgent:
-    return CardGraphAgent(read_weights(game, PRETRAINED / f"{game.name}-solver.safetensors"))
-
-
-@kernel
-def _run_beam(
-    weights: Weights, tape: Tape, features: Any, beams: Beams, reward: int, work: int
-) -> int:
-    """Score up to `work` positions, advancing as each level is done. Returns how many it scored."""
-    progress = beams.progress[0]
-    for done in range(work):
-        if progress.status != beam.SEARCHING:
-            return done
-        node = beam.node_at(beams, 0, progress.scored)
-        write_features(node.position, features)
-        node.value = forward(weights, tape, 0, features, node.actions[: node.count], node.logits)
-        progress.scored += 1
-        if progress.scored == progress.size:
-            beam.advance(beams, 0, reward)
-    return work
+    """A small network made for the purpose, where there is one."""
+    source = pretrained_path(game, "-solver") or strongest_shipped(game)
+    return CardGraphAgent(game, read_weights(game, source))

@@ -1,0 +1,1 @@
+"""Training with PPO. All but recipes, runs and launching need the extra `train`."""

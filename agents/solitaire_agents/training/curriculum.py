@@ -1,5 +1,6 @@
 """The env as the trainer uses it, with more weight on winning, lost deals and openings."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,17 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from solitaire_agents.training.recipe import EnvSection
+from solitaire_agents.training.resolving import start_options
 from solitaire_agents.training.vec_env import SolitaireVecEnv
+from solitaire_env import Simulator
+from solitaire_env.deals import NO_DEAL
+from solitaire_env.errors import BadValueError
+from solitaire_env.games import Game
 
-_OWN_OPTIONS = {"bootstrap", "win_bonus", "retry", "openings", "opening_moves"}
+Reward = Callable[[NDArray[np.int8], NDArray[np.int8]], Any]
 
 
-class PracticeVecEnv(SolitaireVecEnv):
+class CurriculumVecEnv(SolitaireVecEnv):
     """Adds `win_bonus` to the reward for a win, and deals a lost deal again with chance `retry`.
 
     Without `bootstrap`, the step limit is a loss like any other. Otherwise nothing ties down the
@@ -22,38 +28,68 @@ class PracticeVecEnv(SolitaireVecEnv):
     value of where it got to. A strong player spends most of a whole game finishing a sure win.
     """
 
-    def __init__(self, game: str, options: EnvSection) -> None:
-        super().__init__(game, **options.model_dump(exclude=_OWN_OPTIONS))
-        self._practice = options
+    def __init__(self, game: Game, options: EnvSection, reward: Reward | None = None) -> None:
+        own = options.model_dump(include={"observation", "prune", "num_envs", "max_episode_steps"})
+        own |= start_options(game, options) | {"reward": "score" if reward else options.reward}
+        super().__init__(game, **own)
+        self._curriculum, self._reward, self._simulator = options, reward, Simulator(game)
         self._opening_slots = int(options.openings * options.num_envs)
+
+    def _step(self, actions: NDArray[Any]) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        if self._reward is None:
+            return super()._step(actions)
+        before, moving = self._env.positions(), np.any(self.action_masks(), axis=1)
+        after = before.copy()
+        after[moving] = self._simulator.step(before[moving], actions[moving])[0]
+        rewards = np.array(self._reward(before, after))
+        if (
+            rewards.shape != moving.shape
+            or rewards.dtype.kind not in "biuf"
+            or not np.isfinite(rewards).all()
+        ):
+            raise BadValueError(
+                f"the reward must give one finite number for each of {len(before)} moves, "
+                f"not {rewards.dtype} of shape {rewards.shape}: {rewards.ravel()[:3]} ..."
+            )
+        observations, _, *rest = super()._step(actions)
+        return observations, rewards.astype(np.float64), *rest  # type: ignore[return-value]
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, dones, infos = super().step_wait()
         assert isinstance(observations, np.ndarray)
-        retried = []
+        deals, retried = [1] * self.num_envs, np.zeros(self.num_envs, np.bool_)
         for slot in np.flatnonzero(dones):
-            infos[slot]["TimeLimit.truncated"] &= self._practice.bootstrap
-            if infos[slot]["is_success"]:
-                rewards[slot] += self._practice.win_bonus
-            elif self._env.np_random.random() < self._practice.retry:
-                retried.append(slot)
-        if retried:
-            tables, rows = self._env._tables, np.array(retried)
-            tables.start_deals(rows, [infos[slot]["deal"] for slot in retried])
-            observations[rows] = tables.observe(rows).observations
-        if self._opening_slots:
-            self._end_openings(observations, dones, infos)
+            info = infos[slot]
+            info["TimeLimit.truncated"] &= self._curriculum.bootstrap
+            if info["is_success"]:
+                rewards[slot] += self._curriculum.win_bonus
+            elif self._env.np_random.random() < self._curriculum.retry and info["deal"] != NO_DEAL:
+                deals[slot], retried[slot] = info["deal"], True
+        if retried.any():
+            observations = self._env.reset(options={"reset_mask": retried, "deal": deals})[0]
+
+        is_opening = np.arange(self.num_envs) < self._opening_slots
+        if (cut := is_opening & (self._lengths == self._curriculum.opening_moves)).any():
+            cut_short(cut, observations, dones, infos)
+            self._lengths[cut] = self._returns[cut] = 0
+            observations = self._env.reset(options={"reset_mask": cut})[0]
+        # These slots see their losses and seldom their wins, so they stay out of the statistics.
+        for slot in np.flatnonzero(dones & is_opening):
+            infos[slot] |= {"is_success": None, "episode": None}
         return observations, rewards, dones, infos
 
-    def _end_openings(
-        self, observations: NDArray[Any], dones: NDArray[np.bool_], infos: list[dict[str, Any]]
-    ) -> None:
-        rows = np.flatnonzero(self._lengths[: self._opening_slots] == self._practice.opening_moves)
-        for slot, last in zip(rows, observations[rows], strict=True):
-            infos[slot] |= {"terminal_observation": last, "TimeLimit.truncated": True}
-        self._env._tables.start_next(rows)
-        observations[rows] = self._env._tables.observe(rows).observations
-        dones[rows], self._lengths[rows], self._returns[rows] = True, 0, 0
-        # These slots see their losses and seldom their wins, so they stay out of the statistics.
-        for slot in np.flatnonzero(dones[: self._opening_slots]):
-            infos[slot] |= {"is_success": None, "episode": None}
+
+def cut_short(
+    slots: NDArray[np.bool_],
+    observations: NDArray[Any],
+    dones: NDArray[np.bool_],
+    infos: list[dict[str, Any]],
+) -> None:
+    """End these games for the learner, which keeps the value of where they got to."""
+    for slot, last in zip(np.flatnonzero(slots), observations[slots], strict=True):
+        infos[slot] |= {
+            "terminal_observation": last,
+            "TimeLimit.truncated": True,
+            "is_success": None,
+        }
+    dones |= slots

@@ -1,72 +1,147 @@
-"""Starting or resuming a run. Mistakes are caught here, before torch takes its time to load."""
+"""Starting or resuming a run."""
 
+import contextlib
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
-from solitaire_agents.policies.weights import read_weights
+from solitaire_agents.files import locked
+from solitaire_agents.networks.weights import MIX
+from solitaire_agents.policies.loading import as_factory
 from solitaire_agents.training.recipe import Recipe, read_recipe
-from solitaire_agents.training.run import Point, Run
-from solitaire_env.extras import require
-from solitaire_env.games.game import Game
-
-DEFAULT_RECIPE, FINE_TUNING_RECIPE = "3min", "fine-tune"
-DEFAULT_MINUTES = 3.0
+from solitaire_agents.training.resolving import resolved, with_own_code
+from solitaire_agents.training.run import Run, check_resumable, check_unused, write_recipe
+from solitaire_env.errors import BadTypeError, BadValueError, require
+from solitaire_env.games import Game, GameLike, find_game, stored_game
 
 
 def train(
-    game: Game,
-    out: Path,
+    game: GameLike,
+    out: str | os.PathLike[str],
     *,
-    config: str | None = None,
+    config: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
     steps: int | None = None,
     minutes: float | None = None,
     seed: int | None = None,
-    init: str | None = None,
+    init: str | Path | None = None,
     resume: bool = False,
-) -> list[Point]:
-    """Train in the folder `out`, and return the learning curve."""
-    require("train", "torch", "sb3_contrib", "filelock", "matplotlib", "tensorboard", "tomli_w")
-    run = Run(out)
+    network: Any = None,
+    reward: Callable[[Any, Any], Any] | None = None,
+    callback: Any = None,
+) -> Run:
+    """Train an agent with PPO in the folder `out`, as `solitaire-env train` does.
+
+    Args:
+        game: A shipped game's name, a rules file or a dict of rules; or `"mix"`, for the games
+            that the recipe lists.
+        out: The run's folder.
+        config: A recipe's file, or the name of a shipped one.
+        settings: Changes to the recipe, such as `{"ppo.learning_rate": 1e-3}`.
+        steps: Train until this many steps in all.
+        minutes: Or until this many minutes in all.
+        seed: Replaces the recipe's seed.
+        init: Start from `"pretrained"`, `"generalist"`, a run's folder or a weights file.
+        resume: Go on from the last checkpoint. Give the same `network` and `reward` again.
+        network: `network(observation_space, action_space)` makes a torch module whose
+            `forward(observations, masks)` gives `(logits, values)`.
+        reward: `reward(before, after)` takes two batches of positions, and gives the rewards
+            that replace the env's.
+        callback: A Stable-Baselines3 callback, or a list of them.
+    """
+    require("train", "torch", "sb3_contrib", "matplotlib", "tensorboard", "tomli_w")
+    found = None if game == MIX else find_game(game)
+    run = Run(Path(out), as_factory(network))
+    if reward is not None and not callable(reward):
+        raise BadTypeError(f"reward must be a function reward(before, after), not {reward!r:.40}")
     flags = {"steps": steps, "minutes": minutes, "seed": seed, "init": init}
+    changes = dict(settings or {}) | {key: flag for key, flag in flags.items() if flag is not None}
+
+    def planned(source: str | Path) -> Recipe:
+        own = with_own_code(changes, network is not None, reward is not None)
+        return resolved(found, read_recipe(source).changed(own))
+
     if resume:
-        saved = run.read_recipe()
-        if saved.game != game.name:
-            raise ValueError(f"the run in {out} is of {saved.game}, not of {game.name}")
-        recipe = saved.changed(**flags)
-        given = _resolved(game, read_recipe(config).changed(**flags)) if config else recipe
-        _check_same(saved, given if seed is not None else given.changed(seed=saved.seed))
+        recipe = _resumed(found, run.recipe, changes, planned(config) if config else None, run)
     else:
-        source = config or (FINE_TUNING_RECIPE if init else DEFAULT_RECIPE)
-        recipe = _resolved(game, read_recipe(source).changed(**flags))
-        run.check_unused()
+        default = "fine-tune" if changes.get("init") else "3min"
+        recipe = planned(config or (default if found else "generalist"))
+    _check_own_code(recipe, network, reward)
+    check_folder = check_resumable if resume else check_unused
+    check_folder(run)
 
-    with run.locked():
-        if not resume:
-            run.check_unused()  # another process may have got here first
-        run.write_recipe(recipe)
-        from solitaire_agents.training.trainer import Trainer
+    from solitaire_agents.training.trainer import Trainer
 
-        return Trainer(game, recipe, run).train()
-
-
-def _resolved(game: Game, recipe: Recipe) -> Recipe:
-    if recipe.game not in (None, game.name):
-        raise ValueError(f"the recipe is for {recipe.game}, not for {game.name}")
-    if recipe.steps is None and recipe.minutes is None:
-        recipe = recipe.changed(minutes=DEFAULT_MINUTES)
-    if recipe.init is not None:
-        start = read_weights(game, recipe.init).header
-        env = recipe.env.model_dump() | {"observation": start.env.observation}
-        network = start.network.model_dump() | {"rounds": start.network.rounds + recipe.deepen}
-        recipe = recipe.changed(network=network, env=env)
-    if recipe.deepen and (recipe.init is None or recipe.network.kind != "card-graph"):
-        raise ValueError("deepen adds rounds to the weights of a card-graph: give them with --init")
-    return recipe.changed(game=game.name)
+    trainer = Trainer(found, recipe, run, reward, callback)
+    with _holding(run, check_folder, is_new=not resume):
+        trainer.restore()
+        write_recipe(run, recipe)
+        trainer.train()
+    return run
 
 
-def _check_same(saved: Recipe, given: Recipe) -> None:
+def _resumed(
+    game: Game | None, saved: Recipe, changes: dict[str, Any], given: Recipe | None, run: Run
+) -> Recipe:
     """A resumed run may get a new budget, and nothing else."""
-    old, new = (recipe.model_dump(exclude={"steps", "minutes"}) for recipe in (saved, given))
+    if (game is None) != (saved.mix is not None):
+        raise BadValueError(
+            f"the run in {run.folder} is of {saved.game}, not {game.name if game else MIX}"
+        )
+    if game:
+        game.check_same(stored_game(saved.game, saved.rules), f"the run in {run.folder} is of")
+    budget: dict[str, Any] = {key: changes[key] for key in ("steps", "minutes") if key in changes}
+    if given is None:
+        given = saved.changed(changes)
+        given = resolved(game, given) if changes.keys() - {"steps", "minutes", "seed"} else given
+    elif "seed" not in changes:
+        given = given.changed({"seed": saved.seed})
+    old, new = (
+        recipe.model_dump(exclude={"steps", "minutes", "game", "rules"})
+        for recipe in (saved, given)
+    )
     if differing := [key for key in old if old[key] != new[key]]:
-        raise ValueError(
+        raise BadValueError(
             f"--resume keeps the run's own recipe, and would have to change: {', '.join(differing)}"
         )
+    return saved.changed(budget)
+
+
+def _check_own_code(recipe: Recipe, network: Any, reward: Any) -> None:
+    """A recipe says that a network or a reward is the user's own, and never where it is."""
+    for name, is_own, given, how in (
+        (
+            "network",
+            recipe.network.kind == "custom",
+            network,
+            "--network module:name, or network= in Python",
+        ),
+        ("reward", recipe.env.reward == "custom", reward, "reward= to solitaire_agents.train"),
+    ):
+        if is_own and given is None:
+            raise BadValueError(f"this run has a {name} of your own: pass {how}")
+        if given is not None and not is_own:
+            raise BadValueError(
+                f"--resume keeps the run's own recipe, and would have to change: {name}"
+            )
+
+
+@contextlib.contextmanager
+def _holding(run: Run, check_folder: Callable[[Run], None], is_new: bool) -> Iterator[None]:
+    """Hold the run's folder. A new run that fails before it has saved leaves nothing behind."""
+    existed = run.folder.exists()
+    with locked(run.folder / ".lock", f"another process is training in {run.folder}"):
+        check_folder(run)  # another process may have got here first
+        for draft in run.folder.glob(".*.tmp"):
+            draft.unlink()
+        try:
+            yield
+        except Exception:
+            if is_new and not run.checkpoint.exists():
+                run.config.unlink(missing_ok=True)
+                shutil.rmtree(
+                    run.folder / "tensorboard" if existed else run.folder, ignore_errors=True
+                )
+            raise

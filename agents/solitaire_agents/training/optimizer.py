@@ -2,6 +2,10 @@
 
 The method is from the paper "SOAP: Improving and Stabilizing Shampoo using Adam". The card-graph
 network's matrices are small and its inputs correlated, so rotating costs little and saves steps.
+
+It departs from the paper twice. The first gradient both starts the covariances, at full weight,
+and makes a step. And a parameter with fewer than three axes, such as an `nn.Linear`'s matrix, is
+not rotated, so for the stock MLP this is plain Adam.
 """
 
 from collections.abc import Iterable

@@ -1,5 +1,6 @@
-"""The card-graph network as a policy for sb3-contrib's `MaskablePPO`."""
+"""Networks as policies for sb3-contrib's `MaskablePPO`. Saved models hold this module's path."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,19 +9,115 @@ from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
-from torch import Tensor
+from torch import Tensor, nn
 
-from solitaire_agents.networks.card_graph.compiled.batch import UNLISTED, Moves, list_moves
+from solitaire_agents.networks.card_graph.compiled.batch import list_moves
+from solitaire_agents.networks.card_graph.layout import FIRST_INPUT, MASKED
 from solitaire_agents.networks.card_graph.module import CardGraph
-from solitaire_env.games.game import GAMES, Game
+from solitaire_env.cards import CARDS
+from solitaire_env.errors import BadValueError
+from solitaire_env.games import Game, GameLike, find_game
 from solitaire_env.spaces import observation_space as space_of
+from solitaire_env.spaces import options_of
+
+# The first release's spaces did not carry their game, so the models that it saved name none.
+_FIRST_RELEASE = {520: "simple-simon", 572: "needle"}  # by their number of actions
 
 
-class CardGraphPolicy(MaskableActorCriticPolicy):
-    """A policy for either game, made with `observation="features"`.
+class ModulePolicy(MaskableActorCriticPolicy):
+    """A policy around a module whose `forward(observations, masks)` gives `(logits, values)`."""
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        *,
+        make_module: Callable[[], nn.Module],
+        optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
+        optimizer_kwargs: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(
+            observation_space,
+            action_space,
+            lr_schedule,
+            optimizer_class=optimizer_class,
+            optimizer_kwargs=optimizer_kwargs,
+        )
+        self.graph = make_module()
+        options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **options)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        """The stock layers are not wanted."""
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        actions, log_probs, values = self._score(obs, action_masks)
+        if deterministic:
+            chosen = log_probs.argmax(dim=1, keepdim=True)
+        else:
+            running = _probabilities(log_probs.detach()).cumsum(dim=1)
+            draw = (1 - torch.rand_like(values)) * running[:, -1:]
+            chosen = (running < draw).sum(dim=1, keepdim=True)
+        return actions.gather(1, chosen)[:, 0], values, log_probs.gather(1, chosen)[:, 0]
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        listed, log_probs, values = self._score(obs, action_masks)
+        taken = log_probs.masked_fill(listed != actions.reshape(-1, 1), MASKED).max(dim=1).values
+        return values, taken, -(_probabilities(log_probs) * log_probs).sum(dim=1)
+
+    def get_distribution(self, obs: PyTorchObs, action_masks: Any = None) -> MaskableDistribution:
+        masks = self._masks(obs, action_masks)
+        logits = self._run(obs, masks)[0].masked_fill(~masks.to(self.device), MASKED)
+        return self.action_dist.proba_distribution(action_logits=logits)
+
+    def predict_values(self, obs: PyTorchObs) -> Tensor:
+        """Stable-Baselines3 has no masks to give here, so only one action is allowed."""
+        masks = torch.zeros_like(self._masks(obs, None))
+        masks[:, 0] = True
+        return self._run(obs, masks)[1][:, None]
+
+    def _masks(self, obs: Any, given: Any) -> Tensor:
+        shape = (obs.shape[0], int(self.action_space.n))  # type: ignore[attr-defined]
+        if given is None:
+            return torch.ones(shape, dtype=torch.bool)
+        return (
+            (given if torch.is_tensor(given) else torch.tensor(np.asarray(given)))
+            .bool()
+            .reshape(shape)
+        )
+
+    def _run(self, obs: Any, masks: Tensor) -> tuple[Tensor, Tensor]:
+        return self.graph(obs.float(), masks.to(obs.device))  # type: ignore[no-any-return]
+
+    def _score(self, obs: Any, given_masks: Any) -> tuple[Tensor, Tensor, Tensor]:
+        """Each row's allowed actions, their log-probabilities, and its value.
+
+        Few actions are allowed, so a softmax over those alone is many times quicker.
+        """
+        masks = self._masks(obs, given_masks)
+        logits, values = self._run(obs, masks)
+        if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
+            actions, allowed = torch.arange(masks.shape[1]).expand_as(masks), masks
+        else:
+            moves = list_moves(masks.cpu().numpy())
+            actions = torch.from_numpy(moves.actions).long()
+            allowed = torch.arange(actions.shape[1]) < torch.from_numpy(moves.counts)[:, None]
+        actions = actions.to(logits.device)
+        listed = logits.gather(1, actions).masked_fill(~allowed.to(logits.device), MASKED)
+        return actions, listed.log_softmax(dim=1), values[:, None]
+
+
+class CardGraphPolicy(ModulePolicy):
+    """`CardGraph` as a policy for `MaskablePPO`, on any game made with `observation="features"`.
 
     Its `policy_kwargs` are `rounds`, `width` (a multiple of 32), `threads` (for the CPU), and
-    SB3's `optimizer_class` and `optimizer_kwargs`. The softmax runs over the allowed moves alone.
+    SB3's `optimizer_class` and `optimizer_kwargs`. It learns the game from the env's observation
+    space; if a wrapper has replaced that, pass `game` too.
     """
 
     def __init__(
@@ -32,81 +129,60 @@ class CardGraphPolicy(MaskableActorCriticPolicy):
         rounds: int = 2,
         width: int = 32,
         threads: int = 1,
+        game: GameLike | None = None,
         optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
         optimizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
-        self._game = _game_of(observation_space, action_space)
-        self._shape = {"rounds": rounds, "width": width, "threads": threads}
+        found = _game_of(game, observation_space, action_space)
         super().__init__(
             observation_space,
             action_space,
             lr_schedule,
+            make_module=lambda: CardGraph(found, rounds, width),
             optimizer_class=optimizer_class,
             optimizer_kwargs=optimizer_kwargs,
         )
-
-    def _build(self, lr_schedule: Schedule) -> None:
-        self.graph = CardGraph(self._game, **self._shape)
-        options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
-        self.optimizer = self.optimizer_class(self.parameters(), **options)
+        self.graph.threads = threads  # type: ignore[assignment]
+        self._own = {"rounds": rounds, "width": width, "threads": threads, "game": found.rules}
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         inherited = super()._get_constructor_parameters()
         kept = ("observation_space", "action_space", "lr_schedule", "optimizer_class")
-        return {name: inherited[name] for name in (*kept, "optimizer_kwargs")} | self._shape
+        return {name: inherited[name] for name in (*kept, "optimizer_kwargs")} | self._own
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        actions, log_probs, values = self._score(obs, action_masks)
-        if deterministic:
-            chosen = log_probs.argmax(dim=1, keepdim=True)
-        else:
-            running = _probabilities(log_probs.detach()).cumsum(dim=1)
-            draw = torch.rand_like(values) * running[:, -1:]
-            chosen = (running < draw).sum(dim=1, keepdim=True)
-        return actions.gather(1, chosen)[:, 0], values, log_probs.gather(1, chosen)[:, 0]
-
-    def evaluate_actions(
-        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        listed, log_probs, values = self._score(obs, action_masks)
-        taken = log_probs.masked_fill(listed != actions.reshape(-1, 1), UNLISTED).max(dim=1).values
-        return values, taken, -(_probabilities(log_probs) * log_probs).sum(dim=1)
-
-    def get_distribution(self, obs: PyTorchObs, action_masks: Any = None) -> MaskableDistribution:
-        actions, log_probs, _ = self._score(obs, action_masks)
-        logits = log_probs.new_full((len(actions), self._game.actions), UNLISTED)
-        logits = logits.scatter_reduce(1, actions, log_probs, "amax")
-        return self.action_dist.proba_distribution(action_logits=logits)
-
-    def predict_values(self, obs: PyTorchObs) -> Tensor:
-        no_moves = Moves(np.zeros((len(obs), 1), np.int16), np.zeros(len(obs), np.int64))
-        return self.graph(obs, no_moves)[1][:, None]  # type: ignore[no-any-return]
-
-    def _score(self, obs: Any, masks: Any) -> tuple[Tensor, Tensor, Tensor]:
-        """Each row's allowed actions, their log-probabilities, and its value."""
-        shape = (len(obs), self._game.actions)
-        if isinstance(masks, Tensor):
-            masks = masks.cpu().numpy()
-        moves = list_moves(np.ones(shape, np.bool_) if masks is None else np.reshape(masks, shape))
-        # A position with no move is lost whatever is played; action 0 stands in for them all.
-        np.maximum(moves.counts, 1, out=moves.counts)
-        logits, values = self.graph(obs, moves)
-        actions = torch.as_tensor(moves.actions, device=logits.device).long()
-        return actions, logits.log_softmax(dim=1), values[:, None]
+        indices = obs[:1].reshape(CARDS, -1)[:, :FIRST_INPUT]
+        if not (obs.is_meta or torch.jit.is_tracing()) and indices.frac().any():  # type: ignore[attr-defined,no-untyped-call]
+            raise BadValueError(
+                "the observations have been rescaled, and CardGraphPolicy reads their first fields "
+                "as indices: use VecNormalize with norm_obs=False, and no wrapper that rescales"
+            )
+        return super().forward(obs, deterministic, action_masks)
 
 
 def _probabilities(log_probs: Tensor) -> Tensor:
     return log_probs.softmax(dim=1)  # `exp` is many times slower on the padding, which underflows
 
 
-def _game_of(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> Game:
-    for game in GAMES.values():
-        fits = observations.shape == space_of(game, "features").shape
-        if fits and actions == spaces.Discrete(game.actions):
-            return game
-    raise ValueError(
-        "CardGraphPolicy needs SimpleSimon-v0 or Needle-v0 made with observation='features', "
-        f"but the env's observations have the shape {observations.shape}"
+def _game_of(given: GameLike | None, observations: spaces.Space[Any], actions: Any) -> Game:
+    named = (
+        given
+        or options_of(observations).get("game")
+        or _FIRST_RELEASE.get(getattr(actions, "n", 0))
     )
+    if named is None:
+        raise BadValueError(
+            "the env's observation space names no game: pass policy_kwargs={'game': ...}"
+        )
+    game = find_game(named)
+    if (observations.shape, actions) != (
+        space_of(game, "features").shape,
+        spaces.Discrete(game.actions),
+    ):
+        raise BadValueError(
+            f"CardGraphPolicy needs {game.title} made with observation='features', "
+            f"but the env's observations have the shape {observations.shape}"
+        )
+    return game

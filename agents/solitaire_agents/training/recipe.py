@@ -1,14 +1,18 @@
 """Training recipes: validated TOML files."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from solitaire_agents.files import check_version, describe
-from solitaire_env.deals.sets import DEAL_SETS
-from solitaire_env.text import clean, read_text
+from solitaire_agents.files import describe
+from solitaire_agents.networks.weights import Network, ObservationName, RewardName
+from solitaire_env.deals import DEAL_SETS
+from solitaire_env.errors import BadValueError
+from solitaire_env.files import MOST_TOML_BYTES, check_version, lowered, read_toml
 
 FORMAT_VERSION = 1
 
@@ -18,9 +22,10 @@ CONFIGS = (
     _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
 )
 
-GameName = Literal["simple-simon", "needle"]
-ObservationName = Literal["cards", "grid", "features"]
-Count = Annotated[int, Field(ge=1)]
+_CASED = ("init", "deals", "boards", "game", "rules", "games")  # paths and names
+_MOST_ROLLOUT_STEPS, _MOST_NETWORK_CELLS = 2**22, 2**23
+
+Count = Annotated[int, Field(ge=1, lt=2**63)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 
@@ -31,10 +36,13 @@ class Section(BaseModel):
 
 class EnvSection(Section):
     observation: ObservationName = "features"
-    reward: Literal["score", "win", "shaped"] = "shaped"
+    reward: RewardName = "shaped"
     prune: bool = True
     num_envs: Count = 256
     max_episode_steps: Count = 250
+    deals: str | Count | list[int] = "train"
+    head_start: int | list[int] = 0
+    boards: list[str] | None = None
     bootstrap: bool = False
     win_bonus: Annotated[float, Field(ge=0)] = 5.0
     retry: Annotated[float, Field(ge=0, lt=1)] = 0.0
@@ -42,10 +50,9 @@ class EnvSection(Section):
     opening_moves: Count = 28
 
 
-class NetworkSection(Section):
-    kind: Literal["card-graph", "mlp"] = "card-graph"
-    rounds: Annotated[int, Field(ge=1, le=64)] = 4
-    width: Annotated[int, Field(ge=32, le=4096, multiple_of=32)] = 32
+class MixSection(Section):
+    games: Annotated[list[str | dict[str, Any]], Field(min_length=1)]
+    turn_steps: Count = 400
 
 
 class PpoSection(Section):
@@ -69,10 +76,10 @@ class ValidationSection(Section):
 
 
 class Recipe(Section):
-    """Every key is explained in docs/training.md."""
+    """Every key is explained in the manual, under Recipes."""
 
     format_version: Literal[1] = 1
-    game: GameName | None = None
+    game: str | None = None
     seed: Annotated[int, Field(ge=0)] = 0
     steps: Count | None = None
     minutes: Positive | None = None
@@ -81,8 +88,10 @@ class Recipe(Section):
     threads: Count = 2
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     checkpoint_seconds: Positive = 15.0
+    rules: dict[str, Any] | None = None
+    mix: MixSection | None = None
     env: EnvSection = EnvSection()
-    network: NetworkSection = NetworkSection()
+    network: Network = Network()
     ppo: PpoSection = PpoSection()
     validation: ValidationSection = ValidationSection()
 
@@ -90,63 +99,91 @@ class Recipe(Section):
     def _check_together(self) -> Self:
         if self.steps is not None and self.minutes is not None:
             raise ValueError("give steps or minutes, not both")
-        if self.network.kind == "card-graph" and self.env.observation != "features":
-            raise ValueError("the card-graph network needs env.observation = 'features'")
+        if (
+            self.network.rounds * self.network.width**2 > _MOST_NETWORK_CELLS
+            and self.network.kind != "mlp"
+        ):
+            raise ValueError(
+                f"network.rounds x network.width squared can be at most {_MOST_NETWORK_CELLS:,}"
+            )
+        if self.rollout_size > _MOST_ROLLOUT_STEPS:
+            raise ValueError(f"env.num_envs x ppo.n_steps can be at most {_MOST_ROLLOUT_STEPS:,}")
         if self.rollout_size % self.ppo.batch_size:
             raise ValueError(
                 f"ppo.batch_size ({self.ppo.batch_size}) must divide "
                 f"env.num_envs x ppo.n_steps ({self.rollout_size})"
             )
+        if self.mix and len(self.mix.games) > self.env.num_envs:
+            raise ValueError("env.num_envs must be at least the length of mix.games")
         return self
 
     @property
     def rollout_size(self) -> int:
         return self.env.num_envs * self.ppo.n_steps
 
-    def changed(self, **changes: Any) -> "Recipe":
-        """A checked copy. None changes nothing, and a new budget replaces the old one."""
-        changes = {key: value for key, value in changes.items() if value is not None}
-        if changes.keys() & {"steps", "minutes"}:
-            changes = {"steps": None, "minutes": None} | changes
+    def changed(self, settings: Mapping[str, Any]) -> "Recipe":
+        """A checked copy, from keys such as `"ppo.gamma"`. A new budget replaces the old one."""
+        document = self.model_dump()
+        if settings.keys() & {"steps", "minutes"}:
+            document |= {"steps": None, "minutes": None}
+        for key, value in settings.items():
+            *sections, name = str(key).split(".")
+            table = document
+            for section in sections:
+                if table.get(section) is None:
+                    table[section] = {}
+                if not isinstance(table := table[section], dict):
+                    raise BadValueError(f"unknown key {key}")
+            is_section = (
+                isinstance(value, Mapping) and isinstance(table.get(name), dict) and name != "rules"
+            )
+            table[name] = table[name] | _plain(value) if is_section else _plain(value)
+        return _checked(document, "")
+
+
+def _plain(value: Any) -> Any:
+    """As TOML would hold it. Sweeps hand over NumPy's numbers, tuples and paths."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(one) for key, one in value.items()}
+    if isinstance(value, range) and value.step == 1 and value.start > 0 and value[100:]:
+        return f"{value[0]}-{value[-1]}"
+    if isinstance(value, list | tuple | range):
+        return list(map(_plain, value))
+    return str(value) if isinstance(value, Path) else value
+
+
+def read_setting(text: str) -> tuple[str, Any]:
+    """`KEY=VALUE`, where the value is TOML, or else text that needs no quotes."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not key or not equals:
+        raise BadValueError(f"--set takes KEY=VALUE, such as ppo.learning_rate=1e-3, not {text!r}")
+    name = key.lower().rpartition(".")[2]
+    for attempt in value, value.lower():
         try:
-            return Recipe.model_validate(self.model_dump() | changes)
-        except ValidationError as error:
-            raise ValueError(describe(error)) from None
+            return key.lower(), lowered({name: tomllib.loads(f"v = {attempt}")["v"]}, _CASED)[name]
+        except (ValueError, RecursionError):
+            continue
+    return key.lower(), lowered({name: value}, _CASED)[name]
 
 
-def read_recipe(source: str | Path) -> Recipe:
+def read_recipe(source: str | Path, most_bytes: int = MOST_TOML_BYTES) -> Recipe:
     """The recipe in a file, or the shipped one of that name."""
     path = Path(source)
     if not path.is_file():
         shipped = {file.stem: file for file in sorted(CONFIGS.glob("*.toml"))}
         name = str(source).removeprefix("configs/").removesuffix(".toml")
         if name not in shipped:
-            raise ValueError(f"no recipe {source}: give a file, or one of {', '.join(shipped)}")
+            raise BadValueError(f"no recipe {source}: give a file, or one of {', '.join(shipped)}")
         path = shipped[name]
-    text = "\n".join(read_text(path, 64 * 1024).splitlines())
-    if not text.strip():
-        raise ValueError(f"{path} is empty")
+    document = read_toml(path, _CASED, most_bytes)
+    check_version(path, document.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
+    return _checked(document, f"{path}: ")
+
+
+def _checked(document: dict[str, Any], lead: str) -> Recipe:
     try:
-        try:
-            document = tomllib.loads(text)
-        except tomllib.TOMLDecodeError:
-            document = tomllib.loads(clean(text))  # only now, since cleaning could alter a path
-        document = _lowered(document)
-        check_version(path, document.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
         return Recipe.model_validate(document)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"{path} is not valid TOML: {error}") from None
     except ValidationError as error:
-        raise ValueError(f"{path}: {describe(error)}") from None
-
-
-def _lowered(table: dict[str, Any]) -> dict[str, Any]:
-    """Letter case matters only in `init`, a path. A key given twice is left to be refused."""
-    lowered: dict[str, Any] = {}
-    for key, value in table.items():
-        if isinstance(value, dict):
-            value = _lowered(value)
-        elif isinstance(value, str) and key.lower() != "init":
-            value = value.lower()
-        lowered[key if key.lower() in table.keys() | lowered.keys() else key.lower()] = value
-    return lowered
+        raise BadValueError(lead + describe(error)) from None

@@ -2,18 +2,24 @@
 
 import csv
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
-from solitaire_agents.files import check_writable, write_atomically
-from solitaire_agents.policies.weights import BEST, LATEST, Header
+from solitaire_agents.evaluation.intervals import wilson_interval
+from solitaire_agents.files import check_writable
+from solitaire_agents.networks.weights import BEST, LATEST, Header, read_arrays
+from solitaire_agents.policies.loading import load_agent
+from solitaire_agents.policies.policy import Policy
 from solitaire_agents.training.recipe import Recipe, read_recipe
+from solitaire_env.errors import BadValueError
+from solitaire_env.files import write_atomically
+from solitaire_env.games import GameLike, stored_game
 
 _CURVE_FORMAT = "# solitaire-env learning curve, format 1"
+_MOST_RECIPE_BYTES = 256 * 2**20  # a run's recipe holds its deals and boards
 
 
 class Point(BaseModel):
@@ -23,15 +29,52 @@ class Point(BaseModel):
     seconds: float
     training_win_rate: float
     validation_win_rate: float
+    validation_deals: int | None = None
 
 
 class Checkpoint(Header):
     curve: list[Point]
 
 
+def best_point(curve: list[Point]) -> Point:
+    """The latest of those that are surest to be good: a few lucky deals do not outrank many."""
+    most = max(point.validation_deals or 1 for point in curve)
+
+    def lower_bound(point: Point) -> float:
+        deals = point.validation_deals or most
+        return wilson_interval(point.validation_win_rate * deals, deals)[0]
+
+    return max(reversed(curve), key=lower_bound)
+
+
 @dataclass(frozen=True)
 class Run:
+    """A run's folder, as `train` returns it."""
+
     folder: Path
+    network: Any = field(default=None, repr=False, compare=False)
+
+    def agent(self, game: GameLike | None = None) -> Policy:
+        """The agent with the best weights. After training on a mix, say which `game` it plays."""
+        recipe = self.recipe
+        if game is None and recipe.mix:
+            raise BadValueError("this run trained on a mix of games: say which one, as agent(game)")
+        return load_agent(
+            game or stored_game(recipe.game, recipe.rules), self.folder, network=self.network
+        )
+
+    @property
+    def curve(self) -> list[Point]:
+        """Each validation's `steps`, `seconds`, `training_win_rate` and `validation_win_rate`."""
+        return read_arrays(self.checkpoint, Checkpoint)[0].curve
+
+    @property
+    def recipe(self) -> Recipe:
+        if not self.config.is_file():
+            raise BadValueError(
+                f"there is no run to resume in {self.folder}: start one without --resume"
+            )
+        return read_recipe(self.config, _MOST_RECIPE_BYTES)
 
     @property
     def config(self) -> Path:
@@ -49,57 +92,43 @@ class Run:
     def latest(self) -> Path:
         return self.folder / LATEST
 
-    @property
-    def curve(self) -> Path:
-        return self.folder / "curve.csv"
 
-    def read_recipe(self) -> Recipe:
-        if not self.config.is_file():
-            raise ValueError(
-                f"there is no run to resume in {self.folder}: start one without --resume"
-            )
-        return read_recipe(self.config)
+def write_recipe(run: Run, recipe: Recipe) -> None:
+    import tomli_w
 
-    def write_recipe(self, recipe: Recipe) -> None:
-        import tomli_w
+    write_atomically(
+        run.config, tomli_w.dumps(recipe.model_dump(exclude_none=True), multiline_strings=True)
+    )
 
-        write_atomically(self.config, tomli_w.dumps(recipe.model_dump(exclude_none=True)))
 
-    def write_curve(self, curve: list[Point]) -> None:
-        text = io.StringIO()
-        writer = csv.DictWriter(text, Point.model_fields, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(point.model_dump() for point in curve)
-        write_atomically(self.curve, f"{_CURVE_FORMAT}\n{text.getvalue()}")
+def check_unused(run: Run) -> None:
+    check_writable(run.config)
+    if run.folder.exists() and any(not file.name.startswith(".") for file in run.folder.iterdir()):
+        raise BadValueError(
+            f"{run.folder} is not empty: go on with its run using --resume, "
+            "or choose another folder with --out"
+        )
 
-    def check_unused(self) -> None:
-        check_writable(self.config)
-        if self.folder.exists() and any(
-            not file.name.startswith(".") for file in self.folder.iterdir()
-        ):
-            raise ValueError(
-                f"{self.folder} is not empty: go on with its run using --resume, "
-                "or choose another folder with --out"
-            )
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep other processes from training here. The system frees the lock if we are killed."""
-        import filelock
+def check_resumable(run: Run) -> None:
+    if not run.checkpoint.exists() and (run.best.exists() or run.latest.exists()):
+        raise BadValueError(
+            f"{run.checkpoint} is gone, so the run would start again over its own weights: "
+            f"train on from them with --init {run.folder} and another --out"
+        )
 
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            held = filelock.FileLock(self.folder / ".lock").acquire(timeout=0)
-        except filelock.Timeout:
-            raise ValueError(f"another process is training in {self.folder}") from None
-        with held:
-            for draft in self.folder.glob(".*.tmp"):
-                draft.unlink()
-            yield
+
+def write_curve(path: Path, curve: list[Point]) -> None:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, Point.model_fields, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(point.model_dump() for point in curve)
+    write_atomically(path, f"{_CURVE_FORMAT}\n{text.getvalue()}")
 
 
 def read_curve(path: Path) -> list[Point]:
     header, *lines = path.read_text("utf-8").splitlines()
     if header != _CURVE_FORMAT:
-        raise ValueError(f"{path} does not start with {_CURVE_FORMAT!r}")
-    return [Point.model_validate(row) for row in csv.DictReader(lines)]
+        raise BadValueError(f"{path} does not start with {_CURVE_FORMAT!r}")
+    rows = ({key: cell for key, cell in row.items() if cell} for row in csv.DictReader(lines))
+    return list(map(Point.model_validate, rows))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from solitaire_env import SolitaireVectorEnv
+from solitaire_env.games import GameLike
 
 
 class SolitaireVecEnv(VecEnv):
@@ -17,13 +18,14 @@ class SolitaireVecEnv(VecEnv):
     It takes the options of `gym.make_vec`, except `autoreset_mode`.
     """
 
-    def __init__(self, game: str, num_envs: int = 1, **options: Any) -> None:
+    def __init__(self, game: GameLike, num_envs: int = 1, **options: Any) -> None:
         self._env = SolitaireVectorEnv(game, num_envs, autoreset_mode="SameStep", **options)
         self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
         self._began = time.time()
         super().__init__(
             num_envs, self._env.single_observation_space, self._env.single_action_space
         )
+        self.metadata = self._env.metadata
 
     def reset(self) -> NDArray[Any]:
         observations, info = self._env.reset(seed=self._seeds[0])  # slot i's is the first plus i
@@ -44,7 +46,7 @@ class SolitaireVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, terminated, truncated, info = self._env.step(self._actions)
+        observations, rewards, terminated, truncated, info = self._step(self._actions)
         self._returns += rewards
         self._lengths += 1
         dones = terminated | truncated
@@ -62,6 +64,9 @@ class SolitaireVecEnv(VecEnv):
             self._returns[ended], self._lengths[ended] = 0, 0
         return observations, rewards.astype(np.float32), dones, infos
 
+    def _step(self, actions: NDArray[Any]) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        return self._env.step(actions)
+
     def action_masks(self) -> NDArray[np.bool_]:
         return self._env.action_masks()
 
@@ -72,7 +77,12 @@ class SolitaireVecEnv(VecEnv):
         return self._env.render()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self._env, attr_name)] * len(self._slots(indices))
+        name = (
+            f"single_{attr_name}"
+            if attr_name in ("action_space", "observation_space")
+            else attr_name
+        )
+        return [getattr(self._env, name)] * len(self._slots(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError(f"cannot set {attr_name}: the options are fixed when the env is made")

@@ -1,16 +1,19 @@
-"""The network's weights and wiring, shared by its compiled and its torch form."""
+"""The network's weights and wiring, shared by its torch and its compiled form."""
 
-from typing import Any, NamedTuple
+import functools
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.networks.card_graph.compiled.layers import round_up
-from solitaire_agents.networks.card_graph.compiled.simd import WIDTH_STEP
 from solitaire_env.cards import CARDS, IS_RED, KING, NO_CARD, RANK, RANKS
-from solitaire_env.engine.features import INDEX_FIELDS
-from solitaire_env.games.game import Game
-from solitaire_env.spaces import observation_layout
+from solitaire_env.engine.features import ABOVE, BELOW, INDEX_FIELDS, IS_MOVABLE, PILE
+from solitaire_env.errors import BadValueError
 
+if TYPE_CHECKING:
+    from solitaire_env.games import Game
+
+# The columns of the "features" observation that wire the cards together, and the first input.
+PILE_FIELD, BELOW_FIELD, ABOVE_FIELD, MOVABLE_FIELD = PILE, BELOW, ABOVE, IS_MOVABLE
 FIRST_INPUT = len(INDEX_FIELDS)
 
 # In a round, a card hears from five cards, from the groups of cards one rank up and one rank
@@ -22,28 +25,50 @@ MOVED, LANDED_ON, UNCOVERED = range(3)
 MOVE_KINDS = OTHER_SUIT, SAME_SUIT, EMPTY_COLUMN, TO_RESERVE, TO_FOUNDATION = range(5)
 
 GROUP_SCALE, POSITION_SCALE = 1 / 4, 1 / 16  # of the sums over a group, and over all cards
+NO_GROUP = 2 * RANKS
+MASKED = -1e8  # the logit of an action that is not allowed
+WIDTH_STEP, ROW_BLOCK = 32, 4  # what the compiled form works in
 
 _CARDS = np.arange(CARDS)
 NEXT_IN_SUIT = np.where(RANK[:CARDS] < KING, _CARDS + 1, NO_CARD)
 PREVIOUS_IN_SUIT = np.where(RANK[:CARDS] > 0, _CARDS - 1, NO_CARD)
 
-# By game: each card's rank group, and each group's neighbours one rank up and one rank down.
-# Needle builds in alternate colours, so it splits each rank in two.
-NO_GROUP = 2 * RANKS
-GROUP_OF = np.array([RANK[:CARDS], RANK[:CARDS] + RANKS * IS_RED[:CARDS]])
-GROUP_LINKS = np.array(
-    [
+
+class Wiring(NamedTuple):
+    """All that the network takes from a game's rules."""
+
+    columns: int
+    piles: int
+    targets: int
+    stacks: int  # the piles that have a top card to land on
+    groups: int
+    group_of: Any  # each card's rank group
+    group_links: Any  # each group's neighbours, one rank up and one rank down
+
+
+@functools.lru_cache(maxsize=64)
+def wiring_of(game: "Game") -> Wiring:
+    """Where cards build in alternate colours, each rank is split in two groups."""
+    split = game.build == "alternate-colour"
+    links = [
         [
-            [
-                (1 - colour) * RANKS * split + other if 0 <= other < RANKS else NO_GROUP
-                for other in (rank + 1, rank - 1)
-            ]
-            for colour in (0, 1)
-            for rank in range(RANKS)
+            (1 - colour) * RANKS * split + other if 0 <= other < RANKS else NO_GROUP
+            for other in (rank + 1, rank - 1)
         ]
-        for split in (0, 1)
+        for colour in (0, 1)
+        for rank in range(RANKS)
     ]
-)
+    stacks = game.columns + (game.reserve == "stack")
+    group_of = (RANK + RANKS * split * IS_RED)[:CARDS]
+    return Wiring(
+        game.columns,
+        game.piles,
+        game.targets,
+        stacks,
+        RANKS * (1 + split),
+        group_of,
+        np.array(links),
+    )
 
 
 class Weights(NamedTuple):
@@ -70,14 +95,18 @@ class Weights(NamedTuple):
 MATRICES = ("embedding", "rounds", "position", "value", "context", "move", "choice")
 
 
-def weight_shapes(game: Game, rounds: int, width: int) -> Weights:
+def round_up(rows: int) -> int:
+    return -(-rows // ROW_BLOCK) * ROW_BLOCK
+
+
+def weight_shapes(fields: int, rounds: int, width: int) -> Weights:
+    """For a `"features"` observation with this many fields."""
     if rounds < 1 or width < WIDTH_STEP or width % WIDTH_STEP:
-        raise ValueError(
+        raise BadValueError(
             f"a network needs at least one round and a width that is a multiple of {WIDTH_STEP}, "
             f"not {rounds} rounds of width {width}"
         )
-    inputs = round_up(observation_layout(game.name, "features").shape[1] - FIRST_INPUT)
-    wide = 2 * width
+    inputs, wide = round_up(fields - FIRST_INPUT), 2 * width
     return Weights(
         embedding=(1, inputs, width),
         embedding_bias=(1, width),

@@ -1,136 +1,163 @@
-"""The card-graph network as a torch module.
+"""The card-graph network, as a torch module. This page defines it."""
 
-`score_in_torch` defines it, and runs on any device. On the CPU the module calls the compiled form
-in `solitaire_agents.network` instead, which gives the same numbers several times faster.
-"""
+from pathlib import Path
+from typing import Self
 
-import math
-from typing import Any
-
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import one_hot, pad, relu
+from torch.nn.functional import pad, relu
 
-from solitaire_agents.networks.card_graph import layout
-from solitaire_agents.networks.card_graph.compiled.batch import UNLISTED, Moves, Pass
-from solitaire_agents.networks.card_graph.layout import MATRICES, Weights, weight_shapes
+from solitaire_agents.networks.card_graph import layout, shortcut
+from solitaire_agents.networks.card_graph.parameters import add_parameters
+from solitaire_agents.networks.stored_modules import load_card_graph, save_card_graph
 from solitaire_env.cards import CARDS, NO_CARD, RANKS
-from solitaire_env.engine import features, needle
-from solitaire_env.engine.position import FOUNDATION
-from solitaire_env.games.game import Game
-from solitaire_env.runtime.memory import Recycler
-
-_GAINS = {"embedding": 1.4, "rounds": 0.5, "choice_out": 0.01, "value_out": 0.1, "no_card": 0.5}
+from solitaire_env.games import GameLike, find_game
 
 
 class CardGraph(nn.Module):
-    """Scores the listed moves of each position, and values the position."""
+    """A network that treats all cards alike, for any game's `"features"` observation.
 
-    def __init__(self, game: Game, rounds: int, width: int, threads: int) -> None:
+    Each card is a vector, which hears from its neighbours for some rounds. Moves are scored from
+    the cards that they involve. Subclass, copy or edit it: on the CPU a compiled copy takes its
+    place only while it computes the same thing. Set `compiled = False` to rule that out, and
+    `threads` to give that copy more cores.
+
+    Args:
+        game: A shipped game's name, the path of a rules file, or a dict of rules.
+        rounds: How often each card hears from its neighbours.
+        width: The length of a card's vector, a multiple of 32.
+    """
+
+    compiled, threads = True, 1
+    # The weights, whose shapes are in layout.py, and the wiring.
+    embedding: Tensor
+    embedding_bias: Tensor
+    no_card: Tensor
+    rounds: Tensor
+    round_bias: Tensor
+    position: Tensor
+    position_bias: Tensor
+    value: Tensor
+    value_bias: Tensor
+    value_out: Tensor
+    context: Tensor
+    move: Tensor
+    move_kind: Tensor
+    choice: Tensor
+    choice_bias: Tensor
+    choice_out: Tensor
+    group: Tensor
+    groups_beside: Tensor
+    suit_beside: Tensor
+
+    def __init__(self, game: GameLike, rounds: int = 4, width: int = 32) -> None:
         super().__init__()
-        self.game, self.threads = game, threads
-        self._memory = Recycler()
-        for name, shape in weight_shapes(game, rounds, width)._asdict().items():
-            inputs = shape[-3] * shape[-2] if name in MATRICES else shape[-1]
-            gain = _GAINS.get(name, 1.0 if name in MATRICES else 0.0)
-            self.register_parameter(
-                name, nn.Parameter(torch.randn(shape) * gain / math.sqrt(inputs))
-            )
+        self.game = find_game(game)
+        self.wiring = wiring = layout.wiring_of(self.game)
+        add_parameters(self, layout.weight_shapes(len(self.game.features), rounds, width))
+        links = {
+            "group": torch.tensor(wiring.group_of),
+            "groups_beside": torch.tensor(wiring.group_links[wiring.group_of].T),
+            "suit_beside": torch.stack(
+                [*map(torch.tensor, (layout.NEXT_IN_SUIT, layout.PREVIOUS_IN_SUIT))]
+            ),
+        }
+        for name, indices in links.items():
+            self.register_buffer(name, indices.long(), persistent=False)
 
-    def forward(self, observations: Tensor, moves: Moves) -> tuple[Tensor, Tensor]:
-        weights = Weights(*(self._parameters[name] for name in Weights._fields))
-        if observations.device.type != "cpu" or weights.rounds.dtype != torch.float32:
-            return score_in_torch(self.game, weights, observations, moves)
-        memory = self._memory if torch.is_grad_enabled() else None
-        return _Compiled.apply(self, observations, moves, memory, *weights)  # type: ignore[no-any-return,no-untyped-call]
+    def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits of shape `(n, actions)`, very low where masked, and values of shape `(n,)`."""
+        shortcut.check_inputs(self.game, observations, masks)
+        if shortcut.applies(self, CardGraph, observations):
+            return shortcut.run(self, observations, masks)
+        table = observations.to(self.embedding.dtype).reshape(-1, CARDS, len(self.game.features))
+        pile = table[..., layout.PILE_FIELD].long().clamp(0, self.wiring.piles)
+        below = table[..., layout.BELOW_FIELD].long().clamp(0, NO_CARD)
+        above = table[..., layout.ABOVE_FIELD].long().clamp(0, NO_CARD)
+        in_play = (pile != self.wiring.piles)[..., None]
 
+        cards = self.embed(table[..., layout.FIRST_INPUT :])
+        for index in range(len(self.rounds)):
+            cards = cards + self.hear(index, cards, in_play, pile, below, above)
+        position = self.pool(cards, in_play, table[..., layout.MOVABLE_FIELD, None] > 0)
+        values = relu(_product([position], self.value) + self.value_bias) @ self.value_out[0]
 
-class _Compiled(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        ctx: Any,
-        graph: CardGraph,
-        observations: Tensor,
-        moves: Moves,
-        memory: Recycler | None,
-        *weights: Tensor,
-    ) -> tuple[Tensor, Tensor]:
-        arrays = Weights(*(weight.detach().contiguous().numpy() for weight in weights))
-        ctx.run = Pass(graph.game, arrays, observations.numpy(), moves, graph.threads, memory)
-        return torch.from_numpy(ctx.run.scores.logits), torch.from_numpy(ctx.run.scores.values)
+        rows, actions = masks.nonzero().unbind(1)
+        cards = _with_no_card(cards, in_play, self.no_card[-1])
+        scores = self.score_moves(rows, actions, cards, position, self._tops(pile, above), below)
+        logits = torch.full_like(
+            masks, layout.MASKED, dtype=torch.promote_types(scores.dtype, torch.float32)
+        )
+        return logits.index_put((rows, actions), scores.to(logits.dtype)), values
 
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        d_logits, d_values = (np.ascontiguousarray(part.numpy()) for part in gradients)
-        return None, None, None, None, *map(torch.from_numpy, ctx.run.gradient(d_logits, d_values))
+    def embed(self, inputs: Tensor) -> Tensor:
+        """Each card's first vector, from its features."""
+        inputs = pad(inputs, (0, self.embedding.shape[1] - inputs.shape[-1]))
+        return relu(_product([inputs], self.embedding) + self.embedding_bias)
 
-
-def score_in_torch(
-    game: Game, weights: Weights, observations: Tensor, moves: Moves
-) -> tuple[Tensor, Tensor]:
-    """The logits of `moves`, and the values."""
-    batch, device = len(observations), observations.device
-    table = observations.to(weights.rounds.dtype).reshape(batch, CARDS, -1)
-
-    def constant(array: Any) -> Tensor:
-        return torch.as_tensor(array, device=device).long()
-
-    pile = table[..., features.PILE].long().clamp(0, FOUNDATION)
-    below = table[..., features.BELOW].long().clamp(0, NO_CARD)
-    above = table[..., features.ABOVE].long().clamp(0, NO_CARD)
-    in_play = (pile != FOUNDATION)[..., None]
-    group = constant(layout.GROUP_OF[game.code]).expand(batch, -1)
-    group_up, group_down = constant(layout.GROUP_LINKS[game.code])[group].unbind(-1)
-    suit_up = constant(layout.NEXT_IN_SUIT).expand(batch, -1)
-    suit_down = constant(layout.PREVIOUS_IN_SUIT).expand(batch, -1)
-
-    def with_no_card(cards: Tensor, stand_in: Tensor) -> Tensor:
-        cards = torch.where(in_play, cards, stand_in)
-        return torch.cat([cards, stand_in.expand(batch, 1, -1)], dim=1)
-
-    def sums(cards: Tensor, owner: Tensor, owners: int) -> Tensor:
-        members = (one_hot(owner, owners) * in_play).to(cards.dtype)
-        return layout.GROUP_SCALE * members.mT @ cards
-
-    inputs = table[..., layout.FIRST_INPUT :]
-    inputs = pad(inputs, (0, weights.embedding.shape[1] - inputs.shape[-1]))
-    cards = relu(_product([inputs], weights.embedding) + weights.embedding_bias)
-    for index, matrices in enumerate(weights.rounds):
-        known = with_no_card(cards, weights.no_card[index])
-        groups, piles = sums(cards, group, layout.NO_GROUP + 1), sums(cards, pile, FOUNDATION + 1)
+    def hear(
+        self, index: int, cards: Tensor, in_play: Tensor, pile: Tensor, below: Tensor, above: Tensor
+    ) -> Tensor:
+        """What each card hears in round `index` from its pile, its suit and the ranks beside it."""
+        known = _with_no_card(cards, in_play, self.no_card[index])
+        groups = _sums(cards * in_play, self.group, layout.NO_GROUP + 1)
+        piles = _sums(cards * in_play, pile, self.wiring.piles + 1)
         heard = [
             cards,
-            *(_rows(known, link) for link in (below, above, suit_up, suit_down)),
-            *(_rows(groups, link) for link in (group_up, group_down)),
+            *(_rows(known, link) for link in (below, above)),
+            *(known[:, link] for link in self.suit_beside.unbind()),
+            *(groups[:, link] for link in self.groups_beside.unbind()),
             _rows(piles, pile),
         ]
-        cards = cards + relu(_product(heard, matrices) + weights.round_bias[index])
+        return relu(_product(heard, self.rounds[index]) + self.round_bias[index])
 
-    movable = in_play & (table[..., features.IS_MOVABLE, None] > 0)
-    pooled = [
-        layout.POSITION_SCALE * (cards * in_play).sum(dim=1),
-        layout.GROUP_SCALE * (cards * movable).sum(dim=1),
-    ]
-    position = relu(_product(pooled, weights.position) + weights.position_bias)
-    values = relu(_product([position], weights.value) + weights.value_bias) @ weights.value_out[0]
+    def pool(self, cards: Tensor, in_play: Tensor, movable: Tensor) -> Tensor:
+        """The position's vector, from sums over all cards and over the movable ones."""
+        pooled = [
+            layout.POSITION_SCALE * (cards * in_play).sum(dim=1),
+            layout.GROUP_SCALE * (cards * (in_play & movable)).sum(dim=1),
+        ]
+        return relu(_product(pooled, self.position) + self.position_bias)
 
-    actions = constant(moves.actions)
-    moved, target = actions // game.targets, actions % game.targets
-    is_top = (pile[..., None] == target[:, None]) & (above == NO_CARD)[..., None] & in_play
-    top = torch.where(is_top.any(dim=1), is_top.byte().argmax(dim=1), NO_CARD)
-    kind = torch.where(top // RANKS == moved // RANKS, layout.SAME_SUIT, layout.OTHER_SUIT)
-    kind = kind.masked_fill(top == NO_CARD, layout.EMPTY_COLUMN)
-    if game.has_reserve:
-        kind = kind.masked_fill(target == needle.RESERVE, layout.TO_RESERVE)
-        kind = kind.masked_fill(target == FOUNDATION, layout.TO_FOUNDATION)
-    known = with_no_card(cards, weights.no_card[-1])
-    involved = [_rows(known, link) for link in (moved, top, below.gather(1, moved))]
-    context = _product([position], weights.context)[:, None]
-    hidden = relu(_product(involved, weights.move) + weights.move_kind[kind] + context)
-    logits = relu(_product([hidden], weights.choice) + weights.choice_bias) @ weights.choice_out[0]
-    listed = torch.arange(actions.shape[1], device=device) < constant(moves.counts)[:, None]
-    return logits.masked_fill(~listed, UNLISTED), values
+    def score_moves(
+        self,
+        rows: Tensor,
+        actions: Tensor,
+        cards: Tensor,
+        position: Tensor,
+        tops: Tensor,
+        below: Tensor,
+    ) -> Tensor:
+        """A logit for each move, from the cards moved, landed on and uncovered."""
+        moved, target = actions // self.wiring.targets, actions % self.wiring.targets
+        top = tops[rows, target]
+        kind = torch.where(top // RANKS == moved // RANKS, layout.SAME_SUIT, layout.OTHER_SUIT)
+        kind = kind.masked_fill(top == NO_CARD, layout.EMPTY_COLUMN)
+        kind = kind.masked_fill(target == self.wiring.columns, layout.TO_RESERVE)
+        kind = kind.masked_fill(target == self.wiring.piles, layout.TO_FOUNDATION)
+        involved = [cards[rows, card] for card in (moved, top, below[rows, moved])]
+        context = _product([position], self.context)[rows]
+        hidden = relu(_product(involved, self.move) + self.move_kind[kind] + context)
+        hidden = relu(_product([hidden], self.choice) + self.choice_bias)
+        return (hidden * self.choice_out).sum(dim=1)
+
+    def _tops(self, pile: Tensor, above: Tensor) -> Tensor:
+        """The card that a move to each target lands on, or `NO_CARD`."""
+        targets = torch.arange(self.wiring.targets, device=pile.device)
+        is_top = (pile[..., None] == targets) & ((above == NO_CARD) & (pile < self.wiring.stacks))[
+            ..., None
+        ]
+        numbers = torch.arange(CARDS, device=pile.device)[:, None]
+        return NO_CARD + (is_top * (numbers - NO_CARD)).sum(dim=1).clamp(min=-NO_CARD)
+
+    @classmethod
+    def load(cls, game: GameLike, agent: str | Path = "pretrained") -> Self:
+        """The network of `"pretrained"`, `"generalist"`, a run's folder or a weights file."""
+        return load_card_graph(cls, find_game(game), agent)
+
+    def save(self, path: str | Path) -> None:
+        """Write weights that `--agent` and `--init` accept. A subclass's need `--network` too."""
+        save_card_graph(self, CardGraph, Path(path))
 
 
 def _product(linked: list[Tensor], matrices: Tensor) -> Tensor:
@@ -139,3 +166,14 @@ def _product(linked: list[Tensor], matrices: Tensor) -> Tensor:
 
 def _rows(table: Tensor, index: Tensor) -> Tensor:
     return table.gather(1, index[..., None].expand(-1, -1, table.shape[-1]))
+
+
+def _sums(cards: Tensor, owner: Tensor, owners: int) -> Tensor:
+    members = owner[..., None, :] == torch.arange(owners, device=owner.device)[:, None]
+    return layout.GROUP_SCALE * members.to(cards.dtype) @ cards
+
+
+def _with_no_card(cards: Tensor, in_play: Tensor, stand_in: Tensor) -> Tensor:
+    """A row for each card and for `NO_CARD`, with the stand-in for all that are not in play."""
+    cards = torch.where(in_play, cards, stand_in)
+    return torch.cat([cards, stand_in.expand_as(cards[:, :1])], dim=1)

@@ -1,13 +1,73 @@
-"""Giving a trained card-graph network more rounds."""
+"""Carrying card-graph weights over: to more rounds, to another game, and from a generalist.
+
+A generalist is a card-graph network for every field that any game has, and a matrix that turns a
+game's rules into changes of some of its weights. So for each game it is an ordinary network.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from solitaire_agents.policies.weights import Arrays
+from solitaire_agents.networks.card_graph.layout import FIRST_INPUT, Weights, round_up
+from solitaire_env.games import GAMES, Game
+
+EVERY_FIELD = tuple(dict.fromkeys(name for game in GAMES.values() for name in game.features))
+# The weights that the rules change.
+TOLD = ("embedding", "embedding_bias", "round_bias", "position_bias", "value_bias", "move_kind")
 
 _QUIET = 0.01  # not zero, where a ReLU passes no gradient
+_TOLD_SCALE = 0.25  # several inputs move each weight at once
 
 
-def deepened(trained: Arrays, fresh: Arrays) -> Arrays:
+def rule_inputs(game: Game) -> NDArray[np.float32]:
+    """What a generalist is told. Stored weights depend on the order."""
+    has_reserve = game.reserve != "none"
+    inputs = [
+        *(game.build == build for build in ("any-suit", "same-suit", "alternate-colour")),
+        *(game.move == move for move in ("same-suit-run", "run")),
+        *(game.empty == empty for empty in ("king", "none")),
+        *(game.reserve == reserve for reserve in ("stack", "cells")),
+        game.foundation == "suit",
+        (game.columns - 8) / 3,
+        has_reserve and not game.reserve_limit,
+        min(game.reserve_limit, 4) / 4,
+        game.reserve_limit / 10,
+        game.fullest_reserve / 10,
+        game.reserve_limit / max(game.fullest_reserve, 1),
+    ]
+    return _TOLD_SCALE * np.array(inputs, np.float32)
+
+
+def told_shape(shapes: Weights) -> tuple[int, int]:
+    inputs = len(rule_inputs(GAMES["needle"]))
+    return inputs, sum(math.prod(getattr(shapes, name)) for name in TOLD)
+
+
+def specialised(weights: Mapping[str, Any], changes: Any, game: Game) -> dict[str, Any]:
+    """A generalist's arrays or tensors for one game, given `rule_inputs(game) @ told`."""
+    result, start = {name: weights[name] for name in Weights._fields}, 0
+    for name in TOLD:
+        stop = start + math.prod(result[name].shape)
+        result[name] = result[name] + changes[start:stop].reshape(result[name].shape)
+        start = stop
+    rows = [EVERY_FIELD.index(name) - FIRST_INPUT for name in game.features[FIRST_INPUT:]]
+    padding = [0] * (round_up(len(rows)) - len(rows))  # whose inputs are always zero
+    return result | {"embedding": result["embedding"][:, rows + padding]}
+
+
+def refitted(embedding: NDArray[Any], old: tuple[str, ...], new: tuple[str, ...]) -> NDArray[Any]:
+    """An embedding for the `new` fields, which ignores those that it has not met."""
+    result = np.zeros((1, round_up(len(new) - FIRST_INPUT), embedding.shape[2]), np.float32)
+    for row, name in enumerate(new[FIRST_INPUT:]):
+        if name in old:
+            result[0, row] = embedding[0, old.index(name) - FIRST_INPUT]
+    return result
+
+
+def deepened(trained: Mapping[str, Any], fresh: Mapping[str, Any]) -> dict[str, Any]:
     """`trained`, then the further rounds of `fresh`, which begin by changing next to nothing."""
     known, weights = len(trained["graph.rounds"]), dict(trained)
     for name in ("graph.rounds", "graph.round_bias"):

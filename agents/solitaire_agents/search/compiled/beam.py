@@ -4,39 +4,37 @@ A guide scores the positions of a level, then `advance` makes the next level fro
 """
 
 import math
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.networks.card_graph.compiled.compiling import NETWORK
-from solitaire_agents.search import heap
-from solitaire_env.cards import first_card, holds
+from solitaire_agents.search.compiled import heap, kernel
 from solitaire_env.engine import history
-from solitaire_env.engine import moves as rules
-from solitaire_env.engine.episode import worth
-from solitaire_env.engine.position import POSITION, Position, is_won
-from solitaire_env.games.game import MOVE_LIMIT
-from solitaire_env.runtime.jit import CORE, as_int, helper, kernel_decorator, large_helper
+from solitaire_env.engine.card_sets import first_card, holds
+from solitaire_env.engine.layouts import set_out
+from solitaire_env.engine.moves import card_and_target, cards_with_moves, find_legal_moves, play
+from solitaire_env.engine.position import POSITION, is_won
+from solitaire_env.engine.rewards import score, worth
+from solitaire_env.engine.rules import MOST_MOVES, MOST_TARGETS, MOVE_LIMIT, Rules
+from solitaire_env.runtime.jit import as_int, helper, large_helper
 
-kernel = kernel_decorator(CORE, NETWORK, Path(__file__).parent)
-
-# With one empty column offered, no position has more moves: 52 go there, 4 to each other column.
-MOST_MOVES = 88
 SEARCHING, WON, FAILED = range(3)
 
 # A child's merit is its parent's value, plus the reward that its parent has earned, plus this
 # much of the log-probability of its move.
 _POLICY_WEIGHT = 0.15
-_INDEX_BITS, _MERIT_STEPS = 26, 2.0**20
+# In place of a reward that we cannot work out: the merit is the log-probability of the whole line.
+UNKNOWN_REWARD = -1
+_INDEX_BITS, _MERIT_STEPS = 27, 2.0**20
 MOST_WIDTH = (1 << _INDEX_BITS) // MOST_MOVES
 
 NODE = np.dtype(
     [
         ("position", POSITION),
-        ("moves", np.int64, (rules.MOST_TARGETS,)),
+        ("moves", np.int64, (MOST_TARGETS,)),
         ("actions", np.int16, (MOST_MOVES,)),
         ("count", np.int64),
+        ("log_probability", np.float64),
         ("logits", np.float32, (MOST_MOVES,)),  # the guide writes these two
         ("value", np.float32),
     ],
@@ -46,8 +44,9 @@ PROGRESS = np.dtype([(name, np.int64) for name in ("status", "depth", "size", "s
 
 
 class Beams(NamedTuple):
-    """Arrays with a row for each search."""
+    """The game's rules, and arrays with a row for each search."""
 
+    rules: Any
     progress: Any
     nodes: Any  # the levels of even and of odd depth
     parents: Any  # for each depth and node, where its parent stood in the level before
@@ -56,8 +55,9 @@ class Beams(NamedTuple):
     candidates: Any
 
 
-def new_beams(count: int, width: int) -> Beams:
+def new_beams(rules: Any, count: int, width: int) -> Beams:
     return Beams(
+        rules=rules,
         progress=np.zeros(count, PROGRESS),
         nodes=np.zeros((count, 2, width), NODE),
         parents=np.zeros((count, MOVE_LIMIT, width), np.int32),
@@ -73,7 +73,7 @@ def beam_bytes(width: int) -> int:
 
 
 def _seen_size(width: int) -> int:
-    return 1 << (3 * MOVE_LIMIT * width // 2).bit_length()
+    return history.FILTER_WORDS + (1 << (3 * MOVE_LIMIT * width // 2).bit_length())
 
 
 def best_line(beams: Beams, row: int) -> list[int]:
@@ -86,14 +86,15 @@ def best_line(beams: Beams, row: int) -> list[int]:
 
 
 @kernel
-def begin(beams: Beams, row: int, roots: Any, root: int) -> None:
-    """Start search `row` from the position `roots[root]`."""
+def begin(beams: Beams, row: int, table: Any) -> None:
+    """Start search `row` from a valid table of cards."""
     progress, seen, node = beams.progress[row], beams.seen[row], beams.nodes[row, 0, 0]
     progress.depth, progress.size, progress.scored = 0, 1, 0
-    node.position = roots[root]
+    set_out(node.position, beams.rules[0], table)
+    node.log_probability = 0
     history.forget_all(seen)
     history.remember(seen, node.position.key)
-    _list_moves(node, seen)
+    _list_moves(node, beams.rules[0], seen)
     progress.status = WON if is_won(node.position) else SEARCHING if node.count else FAILED
 
 
@@ -103,15 +104,20 @@ def node_at(beams: Beams, row: int, index: int) -> Any:
     return beams.nodes[row, beams.progress[row].depth & 1, index]
 
 
+@kernel
+def best_score(beams: Beams, row: int) -> int:
+    return score(node_at(beams, row, 0).position, beams.rules[0])
+
+
 @large_helper
 def advance(beams: Beams, row: int, reward: int) -> None:
     """Replace a level with its best children. Its guide was trained on this `reward`."""
     progress, seen, candidates = beams.progress[row], beams.seen[row], beams.candidates[row]
-    depth = progress.depth
+    depth, rules = progress.depth, beams.rules[0]
     parents, children = beams.nodes[row, depth & 1], beams.nodes[row, (depth + 1) & 1]
     waiting = size = 0
     for index in range(progress.size):
-        waiting = _offer_moves(parents[index], index, reward, candidates, waiting)
+        waiting = _offer_moves(parents[index], rules, index, reward, candidates, waiting)
     progress.scored = 0
 
     while waiting and size < len(children) and progress.status == SEARCHING:
@@ -119,11 +125,12 @@ def advance(beams: Beams, row: int, reward: int) -> None:
         waiting -= 1
         child, action = children[size], as_int(parents[index].actions[move])
         child.position = parents[index].position
-        card, target = rules.card_and_target(child.position, action)
-        rules.play(child.position, card, target)
+        child.log_probability = parents[index].log_probability + parents[index].logits[move]
+        card, target = card_and_target(rules, action)
+        play(child.position, rules, card, target)
         if history.has_seen(seen, child.position.key):
             continue
-        _list_moves(child, seen)
+        _list_moves(child, rules, seen)
         if is_won(child.position):
             children[0].position = child.position
             progress.status, size = WON, 0
@@ -140,7 +147,10 @@ def advance(beams: Beams, row: int, reward: int) -> None:
 
 
 @helper
-def _offer_moves(node: Any, index: int, reward: int, candidates: Any, waiting: int) -> int:
+def _offer_moves(
+    node: Any, rules: Rules, index: int, reward: int, candidates: Any, waiting: int
+) -> int:
+    """Queue a node's moves by merit, and turn its logits into log-probabilities."""
     highest, total = -math.inf, 0.0
     for move in range(node.count):
         highest = max(highest, node.logits[move])
@@ -148,23 +158,23 @@ def _offer_moves(node: Any, index: int, reward: int, candidates: Any, waiting: i
         total += math.exp(node.logits[move] - highest)
     # Rounding to float32 hides the last bit, in which maths libraries differ.
     log_total = highest + float(np.float32(math.log(total)))
-    promise = node.value + worth(node.position, reward)
+    promise, weight = node.log_probability, 1.0
+    if reward != UNKNOWN_REWARD:
+        promise, weight = node.value + worth(node.position, rules, reward), _POLICY_WEIGHT
     for move in range(node.count):
-        merit = promise + _POLICY_WEIGHT * (node.logits[move] - log_total)
+        merit = promise + weight * (node.logits[move] - log_total)
+        node.logits[move] -= log_total
         cost = int(-merit * _MERIT_STEPS) if abs(merit) < 1e4 else 1 << 35
         heap.push(candidates, waiting + move, cost << _INDEX_BITS | (index * MOST_MOVES + move))
     return as_int(waiting + node.count)
 
 
 @large_helper
-def _list_moves(node: Any, seen: Any) -> None:
+def _list_moves(node: Any, rules: Rules, seen: Any) -> None:
     """List a node's moves to unseen positions, in the order of their actions."""
-    position: Position = node.position
-    rules.find_legal_moves(position, node.moves)
-    history.prune(position, seen, node.moves)
-    targets, cards, count = rules.target_count(position), 0, 0
-    for target in range(targets):
-        cards |= node.moves[target]
+    find_legal_moves(node.position, rules, node.moves)
+    history.prune(node.position, rules, seen, node.moves)
+    targets, cards, count = rules.targets, cards_with_moves(rules, node.moves), 0
     while cards:
         card = first_card(cards)
         cards &= cards - 1

@@ -1,7 +1,7 @@
 """Best-first search through every position that can be reached: the source of all proofs.
 
 Positions are stored and compared whole, so no hash collision can hide one. The search leaves out
-only what docs/solver.md shows to be safe: the order of the columns, and in Needle the
+only what the manual shows to be safe: the order of the columns and of the cells, and the
 alternatives to a foundation move that cannot hurt.
 """
 
@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.search import heap
-from solitaire_agents.search.beam import kernel
-from solitaire_env.cards import CARDS, NO_CARD, first_card, only
-from solitaire_env.engine import history, needle
-from solitaire_env.engine import moves as rules
+from solitaire_agents.search.compiled import heap, kernel
+from solitaire_env.cards import CARDS, NO_CARD
+from solitaire_env.engine import history
+from solitaire_env.engine.card_sets import count_cards, first_card, only
+from solitaire_env.engine.layouts import set_out
+from solitaire_env.engine.moves import find_legal_moves, play
 from solitaire_env.engine.position import (
     COLUMN_FLOOR,
-    FOUNDATION,
     KEY_WORDS,
     POSITION,
     RESERVE_FLOOR,
@@ -29,7 +29,8 @@ from solitaire_env.engine.position import (
     support,
     top_card,
 )
-from solitaire_env.games.game import MOVE_LIMIT
+from solitaire_env.engine.rewards import progress as progress_of
+from solitaire_env.engine.rules import MOST_MOVES, MOST_TARGETS, MOVE_LIMIT, NO_PILE, Rules
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 
 SEARCHING, WON, EXHAUSTED, UNDECIDED = range(4)
@@ -50,55 +51,65 @@ PROGRESS = np.dtype(
         *((name, np.int64) for name in ("status", "stored", "indexed", "waiting", "too_long")),
         ("position", POSITION),
         ("child", POSITION),
-        ("moves", np.int64, (rules.MOST_TARGETS,)),
+        ("moves", np.int64, (MOST_TARGETS,)),
         ("above", np.uint8, (GONE + 1,)),
     ],
     align=True,
 )
 BYTES_PER_POSITION = NODE.itemsize + 8 + 16  # with its entries in the queue and in the index
 
-_MOST_CHILDREN = 128
 _INDEX_BITS = 32
 _PROGRESS_WEIGHT = 2600  # one card's progress is worth fifty moves
+_CELL_WEIGHT = 20  # and a card in a cell costs this many
 
 
 class Search(NamedTuple):
-    progress: Any  # an array of one record
+    rules: Any  # these two are arrays of one record
+    progress: Any
     nodes: Any
     queue: Any
     index: Any  # open-addressed, by key; a cell holds a node's number plus one
 
 
-def new_search(roots: Any, capacity: int) -> Search:
-    """A search from `roots[0]`, whose memory is touched only as it fills."""
-    size = capacity + _MOST_CHILDREN
-    search = Search(np.zeros(1, PROGRESS), np.zeros(size, NODE), np.zeros(size, np.int64), None)
-    search.progress["position"] = search.progress["child"] = roots[0]
-    return with_room(search, 1)
+def new_search(rules: Any, table: Any, capacity: int) -> Search:
+    """A search from a valid table of cards, whose memory is touched only as it fills."""
+    size = capacity + 1 + MOST_MOVES
+    search = Search(
+        rules, np.zeros(1, PROGRESS), np.zeros(size, NODE), np.zeros(size, np.int64), None
+    )
+    search = with_room(search, 1)
+    _begin(search, table)
+    return search
 
 
 def with_room(search: Search, positions: int) -> Search:
     """The same search, with an index for this many positions."""
     search.progress["indexed"] = 0
-    cells = 1 << (2 * (positions + _MOST_CHILDREN)).bit_length()
+    cells = 1 << (2 * (positions + MOST_MOVES)).bit_length()
     return search._replace(index=np.zeros(cells, np.int32))
 
 
-def winning_line(search: Search, roots: Any) -> list[int]:
-    steps, node = [], search.progress["stored"][0] - 1
-    while node:
-        steps.append((search.nodes["card"][node], search.nodes["onto"][node]))
-        node = search.nodes["parent"][node]
-    position = roots[:1].copy()
-    return [_replay(position, int(card), int(onto)) for card, onto in reversed(steps)]
+def winning_line(search: Search, table: Any) -> list[int]:
+    actions = np.empty(search.nodes["depth"][search.progress["stored"][0] - 1], np.int64)
+    _replay(search, table, actions)
+    return actions.tolist()  # type: ignore[no-any-return]
+
+
+@kernel
+def _begin(search: Search, table: Any) -> None:
+    position, rules = search.progress[0].position, search.rules[0]
+    set_out(position, rules, table)
+    for card in range(CARDS):
+        pile = pile_of(position, card)
+        resting = support(rules, pile, card_below(position, card))
+        search.nodes[0].supports[card] = GONE if pile == rules.gone else resting
+    _store(search, position, as_int(0), as_int(0))
 
 
 @kernel
 def run(search: Search, limit: int, work: int) -> None:
     """Do about `work` steps, and stop early once more than `limit` positions are stored."""
     progress = search.progress[0]
-    if progress.stored == 0:
-        _store(search, progress.position, 0, NO_CARD, NO_CARD)
     for _ in range(work):
         if progress.status != SEARCHING or progress.stored > limit:
             return
@@ -113,70 +124,70 @@ def run(search: Search, limit: int, work: int) -> None:
 
 
 @helper
-def _expand(search: Search, node: int) -> None:
-    progress = search.progress[0]
-    position, moves = progress.position, progress.moves
-    _unpack(search.nodes[node].supports, position, progress.above)
-    rules.find_legal_moves(position, moves)
-    history.drop_spare_empty_columns(position, moves)
-    if rules.is_needle(position):
-        _prefer_safe_move(position, moves)
-    for target in range(rules.MOST_TARGETS):
-        cards = moves[target]
+def _expand(search: Search, parent: int) -> None:
+    progress, rules = search.progress[0], search.rules[0]
+    position, child, moves = progress.position, progress.child, progress.moves
+    _unpack(search.nodes[parent].supports, position, rules, progress.above)
+    find_legal_moves(position, rules, moves)
+    history.drop_spare_empty_columns(position, rules, moves)
+    if rules.foundation != NO_PILE:
+        _prefer_safe_move(position, rules, moves)
+    depth = min(search.nodes[parent].depth + 1, MOVE_LIMIT + 1)
+    for target in range(rules.targets):
+        cards, onto = moves[target], _support_in(position, rules, target)
         while cards and progress.status == SEARCHING:
             card = first_card(cards)
             cards &= cards - 1
-            onto = (
-                GONE
-                if target == FOUNDATION
-                else support(position, target, top_card(position, target))
-            )
             progress.child = position
-            rules.play(progress.child, card, target)
-            _store(search, progress.child, node, card, onto)
+            play(child, rules, card, target)
+            search.nodes[progress.stored] = search.nodes[parent]
+            node, left = search.nodes[progress.stored], position.in_play ^ child.in_play
+            node.card, node.onto, node.supports[card] = card, onto, onto
+            while left:
+                node.supports[first_card(left)] = GONE
+                left &= left - 1
+            _store(search, child, parent, depth)
 
 
 @helper
-def _prefer_safe_move(position: Position, moves: Any) -> None:
+def _support_in(position: Position, rules: Rules, target: int) -> int:
+    return GONE if target == rules.gone else support(rules, target, top_card(position, target))
+
+
+@helper
+def _prefer_safe_move(position: Position, rules: Rules, moves: Any) -> None:
     """If a card can go to its foundation and nothing will ever need to lie on it, do only that."""
-    cards = moves[FOUNDATION]
+    cards = moves[rules.foundation]
     while cards:
         card = first_card(cards)
         cards &= cards - 1
-        builders, needed = needle.LANDS_ON[card], False
-        while builders:
-            builder = first_card(builders)
-            builders &= builders - 1
-            needed |= pile_of(position, builder) != FOUNDATION
-        if not needed:
-            for target in range(rules.MOST_TARGETS):
-                moves[target] = only(card) if target == FOUNDATION else 0
+        if not rules.lands_on[card] & position.in_play:
+            for target in range(rules.targets):
+                moves[target] = only(card) if target == rules.foundation else 0
             return
 
 
 @large_helper
-def _store(search: Search, position: Position, parent: int, card: int, onto: int) -> None:
-    """Queue a position unless it is known."""
-    progress, index = search.progress[0], search.index
+def _store(search: Search, position: Position, parent: int, depth: int) -> None:
+    """Queue a position, whose supports are in the first spare node, unless it is known."""
+    progress, rules, index = search.progress[0], search.rules[0], search.index
     node = search.nodes[progress.stored]
-    for other in range(CARDS):
-        pile = pile_of(position, other)
-        resting = support(position, pile, card_below(position, other))
-        node.supports[other] = GONE if pile == FOUNDATION else resting
     cell = position.key & (len(index) - 1)
     while index[cell]:
         if _same(node.supports, search.nodes[index[cell] - 1].supports):
             return
         cell = (cell + 1) & (len(index) - 1)
-    depth = min(search.nodes[parent].depth + 1, MOVE_LIMIT + 1) if progress.stored else 0
     if is_won(position):
         if depth > MOVE_LIMIT:
             progress.too_long = True
             return
         progress.status = WON
-    node.parent, node.depth, node.card, node.onto = parent, depth, card, onto
+    node.parent, node.depth = parent, depth
     # The queue gives the most progress first, and of equals the newest.
-    merit = int(_PROGRESS_WEIGHT * (rules.progress(position) + 1)) - depth
+    in_cells = 0 if rules.cells == NO_PILE else count_cards(position.reserved)
+    merit = (
+        int(_PROGRESS_WEIGHT * (progress_of(position, rules) + 1)) - depth - _CELL_WEIGHT * in_cells
+    )
     heap.push(search.queue, progress.waiting, -(merit << _INDEX_BITS | progress.stored))
     progress.waiting += 1
     index[cell] = progress.indexed = progress.stored = progress.stored + 1
@@ -204,28 +215,36 @@ def _index_again(search: Search) -> None:
 
 
 @large_helper
-def _unpack(supports: Any, position: Position, above: Any) -> None:
+def _unpack(supports: Any, position: Position, rules: Rules, above: Any) -> None:
     for card in range(CARDS):
         above[card] = NO_CARD
     for card in range(CARDS):
         above[supports[card]] = card
-    clear(position)
+    clear(position, rules)
     columns = 0
     for bottom in range(CARDS):
         if supports[bottom] == COLUMN_FLOOR or supports[bottom] == RESERVE_FLOOR:
-            card, pile = bottom, columns if supports[bottom] == COLUMN_FLOOR else needle.RESERVE
+            card, pile = bottom, columns if supports[bottom] == COLUMN_FLOOR else rules.reserve
             columns += supports[bottom] == COLUMN_FLOOR
             while card != NO_CARD:
-                place(position, card, pile)
+                place(position, rules, card, pile)
                 card = as_int(above[card])
 
 
 @kernel
-def _replay(positions: Any, card: int, onto: int) -> int:
-    """Move `card` onto the support `onto` in the real order of the columns; return the action."""
-    position, target = positions[0], FOUNDATION
-    for pile in range(FOUNDATION - 1, -1, -1):
-        if support(position, pile, top_card(position, pile)) == onto:
-            target = pile
-    rules.play(position, card, target)
-    return card * rules.target_count(position) + target
+def _replay(search: Search, table: Any, actions: Any) -> None:
+    """Play the line to the last node in the real order of the columns, and write its actions."""
+    position, rules, node = (
+        search.progress[0].position,
+        search.rules[0],
+        search.progress[0].stored - 1,
+    )
+    for turn in range(len(actions) - 1, -1, -1):
+        actions[turn], node = node, as_int(search.nodes[node].parent)
+    set_out(position, rules, table)
+    for turn in range(len(actions)):
+        move, target = search.nodes[actions[turn]], as_int(0)
+        while _support_in(position, rules, target) != move.onto:
+            target += 1
+        play(position, rules, as_int(move.card), target)
+        actions[turn] = as_int(move.card) * rules.targets + target

@@ -1,4 +1,4 @@
 """The card-graph network, compiled for the CPU. It needs no torch.
 
-`training/graph.py` holds the same network in a few lines of torch; read that one first.
+`../module.py` holds the same network in a page of torch; read that one first.
 """

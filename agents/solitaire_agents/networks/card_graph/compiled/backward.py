@@ -7,7 +7,6 @@ from solitaire_agents.networks.card_graph.compiled import simd
 from solitaire_agents.networks.card_graph.compiled import tape as at
 from solitaire_agents.networks.card_graph.compiled.forward import movable_share
 from solitaire_agents.networks.card_graph.compiled.layers import (
-    ROW_BLOCK,
     add_row,
     add_source_gradient,
     add_weight_gradient,
@@ -15,7 +14,7 @@ from solitaire_agents.networks.card_graph.compiled.layers import (
     zero_rows,
 )
 from solitaire_agents.networks.card_graph.compiled.tape import Tape
-from solitaire_agents.networks.card_graph.layout import Weights
+from solitaire_agents.networks.card_graph.layout import ROW_BLOCK, Weights
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 
 
@@ -26,7 +25,6 @@ def backward(
     tape: Tape,
     page: int,
     scratch: Tape,
-    groups: int,
     d_logits: Any,
     d_value: float,
 ) -> None:
@@ -37,6 +35,7 @@ def backward(
     """
     cards, count, nodes = tape.cards[page], tape.card_count[page], tape.nodes[page]
     rounds, own_rows = len(transposed.rounds), tape.own_rows
+    groups, piles = tape.wiring.groups, tape.wiring.piles
     last, head, d_head = nodes[rounds], tape.head[page], scratch.head[0]
     d_nodes, d_heard = scratch.nodes[0, 0], scratch.nodes[0, 1]
     d_position, d_hidden, d_context = d_head[at.POSITION], d_head[at.VALUE], d_head[at.CONTEXT]
@@ -83,7 +82,7 @@ def backward(
         for first, stop, row, links, rows in (
             (0, layout.RANK_UP, 0, cards, count),
             (layout.RANK_UP, layout.OWN_PILE, at.GROUP_ROWS, tape.rank_links, groups),
-            (layout.OWN_PILE, layout.LINKS, at.PILE_ROWS, tape.pile_links, len(tape.pile_links)),
+            (layout.OWN_PILE, layout.LINKS, at.PILE_ROWS, tape.pile_links, piles),
         ):
             d_out = d_heard[row:]
             _product(d_matrices[first:stop], d_nodes, d_out, old, links, matrices[first:stop], rows)

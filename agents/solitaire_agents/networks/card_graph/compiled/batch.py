@@ -1,23 +1,23 @@
 """The compiled network over a batch of observations."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_agents.networks.card_graph.compiled.backward import backward
 from solitaire_agents.networks.card_graph.compiled.compiling import kernel
-from solitaire_agents.networks.card_graph.compiled.forward import forward, group_count
+from solitaire_agents.networks.card_graph.compiled.forward import forward
 from solitaire_agents.networks.card_graph.compiled.parts import run_in_parts
 from solitaire_agents.networks.card_graph.compiled.tape import Tape, carve, new_tape
-from solitaire_agents.networks.card_graph.layout import MATRICES, Weights
+from solitaire_agents.networks.card_graph.layout import MASKED, MATRICES, Weights, wiring_of
 from solitaire_env.cards import CARDS
-from solitaire_env.games.game import Game
 from solitaire_env.runtime.memory import Recycler, aligned_zeros
 from solitaire_env.runtime.sharing import claim, new_ledger
-from solitaire_env.spaces import observation_layout
 
-UNLISTED = -1e8  # the logit of the padding in a row of moves
+if TYPE_CHECKING:
+    from solitaire_env.games import Game
+
 _FEWEST_ROWS_PER_THREAD, _ROWS_PER_CLAIM = 16, 2
 
 
@@ -26,6 +26,13 @@ class Moves(NamedTuple):
 
     actions: NDArray[np.int16]
     counts: NDArray[np.int64]
+
+    def spread(self, listed: NDArray[Any], actions: int, elsewhere: Any) -> NDArray[Any]:
+        """A value for every action, from one for each of these moves."""
+        every = np.full((len(listed), actions), elsewhere, listed.dtype)
+        rows, moves = np.nonzero(np.arange(listed.shape[1]) < self.counts[:, None])
+        every[rows, self.actions[rows, moves]] = listed[rows, moves]
+        return every
 
 
 class Scores(NamedTuple):
@@ -47,7 +54,7 @@ class Pass:
 
     def __init__(
         self,
-        game: Game,
+        game: "Game",
         weights: Weights,
         observations: NDArray[Any],
         moves: Moves,
@@ -55,21 +62,14 @@ class Pass:
         memory: Recycler | None = None,
     ) -> None:
         rows, most_moves = moves.actions.shape
-        fields = observation_layout(game.name, "features").shape[1]
-        if observations.shape != (rows, CARDS * fields):
-            raise ValueError(
-                f"the network needs {game.title}'s 'features' observation, of shape "
-                f"{(rows, CARDS * fields)}, not {observations.shape}"
-            )
-        self._game, self._weights, self._moves = game, weights, moves
-        self._tables = np.require(observations, np.float32, ("C", "A", "W")).reshape(
-            rows, CARDS, fields
-        )
+        self._wiring, self._weights, self._moves = wiring_of(game), weights, moves
+        observations = np.require(observations, np.float32, ("C", "A", "W"))
+        self._tables = observations.reshape(rows, CARDS, len(game.features))
         self._threads = max(min(threads, rows // _FEWEST_ROWS_PER_THREAD), 1)
         if memory is None:
-            self._tape = new_tape(weights, game.code, self._threads, most_moves)
+            self._tape = new_tape(weights, self._wiring, self._threads, most_moves)
         else:
-            self._tape = new_tape(weights, game.code, rows, most_moves, memory.take)
+            self._tape = new_tape(weights, self._wiring, rows, most_moves, memory.take)
         self.scores = Scores(np.empty((rows, most_moves), np.float32), np.empty(rows, np.float32))
         arguments = (weights, self._tape, self._tables, *moves, *self.scores, memory is not None)
         ledger = new_ledger(self._threads)
@@ -83,13 +83,13 @@ class Pass:
                 **{name: getattr(self._weights, name).swapaxes(-1, -2) for name in MATRICES}
             )
         )
-        inputs = (self._tables, self._moves.counts, d_logits, d_values)
+        inputs = (self._moves.counts, d_logits, d_values)
         arguments = [
             (
                 transposed,
                 Weights(*carve(own_sum, shapes)),
                 self._tape,
-                new_tape(self._weights, self._game.code, 1, d_logits.shape[1]),
+                new_tape(self._weights, self._wiring, 1, d_logits.shape[1]),
                 *inputs,
             )
             for own_sum in sums
@@ -151,7 +151,7 @@ def _forward_rows(
             page, listed = row if page_per_row else part, actions[row][: counts[row]]
             values[row] = forward(weights, tape, page, tables[row], listed, logits[row])
             for move in range(counts[row], logits.shape[1]):
-                logits[row, move] = UNLISTED
+                logits[row, move] = MASKED
 
 
 @kernel
@@ -160,7 +160,6 @@ def _backward_rows(
     gradient: Weights,
     tape: Tape,
     scratch: Tape,
-    tables: Any,
     counts: Any,
     d_logits: Any,
     d_values: Any,
@@ -168,5 +167,5 @@ def _backward_rows(
     stop: int,
 ) -> None:
     for row in range(start, stop):
-        listed, groups = d_logits[row][: counts[row]], group_count(tables[row])
-        backward(transposed, gradient, tape, row, scratch, groups, listed, d_values[row])
+        listed = d_logits[row][: counts[row]]
+        backward(transposed, gradient, tape, row, scratch, listed, d_values[row])

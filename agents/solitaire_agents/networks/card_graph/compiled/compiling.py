@@ -1,8 +1,8 @@
-"""The decorator for this folder's kernels, which are built from it and from the rules."""
+"""The decorator for this folder's kernels, which are built from it, the layout and the engine."""
 
 from pathlib import Path
 
-from solitaire_env.runtime.jit import CORE, kernel_decorator
+from solitaire_env.runtime.jit import kernel_decorator
 
-NETWORK = Path(__file__).parent
-kernel = kernel_decorator(CORE, NETWORK)
+NETWORK_SOURCES = Path(__file__).parent, Path(__file__).parents[1] / "layout.py"
+kernel = kernel_decorator(*NETWORK_SOURCES)

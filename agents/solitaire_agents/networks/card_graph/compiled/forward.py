@@ -6,7 +6,6 @@ from solitaire_agents.networks.card_graph import layout
 from solitaire_agents.networks.card_graph.compiled import simd
 from solitaire_agents.networks.card_graph.compiled import tape as at
 from solitaire_agents.networks.card_graph.compiled.layers import (
-    ROW_BLOCK,
     add_row,
     dot,
     keep_active,
@@ -17,14 +16,11 @@ from solitaire_agents.networks.card_graph.compiled.layers import (
     zero_spare_rows,
 )
 from solitaire_agents.networks.card_graph.compiled.tape import Tape
-from solitaire_agents.networks.card_graph.layout import Weights
-from solitaire_env.cards import CARDS, NO_CARD, RANKS, SUIT
-from solitaire_env.engine import features, needle, simple_simon
-from solitaire_env.engine.position import FOUNDATION
+from solitaire_agents.networks.card_graph.layout import ROW_BLOCK, Weights, Wiring
+from solitaire_env.cards import CARDS, NO_CARD, SUIT
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 
 _TOPS = CARDS + 1  # where the piles start in `Tape.row_of`
-_NEEDLE_FIELDS = len(features.NEEDLE_FIELDS)
 
 
 @large_helper
@@ -33,16 +29,14 @@ def forward(
 ) -> float:
     """Write a logit for each of `actions`, and return the value. `table` holds the features."""
     cards, nodes, head = tape.cards[page], tape.nodes[page], tape.head[page]
-    count = _read_cards(table, cards, tape.row_of[page], tape.inputs[page])
+    count = _read_cards(tape.wiring, table, cards, tape.row_of[page], tape.inputs[page])
     tape.card_count[page] = count
 
     _dense(
         nodes[0], tape.inputs[page], tape.own_rows, weights.embedding, weights.embedding_bias, count
     )
     for index in range(len(weights.rounds)):
-        _round(
-            weights, tape, index, cards, count, group_count(table), nodes[index], nodes[index + 1]
-        )
+        _round(weights, tape, index, cards, count, nodes[index], nodes[index + 1])
 
     last = nodes[len(weights.rounds)]
     set_row(last, at.NO_CARD_ROW, weights.no_card, len(weights.rounds))
@@ -58,7 +52,7 @@ def forward(
 
     moves, move_layer = tape.moves[page], tape.move_layer[page]
     choice_layer, move_count = tape.choice_layer[page], len(actions)
-    _read_moves(table, tape.row_of[page], actions, moves)
+    _read_moves(tape.wiring, table, tape.row_of[page], actions, moves)
     zero_spare_rows(move_layer, move_count)
     for move in range(move_count):
         set_row(move_layer, move, context, 0)
@@ -87,11 +81,10 @@ def _round(
     index: int,
     cards: Any,
     count: int,
-    groups: int,
     old: Any,
     new: Any,
 ) -> None:
-    matrices = weights.rounds[index]
+    matrices, groups = weights.rounds[index], tape.wiring.groups
     set_row(old, at.NO_CARD_ROW, weights.no_card, index)
     zero_rows(old, at.GROUP_ROWS, at.NODE_ROWS)
     for row in range(count):
@@ -105,7 +98,7 @@ def _round(
     rank_matrices = matrices[layout.RANK_UP : layout.OWN_PILE]
     linked_product(new[at.GROUP_ROWS :], old, tape.rank_links, rank_matrices, groups)
     pile_matrices = matrices[layout.OWN_PILE :]
-    linked_product(new[at.PILE_ROWS :], old, tape.pile_links, pile_matrices, len(tape.pile_links))
+    linked_product(new[at.PILE_ROWS :], old, tape.pile_links, pile_matrices, tape.wiring.piles)
     for row in range(count):
         set_row(new, row, new, as_int(cards[row, at.CARD_GROUP]))
         add_row(new, row, new, as_int(cards[row, at.CARD_PILE]), 1.0)
@@ -117,16 +110,6 @@ def _round(
             heard = simd.load(new, row, column)
             active = simd.where_greater(heard, simd.constant(0.0), heard)
             simd.store(new, row, column, simd.load(old, row, column) + active)
-
-
-@helper
-def _is_needle(table: Any) -> bool:
-    return as_int(table.shape[1]) == _NEEDLE_FIELDS
-
-
-@helper
-def group_count(table: Any) -> int:
-    return 2 * RANKS if _is_needle(table) else RANKS
 
 
 @helper
@@ -142,13 +125,13 @@ def _index(table: Any, card: int, field: int, highest: int) -> int:
 
 
 @large_helper
-def _read_cards(table: Any, cards: Any, row_of: Any, inputs: Any) -> int:
+def _read_cards(wiring: Wiring, table: Any, cards: Any, row_of: Any, inputs: Any) -> int:
     """Give each card in play a row, with its inputs and links. Returns how many there are."""
     for cell in range(len(row_of)):
         row_of[cell] = at.NO_CARD_ROW
     count = 0
     for card in range(CARDS):
-        if _index(table, card, features.PILE, FOUNDATION) != FOUNDATION:
+        if _index(table, card, layout.PILE_FIELD, wiring.piles) != wiring.piles:
             row_of[card] = count
             count += 1
     fields = table.shape[1] - layout.FIRST_INPUT
@@ -160,19 +143,19 @@ def _read_cards(table: Any, cards: Any, row_of: Any, inputs: Any) -> int:
             inputs[row, field] = table[card, layout.FIRST_INPUT + field]
         for field in range(fields, inputs.shape[1]):
             inputs[row, field] = 0
-        pile = _index(table, card, features.PILE, FOUNDATION)
-        above = _index(table, card, features.ABOVE, NO_CARD)
+        pile = _index(table, card, layout.PILE_FIELD, wiring.piles)
+        above = _index(table, card, layout.ABOVE_FIELD, NO_CARD)
         links = cards[row]
         links[layout.ITSELF] = row
-        links[layout.CARD_BELOW] = row_of[_index(table, card, features.BELOW, NO_CARD)]
+        links[layout.CARD_BELOW] = row_of[_index(table, card, layout.BELOW_FIELD, NO_CARD)]
         links[layout.CARD_ABOVE] = row_of[above]
         links[layout.SUIT_UP] = row_of[layout.NEXT_IN_SUIT[card]]
         links[layout.SUIT_DOWN] = row_of[layout.PREVIOUS_IN_SUIT[card]]
-        links[at.CARD_GROUP] = at.GROUP_ROWS + layout.GROUP_OF[as_int(_is_needle(table)), card]
+        links[at.CARD_GROUP] = at.GROUP_ROWS + wiring.group_of[card]
         links[at.CARD_PILE] = at.PILE_ROWS + pile
-        links[at.CARD_MOVABLE] = table[card, features.IS_MOVABLE] > 0
-        row_of[_TOPS + (pile if above == NO_CARD else FOUNDATION)] = card
-    row_of[_TOPS + FOUNDATION] = NO_CARD
+        links[at.CARD_MOVABLE] = table[card, layout.MOVABLE_FIELD] > 0
+        is_top = (above == NO_CARD) & (pile < wiring.stacks)
+        row_of[_TOPS + pile if is_top else len(row_of) - 1] = card  # the last cell is a spare
     for row in range(count, padded_rows(count)):
         for field in range(inputs.shape[1]):
             inputs[row, field] = 0
@@ -180,18 +163,17 @@ def _read_cards(table: Any, cards: Any, row_of: Any, inputs: Any) -> int:
 
 
 @large_helper
-def _read_moves(table: Any, row_of: Any, actions: Any, moves: Any) -> None:
-    targets = needle.TARGETS if _is_needle(table) else simple_simon.TARGETS
+def _read_moves(wiring: Wiring, table: Any, row_of: Any, actions: Any, moves: Any) -> None:
     for move in range(len(actions)):
-        card, target = divmod(as_int(actions[move]), targets)
+        card, target = divmod(as_int(actions[move]), wiring.targets)
         top = as_int(row_of[_TOPS + target])
-        if _is_needle(table) and target >= needle.RESERVE:
-            kind = layout.TO_RESERVE if target == needle.RESERVE else layout.TO_FOUNDATION
+        if target >= wiring.columns:
+            kind = layout.TO_FOUNDATION if target == wiring.piles else layout.TO_RESERVE
         elif top == NO_CARD:
             kind = layout.EMPTY_COLUMN
         else:
             kind = layout.SAME_SUIT if SUIT[top] == SUIT[card] else layout.OTHER_SUIT
         moves[move, layout.MOVED] = row_of[card]
         moves[move, layout.LANDED_ON] = row_of[top]
-        moves[move, layout.UNCOVERED] = row_of[_index(table, card, features.BELOW, NO_CARD)]
+        moves[move, layout.UNCOVERED] = row_of[_index(table, card, layout.BELOW_FIELD, NO_CARD)]
         moves[move, at.MOVE_KIND] = kind

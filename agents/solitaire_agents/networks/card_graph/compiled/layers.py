@@ -9,7 +9,6 @@ from typing import Any
 
 from solitaire_agents.networks.card_graph.compiled.simd import (
     LANES,
-    WIDTH_STEP,
     constant,
     load,
     multiply_add,
@@ -18,14 +17,8 @@ from solitaire_agents.networks.card_graph.compiled.simd import (
     total,
     where_greater,
 )
+from solitaire_agents.networks.card_graph.layout import ROW_BLOCK, WIDTH_STEP, round_up
 from solitaire_env.runtime.jit import as_int, helper, large_helper
-
-ROW_BLOCK = 4
-
-
-def round_up(rows: int) -> int:
-    return -(-rows // ROW_BLOCK) * ROW_BLOCK
-
 
 padded_rows = helper(round_up)
 

@@ -1,7 +1,8 @@
 """Blocks of floats that stay in vector registers.
 
 LLVM maps a block onto whatever vectors the processor has. Every operation here is exactly rounded,
-and no sum's order depends on the size of a block, so the network gives the same bits everywhere.
+and no sum's order depends on the size of a block, so the network gives the same bits on every
+processor that has a fused multiply-add. On one that has none, the last bits differ.
 """
 
 import operator
@@ -13,9 +14,9 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from solitaire_agents.networks.card_graph.layout import WIDTH_STEP
 from solitaire_env.runtime.jit import intrinsic
 
-WIDTH_STEP = 32  # every layer's width is a multiple of this
 # A product keeps five blocks in registers. Without AVX-512 only half-size ones fit.
 LANES = WIDTH_STEP if "+avx512f" in get_host_cpu_features() else WIDTH_STEP // 2
 
@@ -100,7 +101,7 @@ def constant(_context: Any, _value: Any) -> Any:
 def multiply_add(_context: Any, _left: Any, _right: Any, _addend: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
-        fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fma.v{LANES}f32")
+        fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
         return builder.call(fused, args)
 
     return _BLOCK(_BLOCK, _BLOCK, _BLOCK), generate

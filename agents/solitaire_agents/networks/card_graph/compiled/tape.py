@@ -6,15 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.networks.card_graph.compiled.layers import ROW_BLOCK, round_up
 from solitaire_agents.networks.card_graph.layout import (
-    GROUP_LINKS,
     NO_GROUP,
     RANK_UP,
+    ROW_BLOCK,
     Weights,
+    Wiring,
+    round_up,
 )
 from solitaire_env.cards import CARDS, NO_CARD
-from solitaire_env.engine.position import PILES
+from solitaire_env.engine.rules import MOST_PILES, MOST_TARGETS
 from solitaire_env.runtime.memory import aligned_zeros
 
 # The rows of a table of nodes: the cards in play, packed from row 0, then no card, then the sums
@@ -23,12 +24,10 @@ from solitaire_env.runtime.memory import aligned_zeros
 NO_CARD_ROW = NO_CARD
 GROUP_ROWS = NO_CARD_ROW + 1
 PILE_ROWS = GROUP_ROWS + round_up(NO_GROUP + 1)
-NODE_ROWS = PILE_ROWS + round_up(PILES)
+NODE_ROWS = PILE_ROWS + round_up(MOST_PILES)
 ALL_CARDS_ROW, MOVABLE_CARDS_ROW = GROUP_ROWS, GROUP_ROWS + 1
 
 # Links that are the same for every position.
-RANK_LINKS = np.full((2, PILE_ROWS - GROUP_ROWS, 2), GROUP_ROWS + NO_GROUP, np.int16)
-RANK_LINKS[:, :NO_GROUP] = GROUP_ROWS + GROUP_LINKS
 PILE_LINKS = np.arange(PILE_ROWS, NODE_ROWS, dtype=np.int16)[:, None]
 POSITION_LINKS = np.array([[ALL_CARDS_ROW, MOVABLE_CARDS_ROW]] * ROW_BLOCK, np.int16)
 
@@ -52,6 +51,7 @@ class Tape(NamedTuple):
     move_layer: Any
     choice_layer: Any
     # With no axis of pages: constants, which Numba would take for a type of their own if global.
+    wiring: Wiring
     own_rows: Any
     rank_links: Any
     pile_links: Any
@@ -60,7 +60,7 @@ class Tape(NamedTuple):
 
 def new_tape(
     weights: Weights,
-    game_code: int,
+    wiring: Wiring,
     pages: int,
     most_moves: int,
     allocate: Callable[[tuple[int, ...], np.dtype[Any]], Any] = aligned_zeros,
@@ -76,13 +76,16 @@ def new_tape(
         "choice_layer": (pages, moves, width),
     }
     block = allocate((sum(map(math.prod, shapes.values())),), np.dtype(np.float32))
+    rank_links = np.full((PILE_ROWS - GROUP_ROWS, 2), GROUP_ROWS + NO_GROUP, np.int16)
+    rank_links[:NO_GROUP] = GROUP_ROWS + wiring.group_links
     return Tape(
         card_count=np.zeros(pages, np.int64),
         cards=np.zeros((pages, CARDS, CARD_COLUMNS), np.int16),
-        row_of=np.zeros((pages, CARDS + 1 + PILES + 1), np.int16),
+        row_of=np.zeros((pages, CARDS + 1 + MOST_TARGETS + 1), np.int16),
         moves=np.zeros((pages, moves, MOVE_COLUMNS), np.int16),
         own_rows=np.arange(max(moves, CARDS), dtype=np.int16)[:, None],
-        rank_links=RANK_LINKS[game_code],
+        wiring=wiring,
+        rank_links=rank_links,
         pile_links=PILE_LINKS,
         position_links=POSITION_LINKS,
         **dict(zip(shapes, carve(block, shapes.values()), strict=True)),

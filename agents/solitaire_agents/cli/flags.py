@@ -1,0 +1,32 @@
+"""The arguments and flags that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+AGENTS = "random, heuristic, pretrained, generalist, a run's folder, a weights file, or module:name"
+DEALS = "A set or a part of one (test, test:hard), a range (1-200), a comma list, or a file."
+
+Game = Annotated[str, Argument(metavar="GAME", help="A name that `games` lists, or a rules file.")]
+Agent = Annotated[str | None, Option(help=f"{AGENTS}.")]
+Network = Annotated[str | None, Option(metavar="MODULE:NAME", help="A network of your own.")]
+Beam = Annotated[int | None, Option(metavar="WIDTH", help="Search, guided by a trained agent.")]
+Sample = Annotated[bool, Option("--sample", help="Draw each move from the agent's probabilities.")]
+Seed = Annotated[int, Option(min=0, help="Seeds the random agent, and --sample.")]
+Observation = Annotated[
+    str | None, Option(metavar="KIND", help="cards, grid or features. [default: the agent's]")
+]
+Prune = Annotated[
+    bool | None, Option("--prune/--no-prune", help="Mask repeats. [default: the agent's]")
+]
+Json = Annotated[Path | None, Option("--json", metavar="FILE", help="Write every game here.")]
+Board = Annotated[Path | None, Option(metavar="FILE", help="A position, as text.")]
+Threads = Annotated[int | None, Option(min=1, help="How many deals at once. [default: all cores]")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="A Ray cluster to use, or 'local'.")]
+
+
+def module_files(*names: str | None) -> list[Path]:
+    """Where each `module:name` would be, if it is in the current folder."""
+    modules = (name.partition(":")[0] for name in names if name and ":" in name)
+    return [Path(module.replace(".", "/") + ".py") for module in modules]

@@ -1,0 +1,163 @@
+"""The commands that judge agents and deals."""
+
+import functools
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Option
+
+from solitaire_agents.cli import flags, reports
+from solitaire_agents.files import check_outputs
+from solitaire_env.boards import read_board_file
+from solitaire_env.deals import read_deals
+from solitaire_env.errors import BadValueError, require
+from solitaire_env.files import write_atomically
+from solitaire_env.games import find_game
+from solitaire_env.runtime.threads import usable_cores
+
+
+def evaluate(
+    context: Context,
+    game: flags.Game,
+    agent: Annotated[str, Option(help=f"{flags.AGENTS}.")],
+    deals: Annotated[str, Option(help=flags.DEALS)] = "validation",
+    boards: Annotated[
+        list[Path] | None, Option(metavar="FILE ...", help="Play these in place of deals.")
+    ] = None,
+    beam: flags.Beam = None,
+    sample: flags.Sample = False,
+    seed: flags.Seed = 0,
+    observation: flags.Observation = None,
+    prune: flags.Prune = None,
+    network: flags.Network = None,
+    name: Annotated[
+        str | None, Option(help="What the result calls it. One name is one method.")
+    ] = None,
+    json: flags.Json = None,
+    ray: flags.Ray = None,
+) -> None:
+    """Let an agent play each deal once, and report how it did."""
+    from solitaire_agents.evaluation import evaluator
+
+    if context.args and not boards:
+        raise BadValueError(f"unexpected extra argument {context.args[0]!r}")
+    found, files = find_game(game), [*(boards or []), *map(Path, context.args)]
+    check_outputs([json], [game, agent, deals, *files, *flags.module_files(agent, network)])
+    result = evaluator.evaluate(
+        agent,
+        found,
+        deals=deals,
+        boards=[str(read_board_file(found, file)) for file in files] or None,
+        observation=observation,
+        prune=prune,
+        beam=beam,
+        sample=sample,
+        seed=seed,
+        name=name,
+        network=network,
+        progress=True,
+        ray=ray,
+    )
+    with reports.printed_after(reports.evaluation(result)):
+        if json:
+            result.save(json)
+
+
+def compare(
+    results: Annotated[list[Path], Argument(metavar="RESULT.json...", help="From eval --json.")],
+    markdown: Annotated[Path | None, Option(metavar="FILE", help="Write the tables here.")] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the win rates here.")] = None,
+) -> None:
+    """Replay the wins in result files, and compare them deal by deal."""
+    from solitaire_agents.evaluation import comparison
+    from solitaire_agents.evaluation.results import game_of
+
+    if plot:
+        require("plot", "matplotlib")
+    check_outputs([markdown, plot], results)
+    compared = comparison.compare(results)
+    with reports.printed_after(str(compared)):
+        if markdown:
+            write_atomically(markdown, compared.markdown())
+        if plot:
+            from solitaire_agents.evaluation.plots import plot_win_rates
+
+            bars = [(method.name, method.mean, method.ci95) for method in compared.methods]
+            plot_win_rates(plot, game_of(compared.results[0]).title, bars)
+
+
+def review(
+    result: Annotated[Path, Argument(metavar="RESULT.json", help="From eval --json.")],
+    agent: Annotated[
+        str | None, Option(help="A trained agent, whose opinions the page shows.")
+    ] = None,
+    network: flags.Network = None,
+    html: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a page to step through.")
+    ] = None,
+    json: Annotated[
+        Path | None, Option("--json", metavar="FILE", help="Write every loss here.")
+    ] = None,
+    positions: Annotated[
+        int, Option(help="The solver's budget for each position that it decides.")
+    ] = 300_000,
+    threads: flags.Threads = None,
+) -> None:
+    """Find the moves that lost the games of a result file."""
+    from solitaire_agents.evaluation.commentary import opinions_along
+    from solitaire_agents.evaluation.results import Evaluation, game_of
+    from solitaire_agents.evaluation.review import analysis, page
+    from solitaire_agents.policies.loading import as_policy, env_options
+    from solitaire_agents.policies.policy import Guide
+    from solitaire_agents.search.solver import Budget
+
+    check_outputs([html, json], [result, agent, *flags.module_files(agent, network)])
+    read, budget, commentator = Evaluation.load(result), Budget(positions=positions), None
+    if agent:
+        policy = as_policy(game_of(read), agent, read.prune, network)
+        observation, prune = env_options(policy, None, read.prune)
+        if not isinstance(policy, Guide):
+            raise BadValueError(
+                f"{agent} has no values to show: give a trained agent, or no --agent"
+            )
+        commentator = functools.partial(
+            opinions_along, policy, game_of(read), observation=observation, prune=prune
+        )
+    losses = analysis.review(read, budget, threads or usable_cores())
+    with reports.printed_after(reports.review(read, losses, positions)):
+        if json:
+            analysis.write_review(json, read, budget, losses)
+        if html:
+            page.write_page(html, read, losses, positions, commentator)
+
+
+def solve(
+    game: flags.Game,
+    deals: Annotated[str | None, Option(help=flags.DEALS)] = None,
+    board: flags.Board = None,
+    seconds: Annotated[
+        float | None, Option(metavar="PER_DEAL", help="The time budget. [default: 10]")
+    ] = None,
+    positions: Annotated[
+        int | None, Option(metavar="PER_DEAL", help="A budget that is the same on every machine.")
+    ] = None,
+    megabytes: Annotated[int, Option(metavar="PER_DEAL", help="The memory budget.")] = 1000,
+    threads: flags.Threads = None,
+    json: flags.Json = None,
+    ray: flags.Ray = None,
+) -> None:
+    """Find a win, or prove that there is none. With --json, a stopped run goes on when repeated."""
+    from solitaire_agents.evaluation import verdicts
+    from solitaire_agents.search.solver import Budget
+
+    found, budget = find_game(game), Budget(seconds, positions, megabytes)
+    check_outputs([json], [game, deals, board])
+    if deals is not None and board is None:
+        decisions = verdicts.solve_deals(
+            found, read_deals(found, deals), budget, json, threads, ray
+        )
+    elif board is not None and deals is None and ray is None:
+        decisions = verdicts.solve_board(read_board_file(found, board), budget, json)
+    else:
+        raise BadValueError("give either --deals or --board; --ray goes with --deals")
+    print(reports.decisions(decisions))

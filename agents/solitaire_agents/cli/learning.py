@@ -1,0 +1,97 @@
+"""The commands that make agents, and data to learn from."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from solitaire_agents.cli import flags
+from solitaire_env.games import find_game
+
+
+def train(
+    game: Annotated[
+        str, Argument(metavar="GAME", help="A name that `games` lists, a rules file, or mix.")
+    ],
+    config: Annotated[
+        str | None,
+        Option(metavar="FILE", help="A recipe, or a shipped one's name. [default: 3min]"),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Change a key of the recipe. Repeatable."),
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The run's folder. [default: runs/GAME]")
+    ] = None,
+    steps: Annotated[int | None, Option(help="Train until this many steps in all.")] = None,
+    minutes: Annotated[float | None, Option(help="Train until this many minutes in all.")] = None,
+    seed: Annotated[int | None, Option(help="Replaces the recipe's seed.")] = None,
+    init: Annotated[
+        str | None,
+        Option(metavar="AGENT", help="Start from pretrained, generalist, a run or a weights file."),
+    ] = None,
+    network: flags.Network = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
+) -> None:
+    """Train an agent with PPO."""
+    from solitaire_agents.networks.weights import MIX
+    from solitaire_agents.training import launch
+    from solitaire_agents.training.recipe import read_setting
+    from solitaire_agents.training.run import best_point
+
+    out = out or Path("runs", MIX if game == MIX else find_game(game).slug)
+    changes, own = (
+        dict(map(read_setting, settings or [])),
+        ["--network", network] if network else [],
+    )
+    try:
+        curve = launch.train(
+            game,
+            out,
+            config=config,
+            settings=changes,
+            steps=steps,
+            minutes=minutes,
+            seed=seed,
+            init=init,
+            resume=resume,
+            network=network,
+        ).curve
+    except (KeyboardInterrupt, SystemExit):
+        again = shlex.join(["train", game, "--out", str(out), *own, "--resume"])
+        print(f"Stopped. Go on with: solitaire-env {again}", file=sys.stderr)
+        raise
+    best = best_point(curve).validation_win_rate
+    print(f"Trained for {curve[-1].steps:,} steps. The best weights won {best:.1%} in validation.")
+    command = shlex.join(["eval", "GAME" if game == MIX else game, "--agent", str(out), *own])
+    print(f"Evaluate them with: solitaire-env {command}")
+
+
+def dataset(
+    game: flags.Game,
+    agent: Annotated[str, Option(help=f"solver, {flags.AGENTS}.")] = "solver",
+    episodes: Annotated[int, Option(min=1, help="How many games.")] = 1000,
+    dataset_id: Annotated[
+        str | None, Option("--id", help="Minari's name for it. [default: solitaire/GAME/games-v0]")
+    ] = None,
+    observation: Annotated[str, Option(metavar="KIND", help="What is stored.")] = "cards",
+    reward: Annotated[str, Option(help="score, win or shaped.")] = "score",
+    seed: Annotated[
+        int,
+        Option(
+            min=0,
+            max=2**62,
+            help="Episode i has the seed SEED + i. The solver skips deals that it loses.",
+        ),
+    ] = 0,
+) -> None:
+    """Write games on train deals as a Minari dataset."""
+    from solitaire_agents.integrations.minari_datasets import write_dataset
+
+    found = find_game(game)
+    name = dataset_id or f"solitaire/{found.slug}/games-v0"
+    folder = write_dataset(found, agent, episodes, name, observation, reward, seed)
+    print(f"Wrote {episodes:,} episodes to {folder}. Open them with minari.load_dataset({name!r}).")

@@ -1,0 +1,1 @@
+"""Why games were lost: the analysis, and the page that shows it."""

@@ -1,0 +1,112 @@
+"""A review as one HTML file. Every position is worked out here, so the page knows no rules."""
+
+import itertools
+import string
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from solitaire_agents.evaluation.commentary import Opinion
+from solitaire_agents.evaluation.replay import positions_along
+from solitaire_agents.evaluation.results import Evaluation, GameRecord, game_of, search_of, start_of
+from solitaire_agents.evaluation.review.analysis import KINDS, Loss
+from solitaire_agents.evaluation.rollouts import Start
+from solitaire_env.boards import Board
+from solitaire_env.cards import CARD_NAMES, RANKS
+from solitaire_env.files import write_atomically
+from solitaire_env.games import Game
+
+MOST_SHOWN = 300
+
+Commentator = Callable[[Start, Sequence[str]], list[Opinion]]
+
+_LETTERS = string.ascii_letters  # one for each card
+
+
+def write_page(
+    path: Path,
+    result: Evaluation,
+    losses: Sequence[Loss],
+    positions: int | None,
+    commentator: Commentator | None,
+) -> None:
+    game, counts = game_of(result), Counter(loss.kind for loss in losses)
+    # The kinds of loss take turns, so that each is shown. Wins fill what room is left.
+    turns = itertools.zip_longest(
+        *([loss for loss in losses if loss.kind == kind] for kind in KINDS)
+    )
+    wins = (Loss(record, "winnable") for record in result.games if record["won"])
+    chosen = itertools.islice(
+        itertools.chain(filter(None, itertools.chain(*turns)), wins), MOST_SHOWN
+    )
+    data = {
+        "cards": dict(zip(_LETTERS, CARD_NAMES, strict=True)),
+        "columns": game.columns,
+        "reserve": {"stack": "Reserve", "cells": "Cells"}.get(game.reserve),
+        "games": [_shown(game, loss, commentator) for loss in chosen],
+    }
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    page = templates.get_template("page.html").render(
+        title=game.title,
+        result=result,
+        search=search_of(result),
+        counts={"won": result.wins} | {kind: counts[kind] for kind in KINDS},
+        labels={"won": "won"} | KINDS,
+        positions=positions,
+        most_shown=MOST_SHOWN,
+        data=data,
+    )
+    write_atomically(path, page)
+
+
+def _shown(game: Game, loss: Loss, commentator: Commentator | None) -> dict[str, Any]:
+    record: GameRecord = loss.record
+    start, fatal = start_of(record), loss.fatal_move
+    moves = [game.move_names[game.move_to_action(move)] for move in record["moves"]]
+    shown = {
+        "deal": ""
+        if "board" in record
+        else str(record["deal"]),  # too large for JavaScript's numbers
+        "kind": "won" if record["won"] else loss.kind,
+        "verdict": loss.verdict,
+        "fatal": fatal,
+        "played": _line(game, start, moves, 0, commentator),
+    }
+    if fatal is not None and loss.better is not None:
+        shown["better"] = _line(game, start, moves[:fatal] + loss.better, fatal, commentator)
+    return shown
+
+
+def _line(
+    game: Game, start: Start, moves: list[str], skipped: int, commentator: Commentator | None
+) -> dict[str, Any]:
+    """The moves after the first `skipped`, the positions around them, and the agent's opinions."""
+    opinions = commentator(start, moves)[skipped:] if commentator else []
+    return {
+        "moves": moves[skipped:],
+        "frames": [
+            _frame(Board.of(game, one)) for one in positions_along(game, start, moves)[skipped:]
+        ],
+        "values": [round(opinion.value, 2) for opinion in opinions],
+        "likeliest": [
+            " ".join(f"{move}:{share:.0%}" for move, share in opinion.likeliest)
+            for opinion in opinions
+        ],
+    }
+
+
+def _frame(board: Board) -> str:
+    """The foundations' top cards, and then each pile, with commas between."""
+    tops = (
+        _LETTERS[suit * RANKS + count - 1] if count else "-"
+        for suit, count in enumerate(board.foundations)
+    )
+    return ",".join(
+        ["".join(tops), *("".join(_LETTERS[card] for card in pile) for pile in board.piles)]
+    )

@@ -1,0 +1,33 @@
+"""Tables of text, for the terminal and for Markdown. What users named stays text in both."""
+
+import re
+from typing import NamedTuple
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with no character that would steer a terminal."""
+    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text)
+
+
+class Table(NamedTuple):
+    columns: list[str]
+    rows: list[list[str]]
+
+    def markdown(self) -> str:
+        rule = ["---", *["---:"] * (len(self.columns) - 1)]
+        cells = [list(map(_escaped, row)) for row in self.rows]
+        return "".join(f"| {' | '.join(row)} |\n" for row in (self.columns, rule, *cells))
+
+    def __str__(self) -> str:
+        """In plain columns, never cut to the width of the terminal."""
+        rows = [list(map(printable, row)) for row in self.rows]
+        widths = [max(map(len, cells)) for cells in zip(self.columns, *rows, strict=True)]
+        return "".join(
+            "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) + "\n"
+            for first, *rest in (self.columns, ["-" * width for width in widths], *rows)
+        )
+
+
+def _escaped(cell: str) -> str:
+    marked = re.sub(r"[\\|*`\[\]]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(cell))
+    return marked.replace("&", "&amp;").replace("<", "&lt;")

@@ -1,0 +1,17 @@
+"""The card-graph network's weights before any training."""
+
+import math
+
+import torch
+from torch import nn
+
+from solitaire_agents.networks.card_graph.layout import MATRICES, Weights
+
+_GAINS = {"embedding": 1.4, "rounds": 0.5, "choice_out": 0.01, "value_out": 0.1, "no_card": 0.5}
+
+
+def add_parameters(module: nn.Module, shapes: Weights) -> None:
+    for name, shape in shapes._asdict().items():
+        inputs = shape[-3] * shape[-2] if name in MATRICES else shape[-1]
+        gain = _GAINS.get(name, 1.0 if name in MATRICES else 0.0)
+        module.register_parameter(name, nn.Parameter(torch.randn(shape) * gain / math.sqrt(inputs)))

@@ -1,0 +1,120 @@
+"""Running the compiled copy in place of a `CardGraph`, where that is known to change nothing.
+
+The copy is several times faster on the CPU. It is not used for a subclass, for a module that was
+changed after it was made, or when torch needs to see the operations. And before its first use it
+is compared with the class as that is written now, so an edit of module.py turns it off.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from solitaire_agents.networks.card_graph.compiled.batch import Pass, list_moves
+from solitaire_agents.networks.card_graph.layout import MASKED, Weights
+from solitaire_env import Simulator
+from solitaire_env.cards import CARDS
+from solitaire_env.errors import BadValueError
+from solitaire_env.games import Game
+from solitaire_env.runtime.memory import Recycler
+
+
+def check_inputs(game: Game, observations: Tensor, masks: Tensor) -> None:
+    wanted = (CARDS * len(game.features),), (game.actions,)
+    if not torch.jit.is_tracing() and (observations.shape[1:], masks.shape[1:]) != wanted:  # type: ignore[attr-defined,no-untyped-call]
+        raise BadValueError(
+            f"the network needs batches of {game.title}'s 'features' observation and of its masks, "
+            f"with rows of the shapes {wanted}, not {tuple(observations.shape), tuple(masks.shape)}"
+        )
+
+
+def applies(module: Any, stock: Any, observations: Tensor) -> bool:
+    is_watched = (
+        torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
+        or torch.compiler.is_compiling()
+        or torch._C._are_functorch_transforms_active()
+        or torch.is_autocast_enabled("cpu")
+    )
+    if is_watched or not module.compiled or observations.requires_grad:
+        return False
+    on_cpu = observations.is_cpu and module.rounds.is_cpu and module.rounds.dtype == torch.float32
+    return on_cpu and is_stock(module, stock)
+
+
+def is_stock(module: Any, stock: Any) -> bool:
+    """Whether the compiled copy computes what this module does."""
+    if type(module) is not stock or tuple(module._parameters) != Weights._fields or module._modules:
+        return False
+    methods = {name: value for name, value in vars(stock).items() if callable(value)}
+    if methods.keys() & vars(module).keys():
+        return False
+    return _copy_agrees(stock, tuple(methods.values()), len(module.rounds))
+
+
+@functools.cache
+def _copy_agrees(stock: Any, _methods: tuple[Any, ...], rounds: int) -> bool:
+    """Whether both forms give the same outputs and gradients, with random weights."""
+    with (
+        torch.random.fork_rng([]),
+        torch.inference_mode(False),
+        torch.enable_grad(),
+        torch.device("cpu"),
+    ):
+        torch.default_generator.manual_seed(0)
+        return all(
+            _agrees_on(stock(game, rounds).float(), game) for game in ("simple-simon", "freecell")
+        )
+
+
+def _agrees_on(module: Any, game: str) -> bool:
+    module.compiled, simulator = False, Simulator(game)
+    for parameter in module.parameters():
+        parameter.data += 0.02 * torch.randn_like(parameter)
+    positions = simulator.deal([1, 2, 3, 5])
+    for _ in range(2):  # the last allowed action fills a cell, or founds an Ace
+        last = -1 - simulator.masks(positions)[:, ::-1].argmax(axis=1)
+        following, _, ended = simulator.step(positions, last % module.game.actions)
+        positions = np.where(ended[:, None], positions, following)
+    observations = torch.from_numpy(simulator.observe(positions, "features"))
+    masks = torch.from_numpy(simulator.masks(positions))
+    results = []
+    for logits, values in module.forward(observations, masks), run(module, observations, masks):
+        outputs = torch.cat([logits[masks], values])
+        gradients = torch.autograd.grad(
+            outputs.sum(), [*module.parameters()], materialize_grads=True
+        )
+        results.append([logits[masks], values, *gradients])
+    return all((a - b).norm() <= 1e-3 * a.norm() for a, b in zip(*results, strict=True))
+
+
+def run(module: Any, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+    memory = vars(module).setdefault("_memory", Recycler()) if torch.is_grad_enabled() else None
+    weights = (getattr(module, name) for name in Weights._fields)
+    return _Compiled.apply(module, observations, masks, memory, *weights)  # type: ignore[no-any-return,no-untyped-call]
+
+
+class _Compiled(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        module: Any,
+        observations: Tensor,
+        masks: Tensor,
+        memory: Recycler | None,
+        *weights: Tensor,
+    ) -> tuple[Tensor, Tensor]:
+        arrays = Weights(*(weight.detach().contiguous().numpy() for weight in weights))
+        ctx.moves = list_moves(masks.numpy())
+        ctx.run = Pass(module.game, arrays, observations.numpy(), ctx.moves, module.threads, memory)
+        logits = ctx.moves.spread(ctx.run.scores.logits, masks.shape[1], MASKED)
+        return torch.from_numpy(logits), torch.from_numpy(ctx.run.scores.values)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, d_logits: Tensor, d_values: Tensor) -> tuple[Tensor | None, ...]:
+        listed = np.take_along_axis(d_logits.numpy(), ctx.moves.actions, axis=1)
+        gradient = ctx.run.gradient(*map(np.ascontiguousarray, (listed, d_values.numpy())))
+        return None, None, None, None, *map(torch.from_numpy, gradient)

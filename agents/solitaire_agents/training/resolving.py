@@ -1,0 +1,121 @@
+"""Turning a recipe into one that is whole: checked against its game, and needing no other file."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from solitaire_agents.networks.weights import MIX, read_any_weights, weights_path
+from solitaire_agents.training.recipe import EnvSection, Recipe
+from solitaire_env import SolitaireEnv
+from solitaire_env.boards import read_board, read_board_file
+from solitaire_env.deals import DEAL_SETS, read_deals
+from solitaire_env.errors import BadValueError, UserError
+from solitaire_env.games import Game, find_game, stored_game, stored_keys
+
+RANDOM = "random"  # in a mix, rules drawn at random
+_DEFAULT_MINUTES = 3.0
+
+
+def with_own_code(settings: dict[str, Any], own_network: bool, own_reward: bool) -> dict[str, Any]:
+    """The settings, marked for the user's own network or reward. The latter gets no win bonus."""
+    defaults = {"env.win_bonus": 0.0} if own_reward else {}
+    network = {"network.kind": "custom"} if own_network else {}
+    return defaults | settings | network | ({"env.reward": "custom"} if own_reward else {})
+
+
+def resolved(game: Game | None, recipe: Recipe) -> Recipe:
+    """`game` is None for a mix."""
+    if recipe.steps is None and recipe.minutes is None:
+        recipe = recipe.changed({"minutes": _DEFAULT_MINUTES})
+    recipe = _for_game(game, recipe) if game else _for_mix(recipe)
+    if recipe.init is not None:
+        recipe = _with_start(game, recipe)
+    if recipe.deepen and (recipe.init is None or recipe.network.kind != "card-graph"):
+        raise BadValueError(
+            "deepen adds rounds to the weights of a card-graph: give them with --init"
+        )
+    if recipe.network.kind in ("card-graph", "generalist") and recipe.env.observation != "features":
+        raise BadValueError("the card-graph network needs env.observation = 'features'")
+    return recipe
+
+
+def start_options(game: Game, env: EnvSection) -> dict[str, Any]:
+    """The env's own options for where games start."""
+    deals: Any = env.deals
+    if isinstance(deals, int):
+        deals = DEAL_SETS["train"][:deals]
+    elif deals != "train":
+        deals = read_deals(game, deals)
+    return {"deals": deals, "head_start": env.head_start, "boards": env.boards}
+
+
+def _for_game(game: Game, recipe: Recipe) -> Recipe:
+    if recipe.mix or recipe.network.kind == "generalist":
+        raise BadValueError(f"the recipe is for a mix of games: train {MIX}, not {game.name}")
+    if recipe.game is not None:
+        meant = stored_game(recipe.game, recipe.rules) if recipe.rules else find_game(recipe.game)
+        game.check_same(meant, "the recipe is for")
+    boards = recipe.env.boards and [
+        str(read_board(game, one) if "\n" in one else read_board_file(game, Path(one)))
+        for one in recipe.env.boards
+    ]
+    recipe = recipe.changed({"rules": None} | stored_keys(game) | {"env.boards": boards})
+    deals = _checked_starts(game, recipe.env)
+    is_file = isinstance(recipe.env.deals, str) and Path(recipe.env.deals[:255]).is_file()
+    return recipe.changed({"env.deals": deals}) if is_file and deals != "train" else recipe
+
+
+def _for_mix(recipe: Recipe) -> Recipe:
+    if recipe.mix is None or recipe.game not in (None, MIX):
+        raise BadValueError("a mix needs a recipe that lists its games, as mix.games")
+    if recipe.network.kind not in ("card-graph", "generalist") or recipe.env.reward == "custom":
+        raise BadValueError("a mix trains the generalist network, on the env's own rewards")
+    if recipe.env.boards or recipe.env.head_start not in (0, [0]):
+        raise BadValueError(
+            "a mix starts from whole deals: it takes no env.boards or env.head_start"
+        )
+    games: list[Any] = []
+    for given in recipe.mix.games:
+        if given != RANDOM:
+            _checked_starts(game := find_game(given), recipe.env)
+            given = stored_keys(game).get("rules", game.name)
+        games.append(given)
+    return recipe.changed({"game": MIX, "mix.games": games, "network.kind": "generalist"})
+
+
+def _checked_starts(game: Game, env: EnvSection) -> Sequence[int] | str:
+    try:
+        options = start_options(game, env)
+        SolitaireEnv(game, **options)
+    except UserError as error:
+        raise BadValueError(f"under [env]: {error}") from None
+    deals: Sequence[int] | str = options["deals"]
+    if not isinstance(deals, str) and min(deals) < DEAL_SETS["train"][0]:
+        warnings.warn(
+            f"env.deals has deals below {DEAL_SETS['train'][0]:,}, which are kept for evaluation: "
+            "figures on the deals that an agent trained on say little",
+            stacklevel=2,
+        )
+    return deals
+
+
+def _with_start(game: Game | None, recipe: Recipe) -> Recipe:
+    """The network and the observation are those of the weights that the run starts from."""
+    assert recipe.init is not None
+    start = read_any_weights(weights_path(game, recipe.init)).header
+    kind, settings = start.network.kind, {"env.observation": start.env.observation}
+    if recipe.network.kind == "custom":
+        return recipe.changed(settings)
+    if kind in ("card-graph", "generalist"):
+        kind = "card-graph" if game else "generalist"
+    elif game is None:
+        raise BadValueError(
+            f"a mix cannot start from {recipe.init}, which is no card-graph network"
+        )
+    network = {
+        "kind": kind,
+        "rounds": start.network.rounds + recipe.deepen,
+        "width": start.network.width,
+    }
+    return recipe.changed({**settings, "network": network})

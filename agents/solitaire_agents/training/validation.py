@@ -1,0 +1,50 @@
+"""Playing `validation` deals during a run, within a share of its time."""
+
+from collections.abc import Mapping
+
+from solitaire_agents.evaluation.rollouts import play_games
+from solitaire_agents.policies.network_agents import NetworkAgent
+from solitaire_env.deals import DEAL_SETS
+from solitaire_env.games import Game
+
+# Of the time so far. The last validation, which decides the most, may use what the others left.
+_SHARE, _LAST_SHARE = 0.055, 0.09
+_FEWEST_DEALS, _FEWEST_LAST_DEALS = 100, 20
+_TRAINING_STEPS_PER_DEAL = 80  # what a deal is taken to cost, until that has been measured
+
+
+def win_rate(agents: Mapping[Game, NetworkAgent], deals: int) -> float:
+    """Greedy wins on the first `validation` deals, as the mean over the games."""
+    wins = 0
+    for game, agent in agents.items():
+        games = play_games(
+            agent, game, DEAL_SETS["validation"][:deals], agent.observation, agent.prune, 0
+        )
+        wins += sum(played.ending == "won" for played in games)
+    return wins / (deals * len(agents))
+
+
+class Allowance:
+    """How many deals a validation may play, in a run whose budget is time."""
+
+    def __init__(self, wanted: int, games: int, seconds_before: float) -> None:
+        self._wanted, self._games = wanted, games
+        self._spent = _SHARE * seconds_before
+        self._seconds_per_deal: float | None = None
+
+    def deals(self, seconds: float, steps: int, is_last: bool) -> int:
+        """0 means that this validation is skipped, and its time saved for the next."""
+        cost = self._seconds_per_deal or _TRAINING_STEPS_PER_DEAL * self._games * seconds / max(
+            steps, 1
+        )
+        left = (_LAST_SHARE if is_last else _SHARE) * seconds - self._spent
+        deals = int(left / max(cost, 1e-9))
+        if is_last:
+            deals = max(deals, _FEWEST_LAST_DEALS)
+        elif deals < min(_FEWEST_DEALS, self._wanted):
+            deals = 0
+        return min(deals, self._wanted)
+
+    def spend(self, seconds: float, deals: int) -> None:
+        self._spent += seconds
+        self._seconds_per_deal = seconds / deals
