@@ -1,168 +1,164 @@
-"""Train and evaluate everything on the leaderboard, and write docs/leaderboard.md.
+"""Evaluate the shipped agents, and write docs/benchmark/leaderboard.md from the result files.
 
-Usage: leaderboard.py [GAME/RUN ...]; given runs, it only trains those. Runs and results are kept
-in runs/leaderboard and used again, so a stopped script goes on. From nothing it takes three hours.
+Usage: leaderboard.py [GAME ...]; given games, it only evaluates those. Results are kept in
+runs/leaderboard and used again, so a stopped script goes on. Delete them when an agent changes.
 """
 
-import statistics
+import json
 import sys
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
-
-from solitaire_agents import Evaluation, evaluate
-from solitaire_agents.evaluation.comparison import Table, results_table
-from solitaire_agents.evaluation.plots import save_figure
-from solitaire_agents.evaluation.results import read_result
-from solitaire_agents.files import write_atomically
-from solitaire_agents.networks.weights import PRETRAINED, Header, read_weights
-from solitaire_agents.training.launch import train
-from solitaire_agents.training.recipe import read_recipe
-from solitaire_agents.training.run import Run, read_curve
-from solitaire_env.games import GAMES, Game
+from solitaire_agents import Evaluation, evaluate, train
+from solitaire_agents.evaluation.comparison import results_table
+from solitaire_agents.evaluation.tables import Table
+from solitaire_agents.evaluation.verdicts import solve_deals
+from solitaire_agents.networks.weights import read_any_weights, weights_path
+from solitaire_agents.search.solver import Budget
+from solitaire_env.deals import known_deals
+from solitaire_env.files import write_atomically
+from solitaire_env.games import GAMES, Game, find_game
 
 ROOT = Path(__file__).parents[1]
 WORK = ROOT / "runs" / "leaderboard"
-SEEDS, BEAM = (0, 1, 2), 32
-BUDGET_COLUMNS = ["Trained with PPO", "Network", "Steps", "Minutes", "Hardware"]
-
-RANKED = {
-    "mlp": ("stock MLP PPO", read_recipe("mlp")),
-    "3min": ("3-minute recipe", read_recipe("3min")),
-    **{
-        f"20min-{seed}": (f"20-minute recipe, seed {seed}", read_recipe("20min").changed(seed=seed))
-        for seed in SEEDS
-    },
-}
-DRAWN = ("mlp", "3min", "20min-0")
-_SHORT = read_recipe("3min").changed(
-    steps=300_000, threads=1, validation={"times": 1, "deals": 2000}
-)
-VARIANTS = {
-    "short": ("The default: 4 rounds, width 32", _SHORT),
-    "short-unpruned": ("No pruning", _SHORT.changed(env={"prune": False})),
-    "short-score": ("Score reward, not shaped", _SHORT.changed(env={"reward": "score"})),
-    "short-mlp": (
-        "Stock MLP",
-        _SHORT.changed(**RANKED["mlp"][1].model_dump(include={"network", "ppo"})),
-    ),
-    "short-1-round": ("1 round", _SHORT.changed(network={"rounds": 1})),
-    "short-8-rounds": ("8 rounds", _SHORT.changed(network={"rounds": 8})),
-    "short-wide": ("Width 64", _SHORT.changed(network={"width": 64})),
-    "short-2-epochs": ("Two epochs a rollout, not one", _SHORT.changed(ppo={"n_epochs": 2})),
-    "short-adam": (
-        "Adam, not SOAP",
-        _SHORT.changed(ppo={"optimizer": "adam", "learning_rate": 1.5e-3}),
-    ),
-}
+OURS, OTHERS = list(GAMES.values())[:2], list(GAMES.values())[2:]
+HELD_OUT = [find_game(path) for path in sorted((ROOT / "benchmarks" / "held_out").glob("*.toml"))]
+FIRST, BEAM, CEILING_BUDGET = range(1, 1001), 32, Budget(positions=300_000)
 
 PAGE = f"""# Leaderboard
 
-`python benchmarks/leaderboard.py` writes this page. Every agent plays each of the 10,000 `test`
-deals once, and every win is replayed. *Greedy* is one network call a move, with no look-ahead and
-no restarts. *Beam {BEAM}* is [search](evaluation.md#beam-search), which scores up to {BEAM}
-positions a move. The last columns are shares of the [deals known to be winnable](solver.md), and
-of each [tier](../seeds/README.md). To set your own policy beside these, see
-[Evaluation](evaluation.md#comparing-results).
+`python benchmarks/leaderboard.py` writes this page. Every agent plays each deal once, and every win
+is replayed. *Greedy* is one network call a move, with no look-ahead or restarts. *Sampled* draws
+each move. *Beam {BEAM}* is [search](../guides/search.md#beam-search), which scores up to {BEAM}
+positions a move. To set your own policy beside these, see
+[Evaluation](../guides/evaluation.md#comparing-results).
 
-Minutes are by the wall clock, so the steps that fit in them depend on the hardware. Simple Simon's
-pretrained agent had [two runs](training.md#recipes): 15 million steps with five rounds on an AMD
-EPYC, and the rest with eight. The first of those, and Needle's, shared a core with other work.
+Our two games are played on all 10,000 `test` deals. The last columns are shares of the
+[deals known to be winnable, and of each tier](deals.md). The rows without
+[pruning](../guides/environments.md#pruning) are the fair ones for a method with the plain mask,
+and `sparse` for one that learns from [the game's own reward](../guides/own-reward.md).
 """
 
 
-def trained(game: Game, name: str) -> Run:
-    run = Run(WORK / game.name / name)
-    if not run.config.exists():
-        run.folder.mkdir(parents=True, exist_ok=True)
-        run.write_recipe((RANKED | VARIANTS)[name][1].changed(game=game.name))
-    if not run.best.exists() or len(read_curve(run.curve)) < run.read_recipe().validation.times:
-        train(game, run.folder, resume=True)
-    return run
-
-
-def result(game: Game, label: str, agent: str | Path, **options: object) -> Evaluation:
-    path = WORK / game.name / f"{label} {options.get('beam', 'greedy')}.json"
+def result(game: Game, agent: str, deals: Any = "test", **options: Any) -> Evaluation:
+    options = {"prune": True} | options
+    path = WORK / game.name / f"{'-'.join(map(str, [agent, *sum(options.items(), ())]))}.json"
     if not path.exists():
-        evaluate(agent, game.name, deals="test", name=label, progress=True, **options).save(path)
-    return read_result(path)
+        source = trained(game, agent) if agent in ("sparse", "specialist") else agent
+        evaluate(source, game, deals=deals, name=agent, progress=True, **options).save(path)
+    return Evaluation.load(path)
 
 
-def budget(label: str, header: Header) -> list[str]:
-    network = f"{header.network.kind}, {header.network.rounds} x {header.network.width}"
+def trained(game: Game, agent: str) -> Path:
+    """A million steps of the recipe `sparse`, or of the default one."""
+    folder, config = WORK / game.name / agent, "sparse" if agent == "sparse" else "3min"
+    if not (folder / "best.safetensors").exists():
+        train(
+            game,
+            folder,
+            config=config,
+            steps=10**6,
+            settings={"threads": 1},
+            resume=folder.exists(),
+        )
+    return folder
+
+
+def our_section(game: Game) -> str:
+    results = [result(game, agent) for agent in ("random", "heuristic", "generalist")]
+    results += [result(game, "sparse")] if game.foundation == "suit" else []
+    results += [
+        result(game, "pretrained", prune=False),
+        result(game, "pretrained", prune=False, sample=True),
+        result(game, "pretrained", sample=True),
+        result(game, "pretrained"),
+        result(game, "pretrained", beam=BEAM),
+    ]
+    table = results_table(results)
+    rows = [[one.agent, *row[1:]] for one, row in zip(results, table.rows, strict=True)]
+    return f"## {game.title}\n\n{Table(table.columns, rows).markdown()}"
+
+
+def rate(game: Game, agent: str, deals: Any = FIRST, **options: Any) -> str:
+    return f"{result(game, agent, deals, **options).win_rate:.1%}"
+
+
+def ceiling(verdicts: list[str]) -> str:
+    counts = Counter(verdicts)
+    low, high = counts["winnable"], counts["winnable"] + counts["unknown"]
+    return " to ".join(f"{count / len(verdicts):.1%}" for count in sorted({low, high}))
+
+
+def other_row(game: Game) -> list[str]:
+    rates = [rate(game, "heuristic"), rate(game, "generalist"), rate(game, "pretrained", "test")]
+    winnable = ceiling([known_deals(game)[deal].verdict for deal in FIRST])
+    return [game.title, *rates, winnable]
+
+
+def held_out_row(game: Game) -> list[str]:
+    path = WORK / game.name / "verdicts.json"
+    if not path.exists():
+        solve_deals(game, FIRST, CEILING_BUDGET, path)
+    verdicts = [one["verdict"] for one in json.loads(path.read_text())["games"]]
+    return [
+        game.title,
+        *(rate(game, agent) for agent in ("heuristic", "generalist")),
+        ceiling(verdicts),
+    ]
+
+
+def training_row(label: str, game: Game | None, agent: str) -> list[str]:
+    header = read_any_weights(weights_path(game, agent)).header
     steps, seconds = header.total_training()
-    return [label, network, f"{steps:,}", f"{seconds / 60:.1f}", header.hardware]
+    shape = f"{header.network.rounds} x {header.network.width}"
+    return [label, shape, f"{steps:,}", f"{seconds / 60:.0f}", header.hardware]
 
 
-def game_section(game: Game) -> str:
-    runs = {label: trained(game, name) for name, (label, _) in RANKED.items()}
-    results = [
-        result(game, "random", "random", prune=True),
-        result(game, "heuristic", "heuristic"),
-        *(result(game, label, run.folder) for label, run in runs.items()),
-        result(game, "pretrained", "pretrained"),
-        result(game, "pretrained", "pretrained", beam=BEAM),
-    ]
-    mean = statistics.mean(one.win_rate for one in results if one.agent.startswith("20-minute"))
-    budgets = [budget(label, read_weights(game, run.latest).header) for label, run in runs.items()]
-    budgets.append(budget("pretrained", read_weights(game, "pretrained").header))
-    return (
-        f"## {game.title}\n\n{results_table(results).markdown()}\n"
-        f"The 20-minute recipe's mean over its seeds is {mean:.2%}.\n\n"
-        f"{Table(BUDGET_COLUMNS, budgets).markdown()}"
+def page() -> str:
+    others = Table(
+        ["Game", "heuristic", "generalist", "pretrained", "Can be won"], [*map(other_row, OTHERS)]
     )
-
-
-def what_matters() -> str:
-    rows = [
-        [
-            label,
-            *(
-                f"{read_curve(trained(g, name).curve)[-1].validation_win_rate:.1%}"
-                for g in GAMES.values()
-            ),
-        ]
-        for name, (label, _) in VARIANTS.items()
-    ]
-    return (
-        f"## What matters\n\nOne change at a time to the default recipe, each trained for "
-        f"{_SHORT.steps:,} steps with one seed,\n"
-        "and played greedily on the 2,000 `validation` deals. Larger networks and a second epoch\n"
-        "take more time for those steps.\n\n"
-        f"{Table(['Recipe', *(game.title for game in GAMES.values())], rows).markdown()}"
+    held_out = Table(
+        ["Game", "heuristic", "generalist", "Can be won"], [*map(held_out_row, HELD_OUT)]
     )
+    agents = [training_row(game.title, game, "pretrained") for game in GAMES.values()]
+    agents.append(training_row("The generalist", None, "generalist"))
+    training = Table(["Agent", "Rounds x width", "Steps", "Minutes", "Hardware"], agents)
+    return f"""{PAGE}
+{"".join(our_section(game) + chr(10) for game in OURS)}## The other games
 
+Greedy, with pruning. `pretrained` plays all 10,000 `test` deals; the other columns are of the first
+1,000. *Can be won* counts the solver's unknown deals as lost, and then as won.
 
-def joined_curves(files: list[Path]) -> list[tuple[int, float]]:
-    """Steps and win rates over runs of which each started from the end of the one before."""
-    points: list[tuple[int, float]] = []
-    for file in files:
-        earlier = points[-1][0] if points else 0
-        points += [(earlier + at.steps, at.validation_win_rate) for at in read_curve(file)]
-    return points
+{others.markdown()}
+## Games that the generalist never met
 
+The same, on the first 1,000 `test` deals of the games in `benchmarks/held_out/`, which took no part
+in its training or tuning. The solver had {CEILING_BUDGET.positions:,} positions a deal.
 
-def draw_curves(path: Path) -> None:
-    figure = Figure(figsize=(9, 3.8), layout="constrained")
-    for axes, game in zip(figure.subplots(1, 2, sharey=True), GAMES.values(), strict=True):
-        curves = {RANKED[name][0]: [trained(game, name).curve] for name in DRAWN}
-        curves["pretrained"] = sorted(PRETRAINED.glob(f"{game.name}-[0-9].csv"))
-        for label, files in curves.items():
-            axes.plot(*zip(*joined_curves(files), strict=True), ".-", label=label)
-        axes.set(title=game.title, xscale="log", xlabel="steps")
-        axes.xaxis.set_major_formatter(EngFormatter())
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.grid(alpha=0.3)
-    axes.legend(loc="center right", fontsize="small")
-    save_figure(path, figure)
+{held_out.markdown()}
+## How the shipped agents were trained
+
+All learned by PPO alone, from the shaped reward, with the
+[shipped recipes](../reference/recipes.md).
+The other games' agents started from the generalist, whose training is counted in theirs. Minutes
+are by the wall clock, on a core that other work shared at times.
+
+{training.markdown()}"""
 
 
 if __name__ == "__main__":
-    for wanted in map(Path, sys.argv[1:]):
-        trained(GAMES[wanted.parent.name], wanted.name)
+    for wanted in OURS + OTHERS + HELD_OUT:
+        if wanted.name in sys.argv[1:]:
+            print(
+                (
+                    our_section
+                    if wanted in OURS
+                    else other_row
+                    if wanted in OTHERS
+                    else held_out_row
+                )(wanted)
+            )
     if not sys.argv[1:]:
-        curves = "## Learning curves\n\n![Greedy wins on validation, by steps](images/curves.png)\n"
-        sections = [PAGE, *map(game_section, GAMES.values()), curves, what_matters()]
-        draw_curves(ROOT / "docs" / "images" / "curves.png")
-        write_atomically(ROOT / "docs" / "leaderboard.md", "\n".join(sections))
+        write_atomically(ROOT / "docs" / "benchmark" / "leaderboard.md", page())

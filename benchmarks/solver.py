@@ -1,4 +1,7 @@
-"""Our solver beside Freecell Solver, on Simple Simon deals 1 to 1,000. Needs `fc-solve`."""
+"""Our solver beside Freecell Solver. Usage: solver.py [FIRST_DEAL]
+
+It needs Debian's freecell-solver-bin. Simple Simon is played on 1,000 deals from the first.
+"""
 
 import json
 import resource
@@ -8,40 +11,51 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import gymnasium as gym
+from solitaire_env import Simulator
 
-DEALS = 1000
+FIRST = int(sys.argv[1]) if len(sys.argv) > 1 else 1
 FC_SOLVE = ["fc-solve", "--game", "simple_simon", "-l", "the-last-mohican", "-mi", "150000"]
+FC_RANGE = ["freecell-solver-range-parallel-solve", "1", "31999", "32000", "-l", "as"]
 
 
-def freecell_solver() -> int:
+def their_simple_simon() -> int:
     """It takes one board to a process."""
-    env, wins = gym.make("solitaire_env:SimpleSimon-v0").unwrapped, 0
-    for deal in range(1, DEALS + 1):
-        env.reset(options={"deal": deal})
-        done = subprocess.run(FC_SOLVE, input=env.board(), capture_output=True, text=True)
-        wins += "This game is solveable" in done.stdout
-    return wins
+    simulator = Simulator("simple-simon")
+    boards = simulator.boards(simulator.deal(range(FIRST, FIRST + 1000)))
+    outputs = (
+        subprocess.run(FC_SOLVE, input=one, capture_output=True, text=True) for one in boards
+    )
+    return sum("This game is solveable" in done.stdout for done in outputs)
 
 
-def ours(deals: int = DEALS) -> int:
+def their_freecell() -> int:
+    out = subprocess.run(FC_RANGE, capture_output=True, text=True, check=True).stdout
+    return 31999 - out.count("Unsolved") - out.count("Intractable")
+
+
+def ours(game: str, deals: str, *flags: str) -> int:
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "solved.json")
-        flags = ["--deals", f"1-{deals}", "--seconds", "0.1", "--json", out]
-        command = [sys.executable, "-m", "solitaire_agents", "solve", "simple-simon", *flags]
-        subprocess.run(command, check=True, capture_output=True)
-        return sum(game["verdict"] == "winnable" for game in json.loads(out.read_text())["games"])
+        command = [sys.executable, "-m", "solitaire_agents", "solve", game, "--deals", deals]
+        subprocess.run([*command, *flags, "--json", out], check=True, capture_output=True)
+        return sum(one["verdict"] == "winnable" for one in json.loads(out.read_text())["games"])
 
 
 def report(name: str, solve: Callable[[], int]) -> None:
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     wins = solve()
     seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    print(f"| {name} | {wins} | {seconds:.1f} s |", flush=True)
+    print(f"| {name} | {wins:,} | {seconds:.1f} s |", flush=True)
 
 
 if __name__ == "__main__":
-    ours(1)  # fills the compile cache
-    print("| Solver | Wins | CPU time, with start-up |\n|---|---:|---:|")
-    report("Freecell Solver", freecell_solver)
-    report("`solitaire-env solve --seconds 0.1`", ours)
+    ours("simple-simon", "1")  # fills the compile cache
+    print("| Deals and solver | Wins | CPU time, with start-up |\n|---|---:|---:|")
+    report("Simple Simon: Freecell Solver", their_simple_simon)
+    deals = f"{FIRST}-{FIRST + 999}"
+    report(
+        "Simple Simon: `solve --seconds 0.1`",
+        lambda: ours("simple-simon", deals, "--seconds", "0.1"),
+    )
+    report("FreeCell: Freecell Solver", their_freecell)
+    report("FreeCell: `solve`", lambda: ours("freecell", "1-31999"))

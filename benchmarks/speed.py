@@ -1,6 +1,6 @@
 """How fast everything is, as Markdown. Usage: speed.py [SECTION ...]
 
-Run it on an idle machine. The method is in docs/speed.md.
+Run it on an idle machine. The method is in the manual, under Speed.
 """
 
 import os
@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 import tracemalloc
 from collections.abc import Callable
 from typing import Any
@@ -16,12 +17,14 @@ from typing import Any
 import gymnasium as gym
 
 from replays import WARM_UP_STEPS, Replay, chooser, open_spiel_replay, single_replay, vector_replay
-from solitaire_agents.evaluation.comparison import Table
+from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.hardware import processor_name
+from solitaire_env import Simulator
 from solitaire_env.games import GAMES, Game
 
+OURS = [GAMES["simple-simon"], GAMES["needle"]]
 REPEATS = 5
-PAIRS = 9  # of replays, ours and then the baseline's
+PAIRS = 7  # of replays, ours and then the baseline's
 
 
 def paired(replay: Replay, baseline: Replay) -> tuple[float, float]:
@@ -32,8 +35,8 @@ def paired(replay: Replay, baseline: Replay) -> tuple[float, float]:
 
 
 def by_game(heading: str, rows: dict[str, Callable[[Game], str]]) -> Table:
-    cells = [[label, *map(measure, GAMES.values())] for label, measure in rows.items()]
-    return Table([heading, *(game.title for game in GAMES.values())], cells)
+    cells = [[label, *map(measure, OURS)] for label, measure in rows.items()]
+    return Table([heading, *(game.title for game in OURS)], cells)
 
 
 def stepping() -> list[Table]:
@@ -53,15 +56,40 @@ def stepping() -> list[Table]:
         return lambda game: shown(vector_replay(game.env_id, count, **options))
 
     rows = {"`gym.make`": single(), "`gym.make`, `prune=True`": single(prune=True)}
-    for count in (1, 16, 128, 1024, 8192, 65536):
+    for count in (1, 16, 128, 1024, 8192):
         rows[f"`make_vec`, {count:,}"] = vector(count)
     rows["`make_vec`, 1,024, `prune=True`"] = vector(1024, prune=True)
     for kind in ("grid", "features"):
         rows[f'`make_vec`, 1,024, `"{kind}"`'] = vector(1024, observation=kind)
+    rows["`make_vec`, 1,024, as in training"] = vector(
+        1024, observation="features", prune=True, reward="shaped"
+    )
     baselines = Table(
         ["Baseline", "Steps/s"], [[name, shown(replay)] for name, replay in others.items()]
     )
     return [baselines, by_game("Steps/s (times OpenSpiel)", rows)]
+
+
+def simulator() -> list[Table]:
+    def measure(call: Callable[[Simulator, Any, Any], Any]) -> Callable[[Game], str]:
+        def rate(game: Game) -> str:
+            rules, env = Simulator(game), gym.make_vec(game.env_id, 4096, autoreset_mode="SameStep")
+            choose, info = chooser(env), env.reset(seed=0)[1]
+            for _ in range(10):
+                positions, *_, info = env.step(choose(info))
+            actions = choose(info)
+            seconds = timeit.repeat(
+                lambda: call(rules, positions, actions), number=10, repeat=PAIRS
+            )
+            return f"{float(f'{10 * len(positions) / statistics.median(seconds):.3g}'):,.0f}"
+
+        return rate
+
+    rows = {
+        "`step`": measure(Simulator.step),
+        "`masks`": measure(lambda rules, positions, _: rules.masks(positions)),
+    }
+    return [by_game("Simulator, positions/s in batches of 4,096", rows)]
 
 
 def threads() -> list[Table]:
@@ -144,8 +172,8 @@ def training() -> list[Table]:
 if __name__ == "__main__":
     sections = {
         section.__name__: section
-        for section in (stepping, threads, memory, start_up, drawing, training)
+        for section in (stepping, simulator, threads, memory, start_up, drawing, training)
     }
     print(f"{processor_name()}, {os.cpu_count()} cores, Python {sys.version.split()[0]}\n")
     for name in sys.argv[1:] or sections:
-        print(*(table.markdown() for table in sections[name]()), sep="\n", flush=True)
+        print(*(table.markdown(escaped=False) for table in sections[name]()), sep="\n", flush=True)

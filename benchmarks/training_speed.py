@@ -8,17 +8,18 @@ from unittest import mock
 
 import torch
 
+from solitaire_agents.training.model import build_model
 from solitaire_agents.training.recipe import read_recipe
-from solitaire_agents.training.trainer import build_model
 from solitaire_env.games import Game
 
-ROLLOUTS, WARM_UP_ROLLOUTS = 8, 6
+ROLLOUTS, WARM_UP_ROLLOUTS = 4, 6
 
 
 def measure_training(game: Game, rounds: int, threads: int, repeats: int) -> tuple[float, float]:
     """Steps per second, and the share of the time spent outside the policy and its optimizer."""
-    recipe = read_recipe("3min").changed(network={"rounds": rounds})
+    recipe = read_recipe("3min").changed({"network.rounds": rounds})
     model, inside = build_model(game, recipe, threads), []
+    torch.set_num_threads(1)
     model.learn(WARM_UP_ROLLOUTS * recipe.rollout_size)
 
     def timed(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,11 +1,10 @@
 """Benchmark a policy of your own against the pretrained agent."""
 
-import subprocess
 import sys
 
 import numpy as np
 
-from solitaire_agents import evaluate
+from solitaire_agents import compare, evaluate
 
 
 def foundations_first(observations, masks):
@@ -16,7 +15,5 @@ def foundations_first(observations, masks):
 
 
 deals = sys.argv[1] if len(sys.argv) > 1 else "validation"
-evaluate(foundations_first, "needle", deals=deals, prune=True).save("mine.json")
-evaluate("pretrained", "needle", deals=deals).save("pretrained.json")
-compare = [sys.executable, "-m", "solitaire_agents", "compare", "mine.json", "pretrained.json"]
-subprocess.run(compare, check=True)
+mine = evaluate(foundations_first, "needle", deals=deals, prune=True)
+print(compare([mine, evaluate("pretrained", "needle", deals=deals)]))

@@ -1,7 +1,4 @@
-"""Masked PPO in one file, on the native vector env. Usage: cleanrl_ppo.py [STEPS]
-
-The network is a plain MLP, to keep the loop in view. It needs replacing to win many games.
-"""
+"""Masked PPO in one file, with `CardGraph` and the vector env. Usage: cleanrl_ppo.py [STEPS]"""
 
 import sys
 
@@ -10,11 +7,14 @@ import torch
 from torch import nn
 from torch.distributions import Categorical
 
-TOTAL_STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 200_000
+from solitaire_agents import CardGraph, evaluate
+
+TOTAL_STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 500_000
 ENVS, HORIZON, MINIBATCH = 128, 16, 256
 GAMMA, LAMBDA, CLIP, ENTROPY = 0.99, 0.9, 0.2, 0.01
 
 torch.manual_seed(0)
+torch.set_num_threads(1)
 envs = gym.make_vec(
     "solitaire_env:Needle-v0",
     ENVS,
@@ -23,16 +23,17 @@ envs = gym.make_vec(
     prune=True,
     autoreset_mode="SameStep",
 )
-inputs, outputs = envs.single_observation_space.shape[0], int(envs.single_action_space.n)
-network = nn.Sequential(
-    nn.LayerNorm(inputs), nn.Linear(inputs, 128), nn.Tanh(), nn.Linear(128, outputs + 1)
-)
-optimizer = torch.optim.Adam(network.parameters(), lr=5e-4)
+network = CardGraph("needle", rounds=2)
+optimizer = torch.optim.Adam(network.parameters(), lr=2e-3)
 
 
 def policy_and_value(observations, masks):
-    out = network(torch.as_tensor(observations))
-    return Categorical(logits=out[:, 1:].masked_fill(~masks, -1e8)), out[:, 0]
+    logits, values = network(torch.as_tensor(observations), torch.as_tensor(masks).bool())
+    return Categorical(logits=logits, validate_args=False), values
+
+
+def value(observations):
+    return network(torch.as_tensor(observations), torch.zeros(len(observations), 572).bool())[1]
 
 
 observations, info = envs.reset(seed=0)
@@ -46,14 +47,14 @@ for step in range(0, TOTAL_STEPS, ENVS * HORIZON):
             observations, rewards, terminated, truncated, info = envs.step(actions.numpy())
             rewards, done = torch.as_tensor(rewards).float(), terminated | truncated
             for slot in (truncated & ~terminated).nonzero()[0]:  # the game itself could go on
-                rewards[slot] += GAMMA * network(torch.as_tensor(info["final_obs"][slot]))[0]
+                rewards[slot] += GAMMA * value(info["final_obs"][slot][None])[0]
             illegal += info["illegal_action"].sum()
             scores += info["final_info"]["score"][done].tolist() if done.any() else []
             going = torch.as_tensor(~done)
             rollout.append((seen, masks, actions, policy.log_prob(actions), values, rewards, going))
         *batch, values, rewards, going = map(torch.stack, zip(*rollout, strict=True))
         advantages, ahead = torch.zeros_like(values), 0
-        next_values = torch.cat([values[1:], network(torch.as_tensor(observations))[None, :, 0]])
+        next_values = torch.cat([values[1:], value(observations)[None]])
         for t in reversed(range(HORIZON)):
             surprise = rewards[t] + GAMMA * going[t] * next_values[t] - values[t]
             advantages[t] = ahead = surprise + GAMMA * LAMBDA * going[t] * ahead
@@ -72,3 +73,4 @@ for step in range(0, TOTAL_STEPS, ENVS * HORIZON):
         optimizer.step()
     score = sum(scores) / max(len(scores), 1)
     print(f"{step + ENVS * HORIZON} steps, mean score {score:.2f}, {illegal} illegal actions")
+print(f"win rate {evaluate(network, 'needle', deals='10001-10500').win_rate:.1%}")

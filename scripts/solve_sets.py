@@ -11,13 +11,15 @@ from pathlib import Path
 
 from solitaire_agents.evaluation.intervals import wilson_interval
 from solitaire_agents.evaluation.verdicts import Decision, describe_verdicts, solve_deals
-from solitaire_agents.files import write_atomically
 from solitaire_agents.search.solver import Budget
 from solitaire_env.deals.sets import DEAL_SETS, SOLVED_SETS, VERDICT_FORMAT
-from solitaire_env.games.game import GAMES, Game, find_game
+from solitaire_env.files import write_atomically
+from solitaire_env.games import GAMES, Game, find_game
 
 ROOT = Path(__file__).parents[1]
-BUDGET = Budget(positions=3_000_000)
+# How many deals of each set, and the budget for each.
+SCOPES = dict.fromkeys(GAMES, (1000, Budget(positions=1_000_000)))
+SCOPES |= dict.fromkeys(("simple-simon", "needle"), (10_000, Budget(positions=3_000_000)))
 TIER_LIMITS = {"easy": 500, "medium": 10_000}  # the most positions that the solver needed
 
 
@@ -26,7 +28,8 @@ def solved(game: Game, name: str) -> list[Decision]:
     if saved.exists():
         print(f"Using {saved}; delete it to solve these deals again.")
         return json.loads(saved.read_text())["games"]
-    return solve_deals(game, DEAL_SETS[name], BUDGET, saved)
+    count, budget = SCOPES[game.name]
+    return solve_deals(game, DEAL_SETS[name][:count], budget, saved)
 
 
 def csv_row(decision: Decision) -> str:

@@ -1,6 +1,7 @@
 """Running a kernel on several threads at once."""
 
 import functools
+import itertools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -47,4 +48,26 @@ def run_together(
         wait(others)
         raise
     for other in () if all_done else others:
+        other.result()
+
+
+def run_in_parts(work: Callable[[int], None], parts: int) -> None:
+    """Call `work(part)` once for every part, on as many threads.
+
+    Whichever thread is free takes the next part, so on a busy machine this one does them all, and
+    never waits for a thread that has yet to be given a core.
+    """
+    claims = itertools.count()
+
+    def serve() -> None:
+        while (part := next(claims)) < parts:
+            work(part)
+
+    others = [thread_pool("parts", parts - 1).submit(serve) for _ in range(parts - 1)]
+    try:
+        serve()
+    finally:
+        started = [other for other in others if not other.cancel()]
+        wait(started)
+    for other in started:
         other.result()

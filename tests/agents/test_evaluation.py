@@ -1,21 +1,28 @@
+import errno
 import json
 import math
+import subprocess
+import sys
+import tracemalloc
+from unittest import mock
 
+import gymnasium as gym
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, settings
 
 import reference
-from solitaire_agents import evaluate, load_agent
+from solitaire_agents import Evaluation, evaluate, load_agent
 from solitaire_agents.evaluation import rollouts as playing
 from solitaire_agents.evaluation.intervals import mcnemar_p, paired_interval, wilson_interval
-from solitaire_agents.policies.weights import PRETRAINED
+from solitaire_agents.networks.weights import PRETRAINED
+from solitaire_agents.policies.sampling import SamplingAgent
 from solitaire_env import deal_numbers
-from solitaire_env.deals.lists import read_deals
-from solitaire_env.games.game import NEEDLE
-from support import DATA, assert_refused, cli, make, python
+from solitaire_env.files import read_text
+from solitaire_env.games import GAMES
+from support import COMMAND, DATA, assert_refused, cli, games, make, python
 
+NEEDLE = GAMES["needle"]
 DEALS = "10001-10100"
 
 
@@ -92,8 +99,9 @@ def test_a_policy_with_memory_keeps_its_rows(monkeypatch):
     monkeypatch.setattr(playing, "BATCH", 3)
     result = evaluate(recorder := Recorder(), "needle", deals="1-8")
     assert (result.observation, result.prune) == ("grid", True)
-    for game, recorded in zip(result.games, recorder.games, strict=True):
-        assert game["moves"] == recorded[: len(game["moves"])]
+    assert len(recorder.games) == 8
+    for game in result.games:
+        assert game["moves"] in [recorded[: len(game["moves"])] for recorded in recorder.games]
 
 
 def test_each_agent_beats_the_one_before(game):
@@ -172,7 +180,7 @@ def test_compare_pairs_the_shared_deals(result, tmp_path):
     assert f"| pretrained | mine:first | 10 | {won} | 0 |" in (tmp_path / "t.md").read_text()
     assert (tmp_path / "t.png").read_bytes().startswith(b"\x89PNG")
     cli("eval", "simple-simon", "--agent", "random", "--deals", "1", "--json", "c.json")
-    assert_refused(cli("compare", "a.json", "c.json"), "c.json is of simple-simon")
+    assert_refused(cli("compare", "a.json", "c.json"), "c.json is of simple-simon, not needle")
 
 
 @pytest.mark.parametrize(
@@ -205,22 +213,6 @@ def test_a_result_of_format_1_opens_and_a_truncated_one_is_named(tmp_path):
     assert_refused(cli("compare", tmp_path / "cut"), "truncated")
 
 
-@given(
-    st.lists(st.integers(1, 10**22), min_size=1, unique=True),
-    st.sampled_from(["\n", "\r\n", ", ", ";", "\t", "\u00a0", " # fine\n\n"]),
-    st.sampled_from(["", "deal\n", "My 20 best deals\n", "# 7\n"]),
-    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
-)
-def test_deal_files_as_people_save_them(tmp_path, deals, separator, title, encoding):
-    (tmp_path / "deals").write_bytes((title + separator.join(map(str, deals))).encode(encoding))
-    assert list(read_deals(NEEDLE, tmp_path / "deals")) == deals
-
-
-def test_deal_ranges():
-    assert read_deals(NEEDLE, "3 - 5, 9,4") == read_deals(NEEDLE, "3\u20135;9") == [3, 4, 5, 9]
-    assert read_deals(NEEDLE, "Test") == range(1, 10001)
-
-
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -237,6 +229,9 @@ def test_deal_ranges():
         (["--beam", "0"], "width must be"),
         (["--observation", "pixels"], "observation must be"),
         (["--json", "."], "cannot write"),
+        (["--sample", "--agent", "heuristic"], "sampling needs a trained agent"),
+        (["--network", "math:sqrt"], "a network goes with a run"),
+        (["stray.txt"], "extra argument 'stray.txt'"),
         (["--agent", "best"], "unknown agent"),
         (["--agent", "no_such_module:policy"], "cannot import"),
         (["--agent", "math:pi"], "cannot be called"),
@@ -246,3 +241,155 @@ def test_deal_ranges():
 )
 def test_a_mistake_gets_one_message(flags, message):
     assert_refused(cli("eval", "needle", "--agent", "random", *flags), message)
+
+
+def test_an_agent_refuses_another_games_arrays():
+    observation, info = make("needle", observation="features").reset(seed=0)
+    for agent in "heuristic", "pretrained":
+        with pytest.raises(ValueError, match="plays simple-simon"):
+            load_agent("simple-simon", agent)(observation, info["action_mask"])
+    with pytest.raises(ValueError, match="plays needle, not haystack"):
+        evaluate(load_agent("needle"), "haystack")
+
+
+def test_samples_depend_on_the_seed_and_the_deal_alone(monkeypatch):
+    def sampled(deals, seed):
+        return evaluate("pretrained", "needle", deals=deals, sample=True, seed=seed).games
+
+    together = sampled(range(10001, 10010), 1)
+    monkeypatch.setattr(playing, "BATCH", 2)
+    assert together == sampled(range(10009, 10000, -1), 1)[::-1] != sampled(range(10001, 10010), 2)
+
+
+class Digger:
+    """A guide of a user's own: not callable, and with no network."""
+
+    observation, prune = "cards", True
+
+    def logits_and_values(self, observations, masks):
+        piles = observations.reshape(-1, 52, 4)[..., 0]
+        values = (piles == 10).sum(axis=1) - 0.5 * (piles == 9).sum(axis=1)
+        targets = np.arange(masks.shape[1]) % 11
+        return np.broadcast_to(np.log([1.0] * 9 + [0.25, 3])[targets], masks.shape), values
+
+
+def test_samples_follow_the_probabilities():
+    agent = SamplingAgent(Digger())
+    masks = np.tile(np.isin(np.arange(572), [0, 9, 10]), (4000, 1))
+    counts = np.bincount(agent(np.zeros((4000, 208)), masks))[[0, 9, 10]]
+    assert counts / 4000 == pytest.approx(np.array([1, 0.25, 3]) / 4.25, abs=0.02)
+
+
+@pytest.mark.parametrize("reward", ["win", "custom"])
+def test_any_guide_leads_a_beam(reward):
+    guide, boards = Digger(), [reference.deal("needle", deal, 16).text() for deal in range(1, 21)]
+    guide.reward = reward
+    greedy, searched = (evaluate(guide, "needle", boards=boards, beam=beam) for beam in (None, 32))
+    assert searched.wins > greedy.wins
+
+
+def test_logits_and_values_agree_with_the_moves_played(game):
+    agent = load_agent(game)
+    observations, info = gym.make_vec(GAMES[game].env_id, 5, observation="features").reset(seed=0)
+    logits, values = agent.logits_and_values(observations, info["action_mask"])
+    assert (logits.dtype, values.dtype, values.shape) == (np.float32, np.float32, (5,))
+    assert np.array_equal(np.isneginf(logits), info["action_mask"] == 0)
+    assert np.array_equal(logits.argmax(axis=1), agent(observations, info["action_mask"]))
+
+
+def test_boards_are_played_named_and_replayed(scratch):
+    starts = [reference.deal("needle", deal, 20) for deal in (1, 2, 3)]
+    for index, start in enumerate(starts):
+        (scratch / f"{index}.txt").write_text(start.text())
+    flags = (
+        "--boards",
+        "0.txt",
+        "1.txt",
+        "--name",
+        "mine",
+        "--boards",
+        "2.txt",
+        "--json",
+        "r.json",
+    )
+    assert cli("eval", "needle", "--agent", "pretrained", *flags).code == 0
+    result = Evaluation.load("r.json")
+    assert (result.agent, result.wins) == ("mine", 3)
+    for start in starts:
+        [game] = (game for game in result.games if game["board"] == start.text())
+        assert reference.replays(start, game["moves"])
+
+
+@settings(max_examples=15)
+@given(games)
+def test_every_agent_plays_any_rules_and_the_result_opens_by_itself(tmp_path, game):
+    for agent, beam in ("random", None), ("heuristic", None), ("generalist", 2):
+        result = evaluate(agent, game, deals=[1, 2], beam=beam, prune=True)
+        assert "illegal_move" not in result.losses
+        result.save(tmp_path / "result")
+        assert Evaluation.load(tmp_path / "result") == result
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "eval needle --agent w.safetensors --json w.safetensors",
+        "eval needle --agent run --json run/best.safetensors",
+        "eval needle --agent random --deals deals.txt --json ./deals.txt",
+        "eval mine.toml --agent random --json mine.toml",
+        "eval needle --agent mine:policy --json mine.py",
+        "eval needle --agent random --boards b.txt --json b.txt",
+        "solve needle --board b.txt --json b.txt",
+        "watch needle --agent w.safetensors --deal 1 --gif w.safetensors",
+        "compare r.json --markdown r.json",
+        "compare r.json --markdown t.png --plot t.png",
+        "review r.json --json r.json",
+    ],
+)
+def test_no_command_overwrites_its_input(scratch, command):
+    (scratch / "run").mkdir()
+    for name in [
+        "w.safetensors",
+        "run/best.safetensors",
+        "deals.txt",
+        "mine.toml",
+        "mine.py",
+        "b.txt",
+        "r.json",
+    ]:
+        (scratch / name).write_text("columns = 8")
+    assert_refused(cli(*command.split()), "would be overwritten")
+
+
+def test_a_full_disk_does_not_cost_the_report(scratch):
+    with mock.patch(
+        "solitaire_env.files.fsync", side_effect=OSError(errno.ENOSPC, "No space left")
+    ):
+        done = cli("eval", "needle", "--agent", "random", "--deals", 1, "--json", "r.json")
+    assert_refused(done, "r.json: No space left")
+    assert "Win rate" in done.out and not list(scratch.iterdir())
+
+
+def test_closed_outputs_do_not_cost_the_result(scratch):
+    flags = ["eval", "needle", "--agent", "heuristic", "--deals", "1-20", "--json", "r.json"]
+    with subprocess.Popen(
+        [*COMMAND, *flags], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as child:
+        child.stdout.close()
+    assert len(Evaluation.load("r.json").games) == 20
+
+
+@pytest.mark.parametrize("line", ["int('x')", "open('nowhere')"])
+def test_a_bug_in_a_policy_is_not_shown_as_a_mistake(scratch, monkeypatch, line):
+    monkeypatch.delitem(sys.modules, "buggy", raising=False)
+    (scratch / "buggy.py").write_text(f"def policy(observations, masks): return {line}")
+    with pytest.raises((ValueError, OSError), match=r"invalid literal|nowhere"):
+        cli("eval", "needle", "--agent", "buggy:policy", "--deals", 1)
+
+
+def test_reading_a_result_takes_memory_for_its_size_alone():
+    tracemalloc.start()
+    read_text(DATA / "result-1.json", 2**32)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**26

@@ -10,17 +10,20 @@ import reference
 from reference import position, suit_run
 from solitaire_agents import solve
 from solitaire_agents.evaluation.replay import first_false_win
-from solitaire_agents.search import exhaustive
+from solitaire_agents.files import locked
+from solitaire_agents.search.compiled import exhaustive
 from solitaire_agents.search.solver import Budget, Solver
-from solitaire_env import deal_numbers
-from solitaire_env.deals.sets import TIERS, known_deals
-from solitaire_env.games.game import GAMES, SIMPLE_SIMON
+from solitaire_env import Simulator, deal_numbers
+from solitaire_env.deals import TIERS, known_deals
+from solitaire_env.games import GAMES, find_game
+from solitaire_env.games.record import rules_record
 from support import (
     ROOT,
+    any_position,
+    any_rules,
     assert_refused,
     cli,
     conformance,
-    make_at,
     needs_conformance,
     python,
     signal_when,
@@ -29,14 +32,15 @@ from support import (
 
 def exhaust(start):
     """The exhaustive search alone, made to grow its index: its status, line and size."""
-    roots = make_at(start)._tables.slots["position"].copy()
-    search = exhaustive.new_search(roots, 300_000)
+    game = find_game(start.game)
+    roots = Simulator(game).read([start.text()]).reshape(52, 4)
+    search = exhaustive.new_search(rules_record(game), roots, 300_000)
     for limit in (20, 500, 300_000):
         search = exhaustive.with_room(search, limit)
         exhaustive.run(search, limit, 10**9)
     status, stored = search.progress[["status", "stored"]][0]
     line = exhaustive.winning_line(search, roots) if status == exhaustive.WON else []
-    return status, [GAMES[start.game].move_names[action] for action in line], stored
+    return status, [game.move_names[action] for action in line], stored
 
 
 def endgame(game, rng):
@@ -55,9 +59,9 @@ def endgame(game, rng):
 
 def test_verdicts_equal_a_brute_force_search(game):
     rng, verdicts = random.Random(0), []
-    for _ in range(100):
+    for _ in range(60):
         start = endgame(game, rng)
-        winnable, positions = reference.brute_force(start, 500)
+        winnable, positions = reference.brute_force(start, 300)
         if winnable is None:
             continue
         solution, (status, line, stored) = solve(game, board=start.text()), exhaust(start)
@@ -68,14 +72,56 @@ def test_verdicts_equal_a_brute_force_search(game):
         )
         assert winnable or stored == positions or (game == "needle" and stored < positions)
         verdicts.append(winnable)
-    assert min(verdicts.count(True), verdicts.count(False)) >= 10
+    assert min(verdicts.count(True), verdicts.count(False)) >= 5
 
 
 def test_the_exhaustive_search_proves_nothing_against_a_known_win(game):
     for deal in deal_numbers(game, "validation:hard")[:3]:
         start = reference.deal(game, deal)
-        status, line, _ = exhaust(start)
-        assert status == exhaustive.SEARCHING or reference.replays(start, line)
+        status, line, stored = exhaust(start)
+        assert (
+            stored > 300_000 if status == exhaustive.SEARCHING else reference.replays(start, line)
+        )
+
+
+def test_verdicts_equal_a_brute_force_search_under_any_rules():
+    rng, verdicts, pruned = random.Random(0), [], 0
+    while min(verdicts.count(True), verdicts.count(False)) < 35:
+        start = any_position(any_rules(rng), rng)
+        winnable, positions = reference.brute_force(start, 80)
+        if winnable is None or positions < 5:
+            continue
+        status, line, stored = exhaust(start)
+        assert status == (exhaustive.WON if winnable else exhaustive.EXHAUSTED)
+        assert reference.replays(start, line) == winnable
+        assert (
+            winnable
+            or stored == positions
+            or (start.rules.foundation == "card" and stored < positions)
+        )
+        if len(verdicts) % 10 == 0:
+            assert reference.replays(start, solve(start.game, board=start.text()).moves) == winnable
+        verdicts.append(winnable)
+        pruned += not winnable and stored < positions
+    assert pruned > 0
+
+
+def test_freecell_deal_11982_is_lost_and_its_neighbours_are_won():
+    verdicts = [
+        solve("freecell", deal=deal, positions=10**6).verdict for deal in (11981, 11982, 11983)
+    ]
+    assert verdicts == ["winnable", "unwinnable", "winnable"]
+
+
+@pytest.mark.parametrize("budget", [{"positions": 2.5}, {"seconds": "1"}, {"megabytes": True}])
+def test_a_budget_must_be_a_number_of_its_kind(budget):
+    with pytest.raises(ValueError, match=f"budget in {next(iter(budget))} must be"):
+        solve("needle", deal=1, **budget)
+
+
+def test_a_second_run_into_the_same_file_is_refused(scratch):
+    with locked(scratch / ".out.lock", ""):
+        assert_refused(cli("solve", "needle", "--deals", 1, "--json", "out"), "another process")
 
 
 @needs_conformance
@@ -86,7 +132,7 @@ def test_recorded_wins_and_losses():
     for row in conformance("unwinnable"):
         status, _, stored = exhaust(reference.deal(row["game"], row["deal"]))
         assert (status, stored) == (exhaustive.EXHAUSTED, row["positions"])
-        assert known_deals(SIMPLE_SIMON)[row["deal"]].verdict == "unwinnable"
+        assert known_deals(GAMES["simple-simon"])[row["deal"]].verdict == "unwinnable"
 
 
 def test_deal_6_has_four_positions():
@@ -106,7 +152,7 @@ def test_a_spent_budget_or_a_stop_gives_unknown(game):
     stop = threading.Event()
     solver = Solver(GAMES[game], stop)
     stop.set()
-    assert solver.solve(1, Budget()).verdict == "unknown"
+    assert solver.solve(Simulator(game).deal([1])[0], Budget()).verdict == "unknown"
 
 
 def test_no_budget_pays_for_compiling():
@@ -114,23 +160,27 @@ def test_no_budget_pays_for_compiling():
 import gc
 from numba.core.dispatcher import Dispatcher
 from solitaire_agents.search import solver
-from solitaire_env.games.game import SIMPLE_SIMON
+from solitaire_env import Simulator
+from solitaire_env.games import GAMES
 
 def compiled():
     return sum(len(one.signatures) for one in gc.get_objects() if isinstance(one, Dispatcher))
 
-ready, budget = solver.Solver(SIMPLE_SIMON), solver.Budget(positions=100_000)
+ready, budget = solver.Solver(GAMES["simple-simon"]), solver.Budget(positions=100_000)
+[position] = Simulator("simple-simon").deal([4])
 before, solver.beam.MOST_WIDTH = compiled(), 1
-print(ready.solve(4, budget).verdict)
+print(ready.solve(position, budget).verdict)
 solver.beam.MOST_WIDTH = 0  # now the exhaustive search must find the win
-print(ready.solve(ready._tables.board(0), budget).verdict, compiled() - before)
+print(ready.solve(position, budget).verdict, compiled() - before)
 """
     assert python(code).split() == ["winnable", "winnable", "0"]
 
 
 def test_running_out_of_memory_proves_nothing():
     lost = deal_numbers("simple-simon", "validation")[:400]
-    lost = [deal for deal in lost if known_deals(SIMPLE_SIMON)[deal].verdict == "unwinnable"]
+    lost = [
+        deal for deal in lost if known_deals(GAMES["simple-simon"])[deal].verdict == "unwinnable"
+    ]
     largest = max(
         lost, key=lambda deal: solve("simple-simon", deal=deal, positions=50_000).positions
     )

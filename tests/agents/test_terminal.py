@@ -3,17 +3,25 @@ import re
 import subprocess
 
 import pytest
+import tomli_w
+from hypothesis import given
 from PIL import Image
 
 import reference
-from reference import position, suit_run
+from reference import Rules, position, suit_run
 from solitaire_agents import evaluate
-from support import COMMAND, assert_refused, cli
+from solitaire_agents.cli.refusals import why_refused
+from solitaire_agents.networks.weights import PRETRAINED
+from solitaire_env import __version__, deal_numbers
+from solitaire_env.boards import read_board
+from solitaire_env.games import find_game
+from support import COMMAND, assert_refused, cli, positions
 
 
 def play(tmp_path, start, *lines):
     (tmp_path / "board").write_text(start.text())
-    done = cli("play", start.game, "--board", tmp_path / "board", typed="\n".join(lines))
+    (tmp_path / "rules").write_text(tomli_w.dumps(find_game(start.game).rules))
+    done = cli("play", tmp_path / "rules", "--board", tmp_path / "board", typed="\n".join(lines))
     assert done.code == 0
     return done.out
 
@@ -57,6 +65,13 @@ NEEDLE = position("needle", "KH QH", "KD", reserve=f"{suit_run('S')} {suit_run('
         (position("needle", "QS", "KS"), "ks-f", "QS comes next"),
         (reference.deal("simple-simon", 1), "7d-10", "run of one suit.*8D lies on 7D"),
         (reference.deal("simple-simon", 1), "10c-f", "targets are 1, 2"),
+        (position("seahaven-towers", "KS QS"), "qs-2", "only a King"),
+        (position("bakers-game", "KS QH", "KH KD"), "qh-2", "same suit, and KD"),
+        (position("freecell", "QS", reserve="KS KH KD KC"), "qs-r", "fewer than 4"),
+        (position(Rules(columns=4, reserve="cells", empty="none"), "KS"), "ks-r", "only gives"),
+        (position(Rules(columns=4, empty="none"), "KS"), "ks-2", "takes no card"),
+        (position(Rules(columns=4, move="run"), "KS QS"), "ks-f", "top card moves there"),
+        (NEEDLE, "foo", "'foo' is not a move or a command.\n.*Commands"),
         (NEEDLE, "zz-1", "must start with a card"),
         (NEEDLE, "[/bold] é", "not a move or a command"),
     ],
@@ -81,14 +96,14 @@ def test_in_a_terminal(settings, colour, symbols):
     while b"quit" not in shown:
         shown += os.read(ours, 65536)
     os.close(ours)
-    assert bool(re.search(rb"\x1b\[[\d;]+m", shown)) == colour
+    assert bool(re.search(rb"\x1b\[[1-9][\d;]*m", shown)) == colour
     assert ("♠".encode() in shown) == symbols == (not shown.isascii())
 
 
 def test_watch_shows_the_game_that_eval_plays(game, tmp_path):
     moves = evaluate("pretrained", game, deals=[10001]).games[0]["moves"]
     out = cli("watch", game, "--agent", "pretrained", "--deal", 10001).out
-    assert re.findall(r"Move \d+: (\S+) +\(\1 \d+%", out) == moves
+    assert re.findall(r"Move \d+: (\S+) +\(\1 \d+%.* value -?\d", out) == moves
 
 
 @pytest.mark.parametrize("deal", [1, 46])
@@ -104,5 +119,63 @@ def test_watch_writes_a_frame_for_each_position(tmp_path, deal):
 def test_mistakes_get_one_message(tmp_path):
     (tmp_path / "board").write_text(": KS KS")
     assert_refused(cli("play", "needle", "--board", tmp_path / "board"), "board: line 1: KS")
+    assert_refused(cli("eval", "needle"), "Missing option.*--agent")
     assert_refused(cli("play", "klondike"), "unknown game")
     assert_refused(cli("watch", "needle", "--agent", "random", "--deal", 0), "--deal")
+
+
+@given(positions())
+def test_every_illegal_move_has_a_reason(here):
+    game, legal = find_game(here.game), here.moves()
+    board = read_board(game, here.text())
+    for action, move in enumerate(game.move_names):
+        if move not in legal:
+            assert why_refused(board, action).endswith(".")
+
+
+def test_moves_redo_new_and_save(scratch):
+    start = reference.deal("freecell", 1)
+    lines = [
+        "moves",
+        "6s-r",
+        "2h-r",
+        "restart",
+        "redo",
+        "save Mine.txt",
+        "9c-r",
+        "redo",
+        "save board",
+        "new 7",
+        "b",
+    ]
+    out = play(scratch, start, *lines)
+    assert sorted(re.search(r"(?m)^\w\w-\w .*", out)[0].split()) == start.moves()
+    assert (scratch / "Mine.txt").read_text() == start.play("6S-R").text()
+    assert "no move to redo" in out and "board exists already" in out
+    assert reference.deal("freecell", 7).text() in out
+
+
+def watched(*flags):
+    out = cli("watch", "needle", *flags).out
+    return re.findall(r"Move \d+: (\S+)", out), out
+
+
+def test_watch_replays_a_result_starts_from_a_board_and_shows_a_beam(scratch):
+    weaker = PRETRAINED / "needle-solver.safetensors"
+    deal = deal_numbers("needle", "validation:medium")[0]
+    result = evaluate(weaker, "needle", deals=[deal], beam=16)
+    result.save("r.json")
+    moves, out = watched("--result", "r.json", "--deal", deal)
+    assert result.wins and moves == result.games[0]["moves"] and f"Deal {deal}, move 3" in out
+    (scratch / "board").write_text(reference.deal("needle", deal).text())
+    assert watched("--agent", weaker, "--board", "board", "--beam", 16)[0] == moves
+    assert watched("--agent", weaker, "--board", "board")[0] != moves
+    assert_refused(cli("watch", "needle", "--result", "r.json", "--deal", 1), "no game of deal 1")
+    assert_refused(cli("watch", "needle", "--deal", 1), "either --agent or --result")
+
+
+def test_the_version_and_the_games():
+    assert cli("--version") == (0, f"solitaire-env {__version__}\n", "")
+    assert [line.split()[0] for line in cli("games").out.splitlines()[2:]] == list(
+        reference.SHIPPED
+    )

@@ -1,5 +1,6 @@
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +10,19 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import solitaire_agents
 from solitaire_agents import evaluate, load_agent
-from solitaire_agents.policies.weights import PRETRAINED, read_arrays, read_weights
-from solitaire_agents.training import checkpoints
-from solitaire_agents.training.curriculum import PracticeVecEnv
+from solitaire_agents.files import locked
+from solitaire_agents.networks.weights import PRETRAINED, read_arrays, read_weights
+from solitaire_agents.training import checkpoints, validation
+from solitaire_agents.training.curriculum import CurriculumVecEnv
 from solitaire_agents.training.recipe import CONFIGS, EnvSection, Recipe, read_recipe
-from solitaire_agents.training.run import Checkpoint, Run, read_curve
+from solitaire_agents.training.run import Checkpoint, Point, Run, best_point, read_curve
 from solitaire_agents.training.trainer import Trainer
-from solitaire_env.games.game import NEEDLE
-from support import assert_refused, cli, make, signal_when
+from solitaire_env.games import GAMES
+from support import COMMAND, assert_refused, cli, make, signal_when, weights_in
 
+NEEDLE = GAMES["needle"]
 TINY = """threads = 2
 checkpoint_seconds = 0.05
 [env]
@@ -45,9 +49,7 @@ def train(*flags, game="needle", out="run"):
 
 
 def weights(out):
-    return np.concatenate(
-        [a.ravel() for a in read_weights(NEEDLE, f"{out}/latest.safetensors").arrays.values()]
-    )
+    return weights_in(f"{out}/latest.safetensors")
 
 
 def checkpoint(tmp_path):
@@ -57,11 +59,11 @@ def checkpoint(tmp_path):
 def test_a_run_leaves_its_files_and_can_be_evaluated(game, tmp_path):
     assert train("--steps", 512, "--seed", 4, game=game).code == 0
     run = Run(tmp_path / "run")
-    assert run.read_recipe() == read_recipe("tiny.toml").changed(game=game, steps=512, seed=4)
+    assert run.recipe == read_recipe("tiny.toml").changed({"game": game, "steps": 512, "seed": 4})
     assert (run.folder / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert b"validation/win_rate" in next(run.folder.glob("tensorboard/events*")).read_bytes()
-    assert [point.steps for point in read_curve(run.curve)] == [256, 512]
-    best = max(point.validation_win_rate for point in read_curve(run.curve))
+    assert [point.steps for point in read_curve(run.folder / "curve.csv")] == [256, 512]
+    best = max(point.validation_win_rate for point in read_curve(run.folder / "curve.csv"))
     assert evaluate("run", game, deals="10001-10020").win_rate == best
 
 
@@ -85,13 +87,15 @@ def test_a_run_is_never_overwritten(tmp_path):
     assert_refused(train("--resume", "--seed", 9), "change: seed")
     assert_refused(train("--resume", game="simple-simon"), "is of needle")
     assert_refused(train("--resume", out="elsewhere"), "no run to resume")
-    with Run(tmp_path / "run").locked():
+    with locked(tmp_path / "run/.lock", ""):
         assert_refused(train("--resume", "--steps", 999), "another process")
     assert train("--resume").code == 0
     assert np.array_equal(weights("run"), before)
 
 
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(
+    ("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
+)
 def test_a_stopped_run_goes_on(tmp_path, number, code):
     started = ("train", "needle", "--config", "tiny.toml", "--out", "run", "--minutes", 9)
     assert (
@@ -107,18 +111,19 @@ def test_a_stopped_run_goes_on(tmp_path, number, code):
 
 
 def test_resuming_keeps_the_optimizer_and_the_schedule_and_draws_new_deals(tmp_path, monkeypatch):
-    deals, step_wait = [], PracticeVecEnv.step_wait
+    deals, step_wait = [], CurriculumVecEnv.step_wait
 
     def noting_deals(env):
         result = step_wait(env)
         deals[-1] |= {info["deal"] for info in result[3]}
         return result
 
-    monkeypatch.setattr(PracticeVecEnv, "step_wait", noting_deals)
+    monkeypatch.setattr(CurriculumVecEnv, "step_wait", noting_deals)
     deals.append(set())
     train("--steps", 768)
     run = Run(tmp_path / "run")
-    trainer = Trainer(NEEDLE, run.read_recipe().changed(steps=1024), run)
+    trainer = Trainer(NEEDLE, run.recipe.changed({"steps": 1024}), run)
+    trainer.restore()
     checkpoints.save(tmp_path / "again", trainer.model, checkpoint(tmp_path)[0])
     assert (tmp_path / "again").read_bytes() == run.checkpoint.read_bytes()
     deals.append(set())
@@ -138,7 +143,7 @@ def test_a_deepened_agent_starts_out_as_it_was_and_its_new_rounds_learn(tmp_path
     )
     assert_refused(train("--steps", 256), "deepen.*--init")
     assert train("--steps", 256, "--init", "pretrained").code == 0
-    env = PracticeVecEnv("needle", EnvSection(num_envs=20))
+    env = CurriculumVecEnv(NEEDLE, EnvSection(num_envs=20))
     env.seed(0)
     shown = env.reset(), env.action_masks()
     old, new = (load_agent("needle", source) for source in ("pretrained", "run"))
@@ -162,7 +167,9 @@ def test_the_stock_mlp_plays_the_same_without_torch(tmp_path):
     (tmp_path / "tiny.toml").write_text(TINY.replace("rounds = 1", 'kind = "mlp"\nrounds = 2'))
     assert train("--steps", 256).code == 0
     run = Run(tmp_path / "run")
-    model = Trainer(NEEDLE, run.read_recipe(), run).model
+    restored = Trainer(NEEDLE, run.recipe, run)
+    restored.restore()
+    model = restored.model
     observations, masks = model.get_env().reset(), model.get_env().action_masks()
     moves, scores = load_agent("needle", run.latest).score(observations, masks)
     expected = model.predict(observations, action_masks=masks, deterministic=True)[0]
@@ -172,7 +179,7 @@ def test_the_stock_mlp_plays_the_same_without_torch(tmp_path):
 
 
 def test_practice_deals_a_lost_deal_again_and_pays_for_a_win():
-    env = PracticeVecEnv("needle", EnvSection(num_envs=1, max_episode_steps=1, retry=0.999))
+    env = CurriculumVecEnv(NEEDLE, EnvSection(num_envs=1, max_episode_steps=1, retry=0.999))
     env.seed(0)
     first = env.reset()
     again, _, done, [info] = env.step(env.action_masks().argmax(axis=1))
@@ -184,7 +191,7 @@ def test_practice_deals_a_lost_deal_again_and_pays_for_a_win():
 
 def test_opening_slots_stop_early_keep_their_value_and_stay_out_of_the_statistics():
     cut, whole = (
-        PracticeVecEnv("needle", EnvSection(num_envs=2, openings=share, opening_moves=3))
+        CurriculumVecEnv(NEEDLE, EnvSection(num_envs=2, openings=share, opening_moves=3))
         for share in (0.5, 0.0)
     )
     for env in cut, whole:
@@ -222,6 +229,15 @@ def test_the_shipped_recipes_are_valid_and_the_default_lists_the_defaults():
         ("steps = 5\nminutes = 1", "not both"),
         ("seed = 1\nSeed = 2", "unknown key Seed"),
         ("game = 'simple-simon'", "is for simple-simon"),
+        ("device = 'cuda:93'", "device = 'cuda:93', but torch finds"),
+        ("[env]\nnum_envs = 1000000000", "env.num_envs"),
+        ("[network]\nrounds = 64\nwidth = 4096", "network.rounds"),
+        (f"[env]\nmax_episode_steps = {2**70}", "env.max_episode_steps"),
+        ("[env]\nhead_start = 52", "head_start must be"),
+        ("[env]\ndeals = 'nowhere.csv'", "cannot find the deals"),
+        ("[env]\nboards = ['nowhere.txt']", "nowhere.txt: No such file"),
+        ("[env]\nreward = 'custom'", "pass reward="),
+        ("[ppo]\nlearning_rate = 4e3", "diverged.*learning_rate = 4000"),
         ("", "is empty"),
         ("format_version = 2", "format_version 2"),
         ("steps =", "not valid TOML.*line 1|not valid TOML.*end of doc"),
@@ -277,3 +293,90 @@ def damaged(change):
 def test_bad_weights_are_named(tmp_path, write, message):
     write(tmp_path / "weights")
     assert_refused(cli("eval", "needle", "--agent", "weights"), message)
+
+
+def test_a_run_whose_checkpoint_is_gone_keeps_its_weights():
+    train("--steps", 256)
+    before = weights("run")
+    Path("run/checkpoint.safetensors").unlink()
+    assert_refused(train("--resume", "--steps", 512), "--init run")
+    assert np.array_equal(weights("run"), before)
+
+
+def test_a_diverged_run_keeps_its_last_good_files():
+    train("--steps", 256)
+    before, config = weights("run"), Path("run/config.toml")
+    config.write_text(config.read_text().replace("learning_rate = 0.004", "learning_rate = 4e3"))
+    assert_refused(cli("train", "needle", "--out", "run", "--resume", "--steps", 9999), "diverged")
+    assert np.array_equal(weights("run"), before)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_saves_the_steps_so_far(tmp_path, number):
+    previous = signal.signal(number, lambda *_: pytest.fail("the signal was not put off"))
+
+    def reward(before, after):
+        signal.raise_signal(number)
+        return np.zeros(len(before))
+
+    with pytest.raises(SystemExit, match=str(128 + number)):
+        solitaire_agents.train("needle", "run", config="tiny.toml", minutes=9, reward=reward)
+    signal.signal(number, previous)
+    assert checkpoint(tmp_path)[0].steps == 256
+
+
+def test_training_outlives_its_outputs(tmp_path):
+    flags = ["train", "needle", "--config", "tiny.toml", "--out", "run", "--steps", "512"]
+    with subprocess.Popen(
+        [*COMMAND, *flags], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as child:
+        child.stdout.close()
+    assert checkpoint(tmp_path)[0].steps == 512
+
+
+def test_the_files_agree_after_a_kill_between_two_of_them(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trainer, "_publish", lambda _: signal.default_int_handler(0, None))
+        solitaire_agents.train("needle", "run", config="tiny.toml", steps=256)
+    assert not Path("run/best.safetensors").exists()
+    assert train("--resume").code == 0
+    assert (
+        read_weights(NEEDLE, "run").header.steps
+        == read_curve(Path("run/curve.csv"))[-1].steps
+        == 256
+    )
+
+
+def test_a_side_file_never_ends_a_run(tmp_path):
+    train("--steps", 256)
+    Path("run/curve.csv").unlink()
+    Path("run/curve.csv").mkdir()  # as unwritable as a file that is open in a spreadsheet
+    with pytest.warns(UserWarning, match=r"curve\.csv"):
+        assert train("--resume", "--steps", 512).code == 0
+    assert checkpoint(tmp_path)[0].steps == 512
+
+
+@pytest.mark.parametrize("budget", [30, 180, 1200])
+@pytest.mark.parametrize("seconds_per_deal", [0.003, 0.03])
+def test_validation_takes_about_a_tenth_of_any_time_budget(budget, seconds_per_deal):
+    allowance, spent = validation.Allowance(500, 1, 0), 0
+    for tenth in range(1, 11):
+        now = budget * tenth / 10
+        if deals := allowance.deals(now, int(60 * now / seconds_per_deal), is_last=tenth == 10):
+            allowance.spend(deals * seconds_per_deal, deals)
+            spent += deals * seconds_per_deal
+    assert deals >= 20 and spent <= budget / 10
+
+
+def test_a_few_lucky_deals_do_not_make_the_best_weights():
+    lucky, sure = (
+        Point(
+            steps=0,
+            seconds=0,
+            training_win_rate=0,
+            validation_win_rate=rate,
+            validation_deals=deals,
+        )
+        for rate, deals in ((1.0, 20), (0.97, 500))
+    )
+    assert best_point([lucky, sure]) == best_point([sure, lucky]) == sure

@@ -91,7 +91,8 @@ def test_the_envs_run_as_plain_python():
 warnings.simplefilter("error")
 seen = hashlib.sha256()
 for name, observation in ("SimpleSimon-v0", "features"), ("FreeCell-v0", "grid"):
-    options = {"observation": observation, "prune": True, "reward": "shaped", "max_episode_steps": 6}
+    options = {"observation": observation, "prune": True, "reward": "shaped"}
+    options["max_episode_steps"] = 6
     for env in gym.make(name, **options), gym.make_vec(name, 2, **options):
         info = env.reset(seed=0)[1]
         for _ in range(9):

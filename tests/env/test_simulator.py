@@ -22,14 +22,16 @@ def test_it_plays_as_the_env_does(here, kind, reward):
     simulator, rng = Simulator(here.game, reward), np.random.default_rng(0)
     env, batch = make_at(here, observation=kind, reward=reward), simulator.read([here.text()])
     for _ in range(25):
-        assert np.array_equal(masks := simulator.masks(batch), [env.action_masks()])
+        masks = simulator.masks(batch)
+        assert np.array_equal(masks, [env.action_masks()])
         if not masks.any():
             break
         actions, before = random_actions(masks, rng), batch.copy()
         after, rewards, terminated = simulator.step(batch, actions)
         observation, earned, ended, _, info = env.step(actions[0])
         assert np.array_equal(batch, before)
-        assert np.array_equal(simulator.observe(batch := after, kind), [observation])
+        batch = after
+        assert np.array_equal(simulator.observe(after, kind), [observation])
         assert (rewards[0], terminated[0], simulator.won(after)[0]) == (
             earned,
             ended,

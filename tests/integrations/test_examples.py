@@ -4,10 +4,12 @@ import os
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import minari
 import pytest
 
-from support import ROOT, cli
+from support import ROOT, assert_refused, cli
 
 
 def example(name, *arguments, folder):
@@ -18,19 +20,30 @@ def example(name, *arguments, folder):
 
 
 @pytest.mark.parametrize(
-    ("name", "argument", "expected"),
+    ("name", "arguments", "figure", "least"),
     [
-        ("benchmark_your_policy", "10001-10050", r"foundations_first +pretrained +50 "),
-        ("sb3_fast", 8192, r"win rate \d"),
-        ("sb3_plain", 512, r"best mean reward -?\d"),
-        ("cleanrl_ppo", 8192, r"8192 steps, mean score \d.*, 0 illegal"),
-        ("torchrl_rollouts", 1024, r"[1-9]\d* games ended, 0 illegal"),
-        # Illegal actions are ignored, so without the mask games would last to the step limit.
-        ("rllib_ppo", 1024, r"10\d\d steps, mean game length \d\d\.\d"),
+        # A network that has learned nothing wins no game of Needle, and scores under 5.
+        ("sb3_fast", [100_000], r"win rate (\S+)%", 10),
+        ("cleanrl_ppo", [100_000], r"0 illegal actions\nwin rate (\S+)%", 10),
+        ("own_network", [100_000], r"win rate (\S+)%", 3),
+        ("optuna_sweep", [2, 50_000], r"best win rate (\S+)%", 10),
+        ("rllib_ppo", [20_000], r"mean score (\S+),", 8),
+        ("tree_search", ["freecell", 10], r"won (\d+) of 10", 8),
+        (
+            "benchmark_your_policy",
+            ["10001-10050"],
+            r"foundations_first +pretrained +50 +0 +(\d+)",
+            40,
+        ),
+        ("sb3_plain", [512], r"(\d+) steps, 0 illegal", 512),
+        ("torchrl_rollouts", [1024], r"(\d+) games ended, 0 illegal", 5),
+        ("tianshou_dqn", [2000], r"(\d+) games ended, 0 illegal", 10),
+        ("jax_rollouts", [200], r"games ended, (\d+) cards founded, 0 illegal", 200),
     ],
 )
-def test_example(name, argument, expected, tmp_path):
-    assert re.search(expected, example(name, argument, folder=tmp_path))
+def test_example(name, arguments, figure, least, tmp_path):
+    out = example(name, *arguments, folder=tmp_path)
+    assert float(re.search(figure, out)[1]) >= least, out
 
 
 @pytest.mark.parametrize(("agent", "wins"), [("solver", "6"), ("heuristic", r"\d")])
@@ -42,3 +55,30 @@ def test_minari_datasets_replay(game, agent, wins, tmp_path, monkeypatch):
     replayed = example("minari_replay", f"solitaire/{game}/games-v0", folder=tmp_path)
     assert re.search(f"replayed 6 episodes, {wins} won", replayed)
     assert not list(tmp_path.glob(".draft*"))
+
+
+def test_a_dataset_of_any_rules_has_its_episodes_in_the_order_of_their_seeds(scratch, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", os.fspath(scratch / "data"))
+    (scratch / "data/.draft-of-a-killed-run").mkdir(parents=True)
+    (scratch / "mine.toml").write_text('base = "freecell"\nreserve_limit = 5')
+    assert (
+        cli("dataset", "mine.toml", "--agent", "heuristic", "--episodes", 5, "--seed", 3).code == 0
+    )
+    (scratch / "mine.toml").unlink()
+    dataset = minari.load_dataset("solitaire/mine/games-v0")
+    assert [one["seed"] for one in dataset.storage.get_episode_metadata(range(5))] == [
+        3,
+        4,
+        5,
+        6,
+        7,
+    ]
+    assert "replayed 5 episodes" in example("minari_replay", dataset.id, folder=scratch)
+    assert not list(scratch.glob("data/.draft*"))
+
+
+def test_a_full_disk_is_named_and_leaves_nothing(scratch, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", os.fspath(scratch))
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1_100_000))
+    assert_refused(cli("dataset", "needle", "--episodes", 3), "no space is left")
+    assert not list(scratch.iterdir())

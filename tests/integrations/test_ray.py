@@ -8,6 +8,7 @@ import pytest
 import ray
 
 from solitaire_agents import evaluate, ray_cluster
+from solitaire_env.runtime.threads import usable_cores
 from support import cli
 
 
@@ -27,6 +28,11 @@ class TestOnACluster:
     def test_the_games_are_the_same(self, game, agent, beam):
         play = functools.partial(evaluate, agent, game, deals="10001-10090", beam=beam, seed=5)
         assert play(ray="local") == play()
+
+    def test_a_game_of_ones_own_travels_and_a_task_keeps_to_its_cores(self):
+        play = functools.partial(evaluate, "generalist", {"columns": 10}, deals="1-9", sample=True)
+        assert play(ray="local") == play()
+        assert ray.get(ray.remote(lambda: usable_cores()).remote()) == 1
 
     def test_a_killed_worker_loses_no_deal_and_repeats_none(self, tmp_path):
         driver, killed = os.getpid(), tmp_path / "killed"
@@ -63,3 +69,17 @@ def test_an_unreachable_address_is_named():
         done = cli("eval", "needle", "--agent", "random", "--ray", address)
     assert done.code == 2
     assert f"cannot reach a Ray cluster at {address}" in done.err
+
+
+def test_a_machine_that_is_no_node_is_told_at_once(monkeypatch):
+    monkeypatch.setattr("ray._private.services.find_gcs_addresses", set)
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        done = cli(
+            "eval",
+            "needle",
+            "--agent",
+            "random",
+            "--ray",
+            f"127.0.0.1:{listening.getsockname()[1]}",
+        )
+    assert done.code == 2 and "ray://" in done.err

@@ -5,10 +5,10 @@ import shutil
 
 import gymnasium as gym
 import numpy as np
-import pins
 import pytest
 from sb3_contrib import MaskablePPO
 
+import pins
 from solitaire_agents import evaluate
 from solitaire_env import deal_numbers
 from support import DATA, cli

@@ -13,9 +13,9 @@ class Table(NamedTuple):
     columns: list[str]
     rows: list[list[str]]
 
-    def markdown(self) -> str:
+    def markdown(self, escaped: bool = True) -> str:
         rule = ["---", *["---:"] * (len(self.columns) - 1)]
-        cells = [list(map(_escaped, row)) for row in self.rows]
+        cells = [list(map(_escaped, row)) if escaped else row for row in self.rows]
         return "".join(f"| {' | '.join(row)} |\n" for row in (self.columns, rule, *cells))
 
     def __str__(self) -> str:

@@ -32,7 +32,7 @@ class Generalist(nn.Module):
         add_parameters(self, shapes)
         self.told = nn.Parameter(torch.zeros(told_shape(shapes)))
 
-        @functools.lru_cache(maxsize=128)
+        @functools.lru_cache(maxsize=32)
         def network_for(game: Game, device: torch.device) -> CardGraph:
             network = CardGraph(game, rounds, width).to(device)
             network.threads = threads

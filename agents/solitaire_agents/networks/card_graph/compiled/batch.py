@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from solitaire_agents.networks.card_graph.compiled.backward import backward
 from solitaire_agents.networks.card_graph.compiled.compiling import kernel
 from solitaire_agents.networks.card_graph.compiled.forward import forward
-from solitaire_agents.networks.card_graph.compiled.parts import run_in_parts
 from solitaire_agents.networks.card_graph.compiled.tape import Tape, carve, new_tape
 from solitaire_agents.networks.card_graph.layout import MASKED, MATRICES, Weights, wiring_of
 from solitaire_env.cards import CARDS
 from solitaire_env.runtime.memory import Recycler, aligned_zeros
 from solitaire_env.runtime.sharing import claim, new_ledger
+from solitaire_env.runtime.threads import run_in_parts
 
 if TYPE_CHECKING:
     from solitaire_env.games import Game

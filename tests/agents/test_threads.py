@@ -6,15 +6,17 @@ import pytest
 
 from solitaire_agents import load_agent
 from solitaire_agents.networks.card_graph.compiled.batch import Pass, list_moves
-from solitaire_agents.networks.card_graph.compiled.parts import run_in_parts
 from solitaire_env import SolitaireVectorEnv
-from solitaire_env.games.game import NEEDLE
+from solitaire_env.games import GAMES
+from solitaire_env.runtime.threads import run_in_parts, thread_pool
 
 
 def values(threads):
     observations, info = SolitaireVectorEnv("needle", 99, observation="features").reset(seed=0)
     moves = list_moves(info["action_mask"])
-    return Pass(NEEDLE, load_agent("needle").weights, observations, moves, threads).scores.values
+    return Pass(
+        GAMES["needle"], load_agent("needle").weights, observations, moves, threads
+    ).scores.values
 
 
 @pytest.mark.parametrize("parts", [1, 2, 5])
@@ -28,9 +30,10 @@ def test_the_parts_of_each_batch_run_at_the_same_time(parts):
 
 @pytest.mark.parametrize("failing", [0, 2])
 def test_an_error_is_raised_once_every_part_has_ended(failing):
-    ended = []
+    meeting, ended = threading.Barrier(3, timeout=30), []
 
     def work(part):
+        meeting.wait()
         if part == failing:
             raise OSError("this part")
         ended.append(part)
@@ -38,6 +41,15 @@ def test_an_error_is_raised_once_every_part_has_ended(failing):
     with pytest.raises(OSError, match="this part"):
         run_in_parts(work, 3)
     assert len(ended) == 2
+
+
+def test_threads_that_get_no_core_hold_nothing_up():
+    pool, busy, done = thread_pool("parts", 1), threading.Event(), []
+    for _ in range(pool._max_workers):
+        pool.submit(busy.wait, 30)
+    run_in_parts(lambda part: done.append(threading.current_thread()), 2)
+    busy.set()
+    assert done == [threading.current_thread()] * 2
 
 
 def test_the_number_of_threads_changes_no_score():

@@ -1,0 +1,144 @@
+"""Train and evaluate the recipes, and write docs/benchmark/recipes.md.
+
+Usage: recipes.py [GAME/RUN ...]; given runs, it only trains those. Runs and results are kept
+in runs/recipes and used again, so a stopped script goes on. From nothing it takes three hours.
+"""
+
+import statistics
+import sys
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from solitaire_agents import Evaluation, evaluate, train
+from solitaire_agents.evaluation.comparison import results_table
+from solitaire_agents.evaluation.plots import save_figure
+from solitaire_agents.evaluation.tables import Table
+from solitaire_agents.networks.weights import PRETRAINED, Header, read_weights
+from solitaire_agents.training.run import Run, read_curve
+from solitaire_env.files import write_atomically
+from solitaire_env.games import GAMES, Game
+
+ROOT = Path(__file__).parents[1]
+WORK = ROOT / "runs" / "recipes"
+OURS = [GAMES["simple-simon"], GAMES["needle"]]
+BUDGET_COLUMNS = ["Trained with PPO", "Network", "Steps", "Minutes", "Hardware"]
+
+# Each run's label, recipe and settings.
+RANKED = {
+    "mlp": ("stock MLP PPO", "mlp", {}),
+    "3min": ("3-minute recipe", "3min", {}),
+    **{
+        f"20min-{seed}": (f"20-minute recipe, seed {seed}", "20min", {"seed": seed})
+        for seed in range(3)
+    },
+}
+DRAWN = ("mlp", "3min", "20min-0")
+SHORT = {"steps": 300_000, "threads": 1, "validation": {"times": 1, "deals": 2000}}
+VARIANTS = {
+    "short": ("The default: 4 rounds, width 32", "3min", SHORT),
+    "short-unpruned": ("No pruning", "3min", SHORT | {"env.prune": False}),
+    "short-score": ("Score reward, not shaped", "3min", SHORT | {"env.reward": "score"}),
+    "short-mlp": ("Stock MLP", "mlp", SHORT),
+    "short-1-round": ("1 round", "3min", SHORT | {"network.rounds": 1}),
+    "short-8-rounds": ("8 rounds", "3min", SHORT | {"network.rounds": 8}),
+    "short-wide": ("Width 64", "3min", SHORT | {"network.width": 64}),
+    "short-2-epochs": ("Two epochs a rollout, not one", "3min", SHORT | {"ppo.n_epochs": 2}),
+    "short-adam": (
+        "Adam, not SOAP",
+        "3min",
+        SHORT | {"ppo.optimizer": "adam", "ppo.learning_rate": 1.5e-3},
+    ),
+}
+
+PAGE = """# Recipes compared
+
+`python benchmarks/recipes.py` trains these and writes this page. Each run's best weights play the
+10,000 `test` deals greedily, with pruning, as on the [leaderboard](leaderboard.md). Minutes are by
+the wall clock, so the steps that fit in them depend on the hardware. The figures are from version
+0.1.0, which has the same envs, network and recipes.
+"""
+
+
+def trained(game: Game, name: str) -> Run:
+    (_, config, settings), folder = (RANKED | VARIANTS)[name], WORK / game.name / name
+    return train(game, folder, config=config, settings=settings, resume=Run(folder).config.exists())
+
+
+def result(game: Game, label: str, run: Run) -> Evaluation:
+    path = WORK / game.name / f"{label}.json"
+    if not path.exists():
+        evaluate(run.agent(), game, deals="test", name=label, progress=True).save(path)
+    return Evaluation.load(path)
+
+
+def budget(label: str, header: Header) -> list[str]:
+    network = f"{header.network.kind}, {header.network.rounds} x {header.network.width}"
+    steps, seconds = header.total_training()
+    return [label, network, f"{steps:,}", f"{seconds / 60:.1f}", header.hardware]
+
+
+def game_section(game: Game) -> str:
+    runs = {label: trained(game, name) for name, (label, *_) in RANKED.items()}
+    results = [result(game, label, run) for label, run in runs.items()]
+    mean = statistics.mean(one.win_rate for one in results if one.agent.startswith("20-minute"))
+    budgets = [budget(label, read_weights(game, run.latest).header) for label, run in runs.items()]
+    return (
+        f"## {game.title}\n\n{results_table(results).markdown()}\n"
+        f"The 20-minute recipe's mean over its seeds is {mean:.2%}.\n\n"
+        f"{Table(BUDGET_COLUMNS, budgets).markdown()}"
+    )
+
+
+def what_matters() -> str:
+    rows = [
+        [
+            label,
+            *(f"{trained(g, name).curve[-1].validation_win_rate:.1%}" for g in OURS),
+        ]
+        for name, (label, *_) in VARIANTS.items()
+    ]
+    return (
+        f"## What matters\n\nOne change at a time to the default recipe, each trained for "
+        f"{SHORT['steps']:,} steps with one seed,\n"
+        "and played greedily on the 2,000 `validation` deals. Larger networks and a second epoch\n"
+        "take more time for those steps.\n\n"
+        f"{Table(['Recipe', *(game.title for game in OURS)], rows).markdown()}"
+    )
+
+
+def joined_curves(files: list[Path]) -> list[tuple[int, float]]:
+    """Steps and win rates over runs of which each started from the end of the one before."""
+    points: list[tuple[int, float]] = []
+    for file in files:
+        earlier = points[-1][0] if points else 0
+        points += [(earlier + at.steps, at.validation_win_rate) for at in read_curve(file)]
+    return points
+
+
+def draw_curves(path: Path) -> None:
+    figure = Figure(figsize=(9, 3.8), layout="constrained")
+    for axes, game in zip(figure.subplots(1, 2, sharey=True), OURS, strict=True):
+        curves = {RANKED[name][0]: [trained(game, name).folder / "curve.csv"] for name in DRAWN}
+        curves["pretrained"] = sorted(PRETRAINED.glob(f"{game.name}-[0-9].csv"))
+        for label, files in curves.items():
+            axes.plot(*zip(*joined_curves(files), strict=True), ".-", label=label)
+        axes.set(title=game.title, xscale="log", xlabel="steps")
+        axes.xaxis.set_major_formatter(EngFormatter())
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.grid(alpha=0.3)
+    axes.legend(loc="center right", fontsize="small")
+    save_figure(path, figure)
+
+
+if __name__ == "__main__":
+    for wanted in map(Path, sys.argv[1:]):
+        trained(GAMES[wanted.parent.name], wanted.name)
+    if not sys.argv[1:]:
+        curves = (
+            "## Learning curves\n\n![Greedy wins on validation, by steps](../images/curves.png)\n"
+        )
+        sections = [PAGE, *map(game_section, OURS), curves, what_matters()]
+        draw_curves(ROOT / "docs" / "images" / "curves.png")
+        write_atomically(ROOT / "docs" / "benchmark" / "recipes.md", "\n".join(sections))

@@ -1,0 +1,71 @@
+site_name: solitaire-env
+site_description: Gymnasium environments, agents and a solver for Simple Simon, Needle and their family
+strict: true
+use_directory_urls: false
+theme:
+  name: material
+  font: false
+  palette:
+    - {media: "(prefers-color-scheme: light)", scheme: default, primary: teal}
+    - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: teal}
+  features: [navigation.sections, content.code.copy]
+validation: {omitted_files: warn, anchors: warn, unrecognized_links: warn}
+markdown_extensions:
+  - tables
+  - toc: {permalink: true}
+  - pymdownx.superfences
+  - pymdownx.snippets: {check_paths: true}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., agents]
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            separate_signature: true
+            members_order: source
+            docstring_section_style: list
+            docstring_options: {warn_missing_types: false}
+nav:
+  - Start: index.md
+  - Games:
+      - The family: games/index.md
+      - games/simple-simon.md
+      - games/needle.md
+      - games/haystack.md
+      - games/freecell.md
+      - games/bakers-game.md
+      - games/seahaven-towers.md
+      - games/beleaguered-castle.md
+      - games/streets-and-alleys.md
+  - Guides:
+      - guides/environments.md
+      - guides/training.md
+      - guides/evaluation.md
+      - guides/review.md
+      - guides/playing.md
+      - guides/own-game.md
+      - guides/own-network.md
+      - guides/own-reward.md
+      - guides/search.md
+      - guides/curriculum.md
+      - guides/sweep.md
+      - guides/generalist.md
+      - guides/libraries.md
+  - Benchmark:
+      - benchmark/leaderboard.md
+      - benchmark/recipes.md
+      - benchmark/deals.md
+      - benchmark/solver.md
+      - benchmark/speed.md
+  - Reference:
+      - reference/solitaire_env.md
+      - reference/solitaire_agents.md
+      - reference/observations.md
+      - reference/recipes.md
+      - reference/boards.md
+      - reference/files.md
+  - Contributing: contributing.md

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from solitaire_agents import compare, evaluate
+from solitaire_agents.evaluation.intervals import interval_over_runs, student_quantile
+from support import cli
+
+
+def test_students_quantiles():
+    found = [student_quantile(freedom) for freedom in (1, 2, 4, 30, 10**6)]
+    assert found == pytest.approx([12.706, 4.303, 2.776, 2.042, 1.960], abs=2e-3)
+
+
+@pytest.mark.parametrize(("runs", "spread"), [(3, 0.0), (3, 0.5), (8, 0.2)])
+def test_the_interval_covers_the_truth_about_95_times_in_100(runs, spread):
+    rng, covered = np.random.default_rng(0), []
+
+    def method(hardness):
+        skill = rng.normal(0, spread, (runs, 1))
+        return (skill + rng.normal(size=(runs, len(hardness))) > hardness).astype(float)
+
+    for _ in range(400):
+        hardness = rng.normal(size=200)
+        low, high = interval_over_runs(method(hardness))
+        least, most = interval_over_runs(method(hardness), method(hardness))
+        covered.append([low < 0.5 < high, least < 0 < most])
+    assert np.mean(covered, axis=0).min() > 0.92
+    assert (
+        runs < 8 or np.mean(covered, axis=0).max() < 0.98
+    )  # with few runs it errs on the safe side
+
+
+def test_the_seeds_of_a_method_are_taken_together(scratch):
+    def play(agent, name, **options):
+        return evaluate(agent, "needle", deals="10001-10060", name=name, prune=True, **options)
+
+    lucky, unlucky, steady = play("pretrained", "a"), play("random", "a"), play("heuristic", "b")
+    assert compare([lucky, steady]).differences[0].ci95[0] > 0
+    compared = compare([lucky, steady, unlucky, play("pretrained", "a", sample=True)])
+    assert [(one.name, one.runs) for one in compared.methods] == [
+        ("a", 2),
+        ("b", 1),
+        ("a, sampled", 1),
+    ]
+    assert compared.methods[0].mean == pytest.approx(lucky.win_rate / 2)
+    assert compared.differences[0].ci95[0] < 0 < compared.differences[0].ci95[1]
+    for index, result in enumerate(compared.results):
+        result.save(f"{index}.json")
+    assert cli("compare", *(f"{index}.json" for index in range(4))).out == f"{compared}\n"
+
+
+def test_names_stay_text():
+    name = "a|b\n<img src=x> *c* \x1b[2J"
+    compared = compare([evaluate("random", "needle", deals=[1], name=name)])
+    assert "\x1b" not in str(compared) and len(str(compared).splitlines()) == 3
+    assert r"| a\|b\\n&lt;img src=x> \*c\* \\x1b\[2J |" in compared.markdown()

@@ -1,0 +1,154 @@
+"""`review`, and its page in a real browser."""
+
+import json
+import shutil
+
+import pytest
+
+import reference
+from solitaire_agents import evaluate, solve
+from solitaire_agents.evaluation.review import page as review_page
+from support import assert_refused, cli
+
+NAME = '</script><img src=x onerror="document.title=1">'
+
+
+@pytest.fixture(scope="module")
+def reviewed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("review")
+    result = evaluate("heuristic", "simple-simon", deals="10001-10024", name=NAME)
+    result.save(folder / "result.json")
+    outputs = ("--json", folder / "review.json", "--html", folder / "review.html")
+    done = cli(
+        "review", folder / "result.json", "--agent", "pretrained", "--positions", 20_000, *outputs
+    )
+    assert done.code == 0
+    return result, json.loads((folder / "review.json").read_text())["games"], folder / "review.html"
+
+
+def along(game, deal, moves):
+    here = reference.deal(game, deal)
+    for move in moves:
+        here = here.play(move)
+    return here
+
+
+def test_a_fatal_move_has_a_win_before_it_and_a_proof_after_it(reviewed):
+    result, losses, _ = reviewed
+    lost = [game for game in result.games if not game["won"]]
+    assert [loss["deal"] for loss in losses] == [game["deal"] for game in lost]
+    proved = 0
+    for game, loss in zip(lost, losses, strict=True):
+        assert loss.keys() == {"deal", "verdict", "fatal_move", "better"}
+        if (fatal := loss["fatal_move"]) is None:
+            assert loss["better"] is None
+            continue
+        before = along("simple-simon", game["deal"], game["moves"][:fatal])
+        after = before.play(game["moves"][fatal])
+        assert loss["verdict"] == "winnable" and reference.replays(before, loss["better"])
+        assert solve("simple-simon", board=after.text(), positions=20_000).verdict == "unwinnable"
+        winnable = reference.brute_force(after, 500)[0]
+        assert not winnable
+        proved += winnable is False
+    assert proved >= 3 and "unwinnable" in {loss["verdict"] for loss in losses}
+
+
+def test_with_no_budget_to_prove_it_no_move_is_called_fatal(reviewed, scratch):
+    reviewed[0].save("result.json")
+    assert "0  thrown away" in cli("review", "result.json", "--positions", 1).out
+
+
+def test_a_lost_game_with_an_illegal_move_is_refused(scratch):
+    result = evaluate("random", "needle", deals=[1], prune=True)
+    result.games[0]["moves"].insert(0, "KS-F")
+    result.save("result.json")
+    assert_refused(cli("review", "result.json"), "deal 1, move 1, KS-F, is illegal")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def tab(browser):
+    page, problems = browser.new_page(), []
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("console", lambda message: problems.append(message))
+    page.on("request", lambda request: request.url.startswith("file:") or problems.append(request))
+    yield page
+    page.close()
+    assert not problems
+
+
+def columns_on(page):
+    plain = str.maketrans("♣♠♥♦", "CSHD", "\ufe0e")
+    script = "piles => piles.map(pile => [...pile.children].map(card => card.textContent))"
+    piles = page.eval_on_selector_all(".columns .cards", script)
+    return tuple(
+        tuple(card.translate(plain).replace("10", "T") for card in pile if card) for pile in piles
+    )
+
+
+def test_the_keyboard_steps_through_a_game_and_its_winning_line(reviewed, tab):
+    result, losses, path = reviewed
+    loss = next(loss for loss in losses if loss["fatal_move"] is not None)
+    deal, fatal = loss["deal"], loss["fatal_move"]
+    [moves] = (game["moves"] for game in result.games if game["deal"] == deal)
+    tab.goto(path.as_uri())
+    assert NAME in tab.inner_text("h1") and NAME in tab.title() and not tab.query_selector("img")
+    assert f"Fatal move {fatal + 1} of" in tab.inner_text("#status")
+    assert "%" in tab.inner_text("#likeliest") and len(
+        tab.get_attribute("#curve", "points").split()
+    ) == len(moves)
+    for key, made in [
+        ("ArrowRight", moves[: fatal + 1]),
+        ("Home", []),
+        ("End", moves),
+        ("ArrowLeft", moves[:-1]),
+        ("w", moves[:fatal]),
+        ("ArrowRight", moves[:fatal] + loss["better"][:1]),
+        ("End", moves[:fatal] + loss["better"]),
+        ("f", moves[:fatal]),
+    ]:
+        tab.keyboard.press(key)
+        assert columns_on(tab) == along("simple-simon", deal, made).columns
+    tab.fill("#slider", "2")
+    tab.click("#forward")
+    assert columns_on(tab) == along("simple-simon", deal, moves[:3]).columns
+    tab.keyboard.press("n")
+    assert tab.inner_text("#name") != f"Deal {deal}"
+
+
+def test_the_list_sorts_and_filters(reviewed, tab):
+    result, _, path = reviewed
+    tab.goto(path.as_uri())
+    tab.click("[data-key=moves]")
+    lengths = tab.locator("#rows td:nth-child(3)").all_inner_texts()
+    assert list(map(int, lengths)) == sorted(len(game["moves"]) for game in result.games)
+    tab.select_option("#filter", "won")
+    assert tab.locator("#rows tr").count() == result.wins > 0
+    tab.select_option("#filter", "")
+    tab.fill("#search", "10004")
+    tab.press("#rows button", "Enter")
+    assert "No play wins" in tab.inner_text("#story")
+
+
+@pytest.mark.parametrize(
+    "game",
+    [*reference.SHIPPED, {"columns": 13, "reserve": "cells", "deal": "R " * 20 + "1 " * 32}],
+    ids=str,
+)
+def test_every_game_fits_a_phone_and_the_page_keeps_to_its_limit(game, tab, scratch, monkeypatch):
+    monkeypatch.setattr(review_page, "MOST_SHOWN", 2)
+    evaluate("random", game, deals="10001-10003", prune=True).save("result.json")
+    assert cli("review", "result.json", "--html", "page.html", "--positions", 200).code == 0
+    tab.set_viewport_size({"width": 360, "height": 700})
+    tab.goto((scratch / "page.html").as_uri())
+    assert tab.locator("#rows tr").count() == 2 and "2 of the 3 games" in tab.inner_text("#games")
+    assert tab.evaluate("document.documentElement.scrollWidth") == 360
+    tab.keyboard.press("Home")
+    assert tab.locator(".columns .card:not(.none), .reserve .card:not(.none)").count() in (48, 52)

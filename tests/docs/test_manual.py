@@ -1,0 +1,82 @@
+"""The manual's code runs, and what is made from the code is up to date."""
+
+import re
+import runpy
+import shlex
+import sys
+
+import pytest
+
+import solitaire_agents
+import solitaire_env
+from solitaire_agents.cli import judging
+from solitaire_agents.evaluation import evaluator
+from solitaire_agents.training import launch
+from solitaire_env.deals import read_deals
+from solitaire_env.games import GAMES
+from support import ROOT, cli
+
+DOCS = ROOT / "docs"
+# Blocks marked `console` install things, or need the libraries of tests/integrations, which also
+# runs the examples that pages include.
+BLOCK = re.compile(r'^```(python|sh|toml)(?: title="(.*?)")?\n(?!--8<--)(.*?)^```', re.M | re.S)
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted(DOCS.rglob("*.md")))
+    if BLOCK.search(page.read_text())
+]
+BRIEF = {
+    "steps": 32,
+    "env.num_envs": 16,
+    "ppo.n_steps": 2,
+    "ppo.batch_size": 32,
+    "validation.deals": 1,
+}
+
+
+@pytest.fixture
+def briefly(monkeypatch):
+    """Runs train for one small rollout, and commands take two of their deals."""
+    resolved = launch.resolved
+    monkeypatch.setattr(launch, "resolved", lambda *given: resolved(*given).changed(BRIEF))
+    monkeypatch.setattr(launch.Recipe, "changed", _without_minutes(launch.Recipe.changed))
+    for module in evaluator, judging:
+        monkeypatch.setattr(module, "read_deals", lambda *given: read_deals(*given)[:2])
+
+
+def _without_minutes(changed):
+    return lambda recipe, keys: changed(
+        recipe, {key: keys[key] for key in keys if key != "minutes"}
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_a_pages_samples_run_in_order(page, scratch, briefly, monkeypatch):
+    monkeypatch.delitem(sys.modules, "mine", raising=False)
+    names = {}
+    for language, title, code in BLOCK.findall(page.read_text()):
+        if title:
+            (scratch / title).write_text(code)
+        elif language == "python":
+            exec(compile(code, page.name, "exec"), names)
+        else:
+            for program, *words in (shlex.split(line, comments=True) for line in code.splitlines()):
+                done = cli(*words, *["--positions", 2000] * (words[0] == "review"))
+                assert (program, done.code) == ("solitaire-env", 0), (words, done.err)
+
+
+def test_each_games_page_is_made_from_its_rules(shipped):
+    page = runpy.run_path(str(ROOT / "scripts" / "game_pages.py"))["page"]
+    assert page(GAMES[shipped]) == (DOCS / "games" / f"{shipped}.md").read_text()
+
+
+@pytest.mark.parametrize("package", [solitaire_env, solitaire_agents])
+def test_every_public_name_is_in_the_reference(package):
+    text = (DOCS / "reference" / f"{package.__name__}.md").read_text()
+    assert [
+        name for name in package.__all__ if not re.search(rf"{package.__name__}\.{name}\b", text)
+    ] == []
+
+
+def test_the_citation_names_this_version():
+    assert f"\nversion: {solitaire_env.__version__}\n" in (ROOT / "CITATION.cff").read_text()
