@@ -23,6 +23,8 @@ _LABEL = re.compile(r"[^:=]*[:=]|deals? ", re.IGNORECASE)
 _NAMES_DEALS = re.compile(r"(?!.*\b(of|total)\b).*\bdeals?\W*", re.IGNORECASE)
 _ITEM = re.compile(r"([0-9]{1,1000})(?:\.00?|-([0-9]{1,1000}))?")  # 10001.0 is from a float column
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:[,' ][0-9]{3})+")
+_EXPONENT = re.compile(r"([1-9])\.([0-9]{1,99})e\+?([0-9]{1,2})", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]{3,5}[!?]).*")  # not a spreadsheet's error, as #REF!
 _QUOTED = re.compile(r'"([^"]*)"')
 _WORD = re.compile(r"""[^\s,;|"']+""")
 
@@ -90,7 +92,7 @@ def _rows(lines: list[str]) -> Iterable[_Row]:
 def _table_rows(
     lines: list[str], start: int, delimiter: str, column: int, width: int
 ) -> Iterator[_Row]:
-    kept = ("" if line.lstrip().startswith("#") else line for line in lines[start:])
+    kept = ("" if _COMMENT.match(line.lstrip()) else line for line in lines[start:])
     reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
@@ -139,7 +141,7 @@ def _may_be_a_table(rows: list[_Row], heading: str) -> bool:
 
 def _split_label(line: str) -> tuple[str, list[str]]:
     """A line's label, such as `hard deals:`, if only deals follow it, and its other words."""
-    line = _QUOTED.sub(lambda cell: f" {_ungrouped(cell[1])} ", line).partition("#")[0]
+    line = _COMMENT.sub("", _QUOTED.sub(lambda cell: f" {_ungrouped(cell[1])} ", line))
     line = "-".join(part.strip() for part in line.split("-"))
     label = _LABEL.match(line)
     words = _WORD.findall(line, label.end()) if label else []
@@ -161,10 +163,17 @@ def _ungrouped(cell: str) -> str:
     return re.sub(r"\D", "", cell) if _GROUPED.fullmatch(cell) else cell
 
 
+def _without_exponent(word: str) -> str:
+    """NumPy's 1.000100e+04 is a deal. A spreadsheet's 1.23457E+11 has lost digits, and is not."""
+    if (parts := _EXPONENT.fullmatch(word)) and len(parts[2]) >= (places := int(parts[3])):
+        return word if parts[2][places:].strip("0") else parts[1] + parts[2][:places]
+    return word
+
+
 def _runs(rows: Iterable[_Row]) -> Iterator[range]:
     total = 0
     for line, word in ((row.line, word) for row in rows for word in row.words):
-        if not (item := _ITEM.fullmatch(word)):
+        if not (item := _ITEM.fullmatch(_without_exponent(word))):
             raise _UnclearError(
                 line, f"{word[:30]!r} is not a deal number, or a range such as 1-200"
             )

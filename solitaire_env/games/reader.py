@@ -143,7 +143,7 @@ def _word(key: str, value: object, values: tuple[str, ...]) -> str:
 
 def _text(key: str, value: object) -> str:
     text = " ".join(value.split()) if isinstance(value, str) else ""
-    if not text.isprintable() or not 0 < len(text) <= _LONGEST_NAME:
+    if not clean(text).isprintable() or not 0 < len(text) <= _LONGEST_NAME:
         raise BadValueError(
             f"{key} must be text of 1 to {_LONGEST_NAME} printable characters, not {value!r:.60}"
         )

@@ -125,11 +125,13 @@ print(a[0, 0], "fmaf" in "".join(square.inspect_asm().values()))"""
     assert python(code, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="") == "10.0 False"
 
 
-def test_the_network_survives_any_observation(game):
-    agent, actions = load_agent(game), GAMES[game].actions
-    size = make(game, observation="features").observation_space.shape[0]
-    junk = np.random.default_rng(0).choice([np.nan, -9, 0, 1, 9.5, 51, 1e9], (20, size))
-    assert (agent(junk, np.ones((20, actions), bool)) < actions).all()
+def test_junk_observations_do_not_touch_the_rows_beside_them(game):
+    agent, (observations, masks) = load_agent(game), some_positions(game)
+    expected = agent.logits_and_values(observations.numpy(), masks)
+    mixed = observations.numpy().copy()
+    mixed[::2] = np.random.default_rng(0).choice([np.nan, -9, 0, 1, 9.5, 51, 1e9], mixed[::2].shape)
+    for ours, clean in zip(agent.logits_and_values(mixed, masks), expected, strict=True):
+        assert np.array_equal(ours[1::2], clean[1::2])
 
 
 def test_the_order_of_the_columns_does_not_change_the_value():

@@ -242,6 +242,10 @@ def test_any_rules_train_and_can_start_from_another_games_weights(seed):
 def test_needles_weights_are_a_good_start_for_freecell():
     needle = ROOT / "agents/solitaire_agents/pretrained/needle.safetensors"
     run = train("freecell", init=needle, steps=1)
+    assert (
+        run.recipe.ppo.learning_rate
+        > train(out="same", init=needle, steps=1).recipe.ppo.learning_rate
+    )
     assert evaluate(run.agent(), "freecell", deals="10001-10040").win_rate > 0.1
 
 

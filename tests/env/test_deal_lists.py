@@ -34,6 +34,7 @@ def test_files_as_people_save_them(tmp_path, deals, separator, title, encoding):
         ('note,deal\n"a, b","10,250"\n,,\n', [10250]),
         ("sep=;\nMy list;;\n\nRate; Deal number\n0,5;7\n# 8\n0,7;9-10\n", [7, 9, 10]),
         ("moves\tdeal\n88\t3\n", [3]),
+        ("# deal\n1.000100e+04\n1.0002E4\n", [10001, 10002]),
         ("deal\n10001.0\n10002.0\n", [10001, 10002]),
         ("hard deals: 10001, 10002\n10003\n", [10001, 10002, 10003]),
         ("Date: 2024-12-25\ndeal 5\ndeal 6\n", [5, 6]),
@@ -50,6 +51,8 @@ def test_tables_and_labels(tmp_path, text, deals):
     ("text", "message"),
     [
         ("deal\nn/a\n10002\n", "line 2: 'n/a' is not a deal"),
+        ("deal\n#N/A\n10002\n", "line 2: '#N/A' is not a deal"),
+        ("deal,moves\n#VALUE!,88\n", "line 2: '#VALUE!' is not"),
         ("deal,moves\n,88\n", "line 2: '' is not a deal"),
         ("deal,moves\n10,250,88\n", "line 2: there are 3 cells"),
         ("deal,deal\n1,2\n", "line 1: more than one"),

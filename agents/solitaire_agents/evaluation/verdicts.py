@@ -64,6 +64,8 @@ def solve_deals(
         decisions = _solve_deals(game, deals, budget, journal, threads, ray)
         _write(out, _heading(game, budget), decisions)
         journal.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # Windows removes it on release
+            lock.unlink()
     return decisions
 
 

@@ -30,12 +30,15 @@ from solitaire_env.games.record import rules_record
 DEFAULT_SECONDS, DEFAULT_MEGABYTES = 10.0, 1000
 
 # Each beam is three times as wide as the last. After it, the exhaustive search goes on for about
-# as long as it took: a position that the network scores costs as much as sixteen stored ones.
+# as long as it took: a position that a quick guide scores costs as much as sixteen stored ones.
 _GROWTH, _STORED_PER_SCORED, _LEAST_STORED = 3, 16, 1000
+# Other guides are slower, so with them the exhaustive search goes first, for this many positions.
+_SLOWER, _OPENING = 3, 6000
 # Shares of the memory budget. The rest is left for Python and the compiled code.
 _EXHAUSTIVE_SHARE, _BEAM_SHARE = 0.6, 0.15
 # Between two looks at the clock: a few milliseconds' work.
 _SCORES_PER_SLICE, _STEPS_PER_SLICE = 128, 1024
+_QUICK = "-solver"  # how the name of a small network, made to guide the solver, ends
 
 Verdict = Literal["winnable", "unwinnable", "unknown"]
 
@@ -101,6 +104,8 @@ class Solver:
     def __init__(self, game: Game, stop: threading.Event | None = None) -> None:
         self._game, self._stop = game, stop or threading.Event()
         self._rules, self._guide = rules_record(game), _guide(game)
+        self._has_quick_guide = pretrained_path(game, _QUICK) is not None
+        self._stored_per_scored = _STORED_PER_SCORED * (1 if self._has_quick_guide else _SLOWER)
         self._tape = new_tape(self._guide.weights, wiring_of(game), 1, MOST_MOVES)
         self._notes = new_notes(game, "features", 1)[0]
         self._features = np.empty(self._notes.size, np.float32)
@@ -117,19 +122,23 @@ class Solver:
         memory = budget.megabytes * 1e6
         capacity = int(min(memory * _EXHAUSTIVE_SHARE / exhaustive.BYTES_PER_POSITION, 2**30))
         search, limit, proving = None, 0, True
-        for width in (_GROWTH**turn for turn in itertools.count()):
+        widths = (_GROWTH**turn for turn in itertools.count())
+        for width in widths if self._has_quick_guide else itertools.chain([0], widths):
             beam_fits = width <= beam.MOST_WIDTH and beam.beam_bytes(width) <= memory * _BEAM_SHARE
             if not self._may_go_on() or not (beam_fits or proving):
                 break
             before = self._spent
-            if beam_fits and (line := self._beam(width)) is not None:
+            if width and beam_fits and (line := self._beam(width)) is not None:
                 return self._solution("winnable", line)
             if proving and self._may_go_on():
-                more = _LEAST_STORED + _STORED_PER_SCORED * (self._spent - before)
-                limit = min(limit + more, capacity) if beam_fits else capacity
-                search = exhaustive.with_room(
-                    search or exhaustive.new_search(self._rules, self._root, capacity), limit
+                more = _LEAST_STORED + self._stored_per_scored * (self._spent - before)
+                limit = (
+                    min(limit + (more if width else _OPENING), capacity) if beam_fits else capacity
                 )
+                search = search or exhaustive.new_search(
+                    self._rules, self._root, capacity, not self._has_quick_guide
+                )
+                search = exhaustive.with_room(search, limit)
                 status = self._exhaust(search, limit)
                 if status == exhaustive.WON:
                     return self._solution("winnable", exhaustive.winning_line(search, self._root))
@@ -178,6 +187,5 @@ class Solver:
 
 @functools.lru_cache(maxsize=16)
 def _guide(game: Game) -> CardGraphAgent:
-    """A small network made for the purpose, where there is one."""
-    source = pretrained_path(game, "-solver") or strongest_shipped(game)
+    source = pretrained_path(game, _QUICK) or strongest_shipped(game)
     return CardGraphAgent(game, read_weights(game, source))

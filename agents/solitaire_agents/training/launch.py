@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_agents.files import locked
-from solitaire_agents.networks.weights import MIX
+from solitaire_agents.networks.weights import MIX, read_any_weights, weights_path
 from solitaire_agents.policies.loading import as_factory
 from solitaire_agents.training.recipe import Recipe, read_recipe
 from solitaire_agents.training.resolving import resolved, with_own_code
@@ -66,8 +66,7 @@ def train(
     if resume:
         recipe = _resumed(found, run.recipe, changes, planned(config) if config else None, run)
     else:
-        default = "fine-tune" if changes.get("init") else "3min"
-        recipe = planned(config or (default if found else "generalist"))
+        recipe = planned(config or _default_recipe(found, changes.get("init")))
     _check_own_code(recipe, network, reward)
     check_folder = check_resumable if resume else check_unused
     check_folder(run)
@@ -80,6 +79,16 @@ def train(
         write_recipe(run, recipe)
         trainer.train()
     return run
+
+
+def _default_recipe(game: Game | None, init: str | Path | None) -> str:
+    """Weights that know the game get small steps, and those that do not get larger ones."""
+    if game is None:
+        return "generalist"
+    if init is None:
+        return "3min"
+    start = read_any_weights(weights_path(game, init)).header
+    return "fine-tune" if start.game != MIX and start.found_game() == game else "adapt"
 
 
 def _resumed(

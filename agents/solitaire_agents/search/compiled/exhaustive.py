@@ -14,7 +14,7 @@ from solitaire_env.cards import CARDS, NO_CARD
 from solitaire_env.engine import history
 from solitaire_env.engine.card_sets import count_cards, first_card, only
 from solitaire_env.engine.layouts import set_out
-from solitaire_env.engine.moves import find_legal_moves, play
+from solitaire_env.engine.moves import find_legal_moves, next_for_foundations, play
 from solitaire_env.engine.position import (
     COLUMN_FLOOR,
     KEY_WORDS,
@@ -23,6 +23,7 @@ from solitaire_env.engine.position import (
     Position,
     card_below,
     clear,
+    depth_of,
     is_won,
     pile_of,
     place,
@@ -49,6 +50,7 @@ NODE = np.dtype(
 PROGRESS = np.dtype(
     [
         *((name, np.int64) for name in ("status", "stored", "indexed", "waiting", "too_long")),
+        ("leads", np.bool_),
         ("position", POSITION),
         ("child", POSITION),
         ("moves", np.int64, (MOST_TARGETS,)),
@@ -60,7 +62,9 @@ BYTES_PER_POSITION = NODE.itemsize + 8 + 16  # with its entries in the queue and
 
 _INDEX_BITS = 32
 _PROGRESS_WEIGHT = 2600  # one card's progress is worth fifty moves
-_CELL_WEIGHT = 20  # and a card in a cell costs this many
+# What a search that leads counts against a position, in moves: each card in a cell, and each card
+# that lies on one that the foundations need next.
+_CELL_WEIGHT, _DIGGING_WEIGHT = 30, 10
 
 
 class Search(NamedTuple):
@@ -71,13 +75,17 @@ class Search(NamedTuple):
     index: Any  # open-addressed, by key; a cell holds a node's number plus one
 
 
-def new_search(rules: Any, table: Any, capacity: int) -> Search:
-    """A search from a valid table of cards, whose memory is touched only as it fills."""
+def new_search(rules: Any, table: Any, capacity: int, leads: bool = False) -> Search:
+    """A search from a valid table of cards, whose memory is touched only as it fills.
+
+    One that `leads` is relied on for wins too, so it takes more care over what to try first.
+    """
     size = capacity + 1 + MOST_MOVES
     search = Search(
         rules, np.zeros(1, PROGRESS), np.zeros(size, NODE), np.zeros(size, np.int64), None
     )
     search = with_room(search, 1)
+    search.progress["leads"] = leads
     _begin(search, table)
     return search
 
@@ -184,13 +192,23 @@ def _store(search: Search, position: Position, parent: int, depth: int) -> None:
         progress.status = WON
     node.parent, node.depth = parent, depth
     # The queue gives the most progress first, and of equals the newest.
-    in_cells = 0 if rules.cells == NO_PILE else count_cards(position.reserved)
-    merit = (
-        int(_PROGRESS_WEIGHT * (progress_of(position, rules) + 1)) - depth - _CELL_WEIGHT * in_cells
-    )
+    merit = int(_PROGRESS_WEIGHT * (progress_of(position, rules) + 1)) - depth
+    merit -= _crowding(position, rules) if progress.leads else 0
     heap.push(search.queue, progress.waiting, -(merit << _INDEX_BITS | progress.stored))
     progress.waiting += 1
     index[cell] = progress.indexed = progress.stored = progress.stored + 1
+
+
+@helper
+def _crowding(position: Position, rules: Rules) -> int:
+    cards, buried = 0 if rules.foundation == NO_PILE else next_for_foundations(position), 0
+    cards &= ~position.tops
+    while cards:
+        card = first_card(cards)
+        cards &= cards - 1
+        buried += as_int(position.height[pile_of(position, card)]) - depth_of(position, card) - 1
+    in_cells = 0 if rules.cells == NO_PILE else count_cards(position.reserved)
+    return _CELL_WEIGHT * in_cells + _DIGGING_WEIGHT * buried
 
 
 @helper
