@@ -46,9 +46,8 @@ if __name__ == "__main__":
     print(
         "| `train needle --minutes 0.5` | Steps | Time in validation | Wins |\n|---|---:|---:|---:|"
     )
-    print(
-        f"| Alone | {training(0)} |\n| With a busy process on each core | {training(os.cpu_count())} |"
-    )
+    print(f"| Alone | {training(0)} |")
+    print(f"| With a busy process on each core | {training(os.cpu_count())} |")
     slower = scoring() / scoring(NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
     print(
         f"\nCompiled for a processor with no FMA or AVX, the network is {slower:.1f} times slower."

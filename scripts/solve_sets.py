@@ -18,7 +18,7 @@ from solitaire_env.games import GAMES, Game, find_game
 
 ROOT = Path(__file__).parents[1]
 # How many deals of each set, and the budget for each.
-SCOPES = dict.fromkeys(GAMES, (1000, Budget(positions=1_000_000)))
+SCOPES = dict.fromkeys(GAMES, (1000, Budget(positions=500_000)))
 SCOPES |= dict.fromkeys(("simple-simon", "needle"), (10_000, Budget(positions=3_000_000)))
 TIER_LIMITS = {"easy": 500, "medium": 10_000}  # the most positions that the solver needed
 

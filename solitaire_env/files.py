@@ -37,7 +37,7 @@ def read_text(path: Path, most_bytes: int) -> str:
     if too_large:
         raise BadValueError(f"{path} is too large: the limit is {most_bytes // 1024:,} KB")
     # Cards and numbers look like no language, so no reading is rejected for looking odd.
-    text = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100).best()
+    text = from_bytes(bytes(data), cp_isolation=_ENCODINGS, threshold=100).best()
     if text is None:
         raise BadValueError(f"{path} is not a text file")
     return str(text)

@@ -18,6 +18,7 @@ import numba
 import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from solitaire_env.files import write_atomically
@@ -48,7 +49,6 @@ class _Cache(NullCache):  # type: ignore[misc]
         self._folder, self._name = folder, name
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         try:
             stored = self._path(signature, context.codegen()).read_bytes()
         except OSError:
@@ -56,6 +56,8 @@ class _Cache(NullCache):  # type: ignore[misc]
         checksum, data = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         if checksum != hashlib.sha256(data).digest():
             return None
+        # All that loaded code needs. Numba's own cache also imports its whole compiler here.
+        rtsys.initialize(context)
         return CompileResult._rebuild(context, *pickle.loads(data))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

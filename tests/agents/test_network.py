@@ -11,7 +11,6 @@ from reference import position, suit_run
 from samples import some_positions
 from solitaire_agents import CardGraph, evaluate, load_agent
 from solitaire_agents.networks.card_graph import layout, shortcut
-from solitaire_env.games import GAMES
 from support import any_rules, make, python
 
 

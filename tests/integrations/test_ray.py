@@ -3,6 +3,7 @@ import json
 import os
 import signal
 import socket
+from unittest import mock
 
 import pytest
 import ray
@@ -72,7 +73,7 @@ def test_an_unreachable_address_is_named():
 
 
 def test_a_machine_that_is_no_node_is_told_at_once(monkeypatch):
-    monkeypatch.setattr("ray._private.services.find_gcs_addresses", set)
+    monkeypatch.setattr("ray._private.services.find_gcs_addresses", mock.Mock(return_value=set()))
     with socket.create_server(("127.0.0.1", 0)) as listening:
         done = cli(
             "eval",

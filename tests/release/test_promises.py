@@ -109,7 +109,7 @@ def test_verdicts_keep_their_form_and_a_journal_goes_on(stored):
     assert old["games"][0].keys() == new["games"][0].keys()
 
 
-@pytest.mark.filterwarnings("ignore:.*deserialize")
+@pytest.mark.skipif(np.__version__ < "2", reason="the model holds pickles of NumPy 2")
 def test_a_model_saved_by_stable_baselines3_loads(stored):
     result = evaluate(MaskablePPO.load("model.zip"), "needle", deals=[10001], prune=True)
     assert result.games[0]["moves"] == PINS["model_moves"]
