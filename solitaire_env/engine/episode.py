@@ -6,7 +6,7 @@ import numpy as np
 
 from solitaire_env.cards import NO_CARD
 from solitaire_env.engine import history, shuffle
-from solitaire_env.engine.card_sets import holds
+from solitaire_env.engine.card_sets import holds, only
 from solitaire_env.engine.features import EVERY_PILE
 from solitaire_env.engine.layouts import set_out
 from solitaire_env.engine.moves import (
@@ -18,8 +18,8 @@ from solitaire_env.engine.moves import (
 )
 from solitaire_env.engine.observe import write_mask, write_observation
 from solitaire_env.engine.position import POSITION, pile_of
-from solitaire_env.engine.rewards import worth
-from solitaire_env.engine.rules import MOST_TARGETS, RULES
+from solitaire_env.engine.rewards import SHAPED, blockers_in, find_blockers, worth_with
+from solitaire_env.engine.rules import MOST_TARGETS, NO_PILE, RULES
 from solitaire_env.runtime.jit import allocating_helper, as_int, helper, large_helper, record
 from solitaire_env.runtime.randomness import draw_below
 
@@ -51,6 +51,7 @@ SLOT = record(
         ("position", POSITION),
         ("moves", np.int64, (MOST_TARGETS,)),  # for each target, the cards that may go there
         ("worth", np.float64),
+        ("blockers", np.int64),  # kept up to date for the shaped reward
         ("deal", np.int64),
         ("stream", np.uint64),
         ("turn", np.int64),  # where the next start in turn stands among the starts
@@ -94,6 +95,9 @@ def step(slot: Slot, seen: Any, settings: Settings, action: int) -> tuple[float,
     slot.last_card, slot.last_source = card, source
     play(position, rules, card, target)
     slot.changed |= 1 << source | 1 << target | as_int(position.in_play != in_play) << rules.gone
+    if settings.reward == SHAPED and rules.foundation != NO_PILE:  # only the moved cards can differ
+        blockers, stacked = (0, 0) if target == rules.foundation else blockers_in(position, target)
+        slot.blockers = slot.blockers & ~stacked & ~only(card) | blockers
     _arrive(slot, seen, settings)
     return slot.worth - before, not slot.can_move, False
 
@@ -149,6 +153,7 @@ def begin_board(slot: Slot, seen: Any, settings: Settings, cards: Any) -> None:
 def _begin(slot: Slot, seen: Any, settings: Settings) -> None:
     slot.steps = slot.seen_count = 0
     slot.last_card, slot.changed, slot.ended = NO_CARD, EVERY_PILE, False
+    slot.blockers = find_blockers(slot.position, settings.rules)
     history.forget_all(seen)
     _arrive(slot, seen, settings)
 
@@ -156,7 +161,7 @@ def _begin(slot: Slot, seen: Any, settings: Settings) -> None:
 @helper
 def _arrive(slot: Slot, seen: Any, settings: Settings) -> None:
     """Bring the slot up to date with a new position."""
-    slot.worth = worth(slot.position, settings.rules, settings.reward)
+    slot.worth = worth_with(slot.position, settings.rules, settings.reward, slot.blockers)
     if settings.prune:
         history.remember(seen, slot.position.key)
         slot.seen_count += 1

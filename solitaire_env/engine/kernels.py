@@ -137,8 +137,9 @@ def step_rows(
                 reward, terminated, illegal = episode.step(slot, seen[row], options, actions[row])
             truncated = slot.steps >= options.step_limit
             slot.ended = terminated or truncated
-            episode.show(slot, notes[row], options, observations[row], masks[row])
             rewards[row] = reward
             flags[TERMINATED, row], flags[TRUNCATED, row] = terminated, truncated
             flags[SUCCESS, row], flags[ILLEGAL, row] = is_won(slot.position), illegal
             counts[SCORE, row], counts[DEAL, row] = score(slot.position, options.rules), slot.deal
+        for row in range(start, stop):  # by itself, so that the outputs go to memory as one stream
+            episode.show(slots[row], notes[row], options, observations[row], masks[row])

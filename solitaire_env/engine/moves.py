@@ -4,13 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from solitaire_env.cards import ACES, RANKS, SUITS
-from solitaire_env.engine.card_sets import first_card, holds, only
+from solitaire_env.cards import ACES, KING, KINGS, RANKS
+from solitaire_env.engine.card_sets import first_card, only
 from solitaire_env.engine.position import Position, card_below, move_stack, retire, top_card
 from solitaire_env.engine.rules import BUILT_RUNS, NO_PILE, SAME_SUIT_RUNS, Rules
 from solitaire_env.runtime.jit import as_int, helper, large_helper
-
-_ACE_TO_QUEEN = (1 << (RANKS - 1)) - 1
 
 
 @helper
@@ -85,12 +83,9 @@ def play(position: Position, rules: Rules, card: int, target: int) -> None:
 @helper
 def full_suits(position: Position, rules: Rules) -> int:
     """The Aces that end a run from their King on top of a column, where such runs leave."""
-    aces = 0
-    for suit in range(SUITS if rules.foundation == NO_PILE else 0):
-        ace = suit * RANKS
-        is_full = (position.joined >> ace) & _ACE_TO_QUEEN == _ACE_TO_QUEEN
-        aces |= as_int(is_full & holds(position.tops, ace)) << ace
-    return aces
+    if rules.foundation != NO_PILE:
+        return 0
+    return as_int((position.joined + (position.tops & ACES)) & KINGS) >> KING  # the carry again
 
 
 @helper

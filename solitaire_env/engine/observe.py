@@ -16,6 +16,8 @@ from solitaire_env.runtime.jit import helper, large_helper
 OBSERVATIONS = ("cards", "grid", "features")
 CARD_TABLE, GRID, FEATURES = range(len(OBSERVATIONS))
 
+_LAST_CARD = 1 << (CARDS - 1)
+
 
 def write_observation(
     position: Position, rules: Rules, kind: int, notes: Any, changed: int, out: Any
@@ -75,7 +77,10 @@ def write_mask(rules: Rules, moves: Any, out: Any) -> None:
     for action in range(CARDS * targets):
         out[action] = 0
     for target in range(targets):
+        # Most targets take one card or none, and writing that needs no branch to mispredict.
         cards = moves[target]
+        out[np.uint16(first_card(cards | _LAST_CARD) * targets + target)] = cards != 0
+        cards &= cards - 1
         while cards:
             out[np.uint16(first_card(cards) * targets + target)] = 1
             cards &= cards - 1

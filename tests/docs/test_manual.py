@@ -19,7 +19,7 @@ from support import ROOT, cli
 DOCS = ROOT / "docs"
 # Blocks marked `console` install things, or need the libraries of tests/integrations, which also
 # runs the examples that pages include.
-BLOCK = re.compile(r'^```(python|sh|toml)(?: title="(.*?)")?\n(?!--8<--)(.*?)^```', re.M | re.S)
+BLOCK = re.compile(r'^```(python|sh|toml)(?: title="([^"]*)")?\n(?!--8<--)(.*?)^```', re.M | re.S)
 PAGES = [
     page
     for page in (ROOT / "README.md", *sorted(DOCS.rglob("*.md")))

@@ -87,11 +87,12 @@ def dataset(
             help="Episode i has the seed SEED + i. The solver skips deals that it loses.",
         ),
     ] = 0,
+    network: flags.Network = None,
 ) -> None:
     """Write games on train deals as a Minari dataset."""
     from solitaire_agents.integrations.minari_datasets import write_dataset
 
     found = find_game(game)
     name = dataset_id or f"solitaire/{found.slug}/games-v0"
-    folder = write_dataset(found, agent, episodes, name, observation, reward, seed)
+    folder = write_dataset(found, agent, episodes, name, observation, reward, seed, network)
     print(f"Wrote {episodes:,} episodes to {folder}. Open them with minari.load_dataset({name!r}).")

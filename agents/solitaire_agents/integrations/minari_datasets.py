@@ -17,6 +17,7 @@ import numpy as np
 from solitaire_agents.evaluation.rollouts import play_games
 from solitaire_agents.files import locked
 from solitaire_agents.policies.loading import as_policy, env_options
+from solitaire_agents.policies.policy import Policy
 from solitaire_agents.progress import progress_bar
 from solitaire_agents.search.solver import Budget, Solver
 from solitaire_env import Simulator
@@ -30,7 +31,14 @@ _BYTES_PER_EPISODE, _SPARE_BYTES = 100_000, 2**20  # what HDF5 may need besides 
 
 
 def write_dataset(
-    game: Game, agent: str, episodes: int, name: str, observation: str, reward: str, seed: int
+    game: Game,
+    agent: str,
+    episodes: int,
+    name: str,
+    observation: str,
+    reward: str,
+    seed: int,
+    network: str | None,
 ) -> Path:
     """Write a dataset in Minari's folder, whole or not at all, and return where it is."""
     require("minari", "minari", "h5py")
@@ -48,7 +56,7 @@ def write_dataset(
     games = (
         _solver_games(game, env, seed)
         if agent == "solver"
-        else _agent_games(game, agent, env, seed, episodes)
+        else _agent_games(game, as_policy(game, agent, network=network), env, seed, episodes)
     )
     buffers = (_episode(env, *one) for one in itertools.islice(games, episodes))
 
@@ -115,10 +123,9 @@ def _solver_games(game: Game, env: gym.Env[Any, Any], seed: int) -> Iterator[tup
 
 
 def _agent_games(
-    game: Game, agent: str, env: gym.Env[Any, Any], seed: int, episodes: int
+    game: Game, policy: Policy, env: gym.Env[Any, Any], seed: int, episodes: int
 ) -> Iterator[tuple[int, list[int]]]:
     """The seed and the actions of each game, in the order of the seeds."""
-    policy = as_policy(game, agent)
     deals = [env.reset(seed=own)[1]["deal"] for own in range(seed, seed + episodes)]
     games = play_games(policy, game, deals, *env_options(policy, None, None), seed)
     early: dict[int | str, list[int]] = {}
@@ -127,7 +134,7 @@ def _agent_games(
             played = next(games)
             early[played.start] = played.actions
         if not (actions := early.pop(deal)):
-            raise BadValueError(f"{agent} made no legal move in deal {deal}")
+            raise BadValueError(f"the agent made no legal move in deal {deal}")
         yield own_seed, actions
 
 

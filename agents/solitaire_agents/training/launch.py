@@ -57,7 +57,9 @@ def train(
     if reward is not None and not callable(reward):
         raise BadTypeError(f"reward must be a function reward(before, after), not {reward!r:.40}")
     flags = {"steps": steps, "minutes": minutes, "seed": seed, "init": init}
-    changes = dict(settings or {}) | {key: flag for key, flag in flags.items() if flag is not None}
+    changes: dict[str, Any] = dict(settings or {}) | {
+        key: flag for key, flag in flags.items() if flag is not None
+    }
 
     def planned(source: str | Path) -> Recipe:
         own = with_own_code(changes, network is not None, reward is not None)

@@ -141,7 +141,8 @@ class Trainer:
         rate = ppo.learning_rate * min((1 - done) / (1 - ppo.decay_from), 1)
         model.lr_schedule = lambda _: rate
         try:
-            model.train()
+            with np.errstate(over="ignore", invalid="ignore"):  # reported below, with the cause
+                model.train()
         finally:  # torch may trip over such weights before the update ends
             self._check_weights()
         model.logger.record("rollout/win_rate", self._training_win_rate())

@@ -46,7 +46,8 @@ def applies(module: Any, stock: Any, observations: Tensor) -> bool:
 
 def is_stock(module: Any, stock: Any) -> bool:
     """Whether the compiled copy computes what this module does."""
-    if type(module) is not stock or tuple(module._parameters) != Weights._fields or module._modules:
+    is_subclass = type(module) is not stock
+    if is_subclass or tuple(module._parameters) != Weights._fields or module._modules:
         return False
     methods = {name: value for name, value in vars(stock).items() if callable(value)}
     if methods.keys() & vars(module).keys():

@@ -30,6 +30,7 @@ from solitaire_env.engine.position import (
     support,
     top_card,
 )
+from solitaire_env.engine.rewards import find_blockers
 from solitaire_env.engine.rewards import progress as progress_of
 from solitaire_env.engine.rules import MOST_MOVES, MOST_TARGETS, MOVE_LIMIT, NO_PILE, Rules
 from solitaire_env.runtime.jit import as_int, helper, large_helper
@@ -192,7 +193,10 @@ def _store(search: Search, position: Position, parent: int, depth: int) -> None:
         progress.status = WON
     node.parent, node.depth = parent, depth
     # The queue gives the most progress first, and of equals the newest.
-    merit = int(_PROGRESS_WEIGHT * (progress_of(position, rules) + 1)) - depth
+    merit = (
+        int(_PROGRESS_WEIGHT * (progress_of(position, rules, find_blockers(position, rules)) + 1))
+        - depth
+    )
     merit -= _crowding(position, rules) if progress.leads else 0
     heap.push(search.queue, progress.waiting, -(merit << _INDEX_BITS | progress.stored))
     progress.waiting += 1
