@@ -18,7 +18,7 @@ from solitaire_env.games import GAMES, Game, find_game
 
 ROOT = Path(__file__).parents[1]
 # How many deals of each set, and the budget for each.
-SCOPES = dict.fromkeys(GAMES, (1000, Budget(positions=500_000)))
+SCOPES = dict.fromkeys(GAMES, (1000, Budget(positions=200_000)))
 SCOPES |= dict.fromkeys(("simple-simon", "needle"), (10_000, Budget(positions=3_000_000)))
 TIER_LIMITS = {"easy": 500, "medium": 10_000}  # the most positions that the solver needed
 
@@ -40,17 +40,23 @@ def csv_row(decision: Decision) -> str:
     return f"{decision['deal']},{decision['verdict']},{moves},{tier},{decision['positions']}"
 
 
+def write_verdicts(name: str, decisions: list[Decision]) -> None:
+    lines = [VERDICT_FORMAT, "deal,verdict,moves,tier,positions", *map(csv_row, decisions), ""]
+    write_atomically(ROOT / "seeds" / f"{name}.csv", "\n".join(lines))
+
+
+def write_solutions(name: str, decisions: list[Decision]) -> None:
+    wins = [f"{one['deal']} {' '.join(one['moves'])}" for one in decisions if one["moves"]]
+    text = "\n".join(["# solitaire-env solutions, format 1", *wins, ""])
+    write_atomically(ROOT / "seeds" / "solutions" / f"{name}.txt.xz", lzma.compress(text.encode()))
+
+
 def write_game(game: Game) -> None:
     everything = []
     for name in SOLVED_SETS:
         everything += (decisions := solved(game, name))
-        lines = [VERDICT_FORMAT, "deal,verdict,moves,tier,positions", *map(csv_row, decisions), ""]
-        write_atomically(ROOT / "seeds" / f"{game.name}-{name}.csv", "\n".join(lines))
-    wins = [f"{one['deal']} {' '.join(one['moves'])}" for one in everything if one["moves"]]
-    text = "\n".join(["# solitaire-env solutions, format 1", *wins, ""])
-    write_atomically(
-        ROOT / "seeds" / "solutions" / f"{game.name}.txt.xz", lzma.compress(text.encode())
-    )
+        write_verdicts(f"{game.name}-{name}", decisions)
+    write_solutions(game.name, everything)
 
     verdicts = Counter(decision["verdict"] for decision in everything)
     low = wilson_interval(verdicts["winnable"], len(everything))[0]

@@ -53,8 +53,8 @@ def read_deals(game: Game, deals: str | Path | Iterable[int]) -> Sequence[int]:
         numbers = _read(read_text(Path(deals), _MOST_BYTES), str(deals))
     else:
         raise BadValueError(
-            f"cannot find the deals {str(deals)!r:.200}: give test or validation, a part such as "
-            "test:hard, a range such as 1-200, a comma list, or a file of numbers"
+            f"cannot find the deals {str(deals)!r:.200}: give test, validation or challenge, "
+            "a part such as test:hard, a range such as 1-200, a comma list, or a file of numbers"
         )
     return numbers if isinstance(numbers, range) else list(dict.fromkeys(numbers))
 

@@ -26,6 +26,7 @@ DEAL_SETS = {
     for name, bounds in tomllib.loads((SEEDS / "sets.toml").read_text("utf-8"))["sets"].items()
 }
 SOLVED_SETS = ("test", "validation")
+CHALLENGE = "challenge"  # not its whole range, but the deals that are listed for the game
 
 
 class DealFacts(NamedTuple):
@@ -40,24 +41,25 @@ def deal_numbers(game: GameLike, name: str) -> Sequence[int]:
     base, colon, part = name.partition(":")
     if base not in DEAL_SETS:
         raise BadValueError(f"unknown deal set {name!r}: choose {', '.join(DEAL_SETS)}")
-    if not colon:
+    if not colon and base != CHALLENGE:
         return DEAL_SETS[base]
-    if base not in SOLVED_SETS or part not in ("winnable", *TIERS):
+    if colon and (base not in SOLVED_SETS or part not in ("winnable", *TIERS)):
         raise BadValueError(
             f"unknown deal set {name!r}: {' and '.join(SOLVED_SETS)} have the parts "
             f"winnable, {', '.join(TIERS)}"
         )
     facts = {deal: known for deal, known in known_deals(found).items() if deal in DEAL_SETS[base]}
     if not facts:
-        raise BadValueError(f"no verdicts are shipped for {found.title}, so {name!r} is not known")
-    return [deal for deal, known in facts.items() if part in (known.verdict, known.tier)]
+        missing = "verdicts are" if colon else "challenge is"
+        raise BadValueError(f"no {missing} shipped for {found.title}, so {name!r} is not known")
+    return [deal for deal, known in facts.items() if part in ("", known.verdict, known.tier)]
 
 
 @functools.cache
 def known_deals(game: Game) -> dict[int, DealFacts]:
-    """What the solver found for the deals of the solved sets, as far as that is shipped."""
+    """What the solver found for the deals of the named sets, as far as that is shipped."""
     facts = {}
-    paths = (SEEDS / f"{shipped_name(game)}-{name}.csv" for name in SOLVED_SETS)
+    paths = (SEEDS / f"{shipped_name(game)}-{name}.csv" for name in (*SOLVED_SETS, CHALLENGE))
     for path in filter(Path.exists, paths):
         header, *lines = path.read_text("utf-8").splitlines()
         if header != VERDICT_FORMAT:

@@ -111,6 +111,12 @@ def test_each_agent_beats_the_one_before(game):
     assert wins[2] > (250 if game == "simple-simon" else 294)
 
 
+def test_every_shipped_games_networks_beat_its_heuristic(shipped):
+    agents = ("heuristic", "generalist", "pretrained")
+    heuristic, *trained = (evaluate(one, shipped, deals="11001-11080").wins for one in agents)
+    assert min(trained) > heuristic + 4
+
+
 def test_a_beam_rescues_a_weaker_agent_and_its_wins_replay(game):
     weaker = PRETRAINED / f"{game}-solver.safetensors"
     deals = [6, *deal_numbers(game, "validation:medium")[:6]]

@@ -9,6 +9,7 @@ import pytest
 import reference
 from reference import position, suit_run
 from solitaire_agents import solve
+from solitaire_agents.evaluation.intervals import wilson_interval
 from solitaire_agents.evaluation.replay import first_false_win
 from solitaire_agents.files import locked
 from solitaire_agents.search.compiled import exhaustive
@@ -228,14 +229,20 @@ def test_a_mistake_gets_one_message(flags, message):
     assert_refused(cli("solve", "needle", *flags), message)
 
 
-def test_every_published_win_replays_and_the_tiers_divide_them(game):
-    facts = known_deals(GAMES[game])
-    with lzma.open(ROOT / "seeds" / "solutions" / f"{game}.txt.xz", "rt") as file:
-        wins = [(int(deal), moves) for deal, *moves in map(str.split, list(file)[1:])]
+def test_every_published_win_replays_and_the_tiers_divide_them(shipped):
+    game, facts = shipped, known_deals(GAMES[shipped])
+    wins = []
+    for path in (ROOT / "seeds" / "solutions").glob(f"{game}*.txt.xz"):
+        lines = lzma.decompress(path.read_bytes()).decode().splitlines()[1:]
+        wins += [(int(deal), moves) for deal, *moves in map(str.split, lines)]
     assert first_false_win(GAMES[game], wins) is None
     published = {deal: fact.moves for deal, fact in facts.items() if fact.verdict == "winnable"}
     assert {deal: len(moves) for deal, moves in wins} == published
-    assert list(facts) == list(range(1, 12001))
+    if game in reference.ENV_IDS:
+        assert list(facts) == [*range(1, 12001), *deal_numbers(game, "challenge")]
+        assert published.keys() >= set(deal_numbers(game, "challenge"))
+    else:
+        assert list(facts) == [*range(1, 1001), *range(10001, 11001)]
     tiers = [deal for tier in TIERS for deal in deal_numbers(game, f"test:{tier}")]
     assert sorted(tiers) == deal_numbers(game, "test:winnable")
 
@@ -244,3 +251,23 @@ def test_the_solver_still_finds_what_is_published(game):
     for deal in range(10001, 10041):
         fact, solution = known_deals(GAMES[game])[deal], solve(game, deal=deal, positions=10**5)
         assert (solution.verdict, len(solution.moves)) == (fact.verdict, fact.moves or 0)
+
+
+@pytest.mark.parametrize(
+    ("game", "published"),
+    [
+        ("freecell", 0.99998881),
+        ("bakers-game", 0.75053),
+        ("seahaven-towers", 0.89332),
+        ("beleaguered-castle", 0.68170),
+        ("streets-and-alleys", 0.51187),
+    ],
+)
+def test_our_verdicts_agree_with_blake_and_gents_winnability(game, published):
+    verdicts = [fact.verdict for fact in known_deals(GAMES[game]).values()]
+    least, most = verdicts.count("winnable"), len(verdicts) - verdicts.count("unwinnable")
+    assert (
+        wilson_interval(least, len(verdicts))[0]
+        < published
+        < wilson_interval(most, len(verdicts))[1]
+    )

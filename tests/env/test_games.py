@@ -104,3 +104,14 @@ def test_only_a_shipped_games_rules_have_verdicts():
     assert deal_numbers({"base": "needle"}, "test:hard") == deal_numbers("needle", "test:hard")
     with pytest.raises(ValueError, match="no verdicts"):
         deal_numbers({"name": "needle", "columns": 9}, "test:hard")
+
+
+def test_our_two_games_have_a_challenge_and_no_other_has(game):
+    deals = deal_numbers(game, "challenge")
+    assert len(set(deals)) == 1000
+    assert min(deals) >= 100_001 and max(deals) <= 699_999
+    assert make(game, deals="challenge").reset(seed=0)[1]["deal"] in deals
+    with pytest.raises(ValueError, match="no challenge is shipped for FreeCell"):
+        deal_numbers("freecell", "challenge")
+    with pytest.raises(ValueError, match="test and validation have the parts"):
+        deal_numbers(game, "challenge:hard")
