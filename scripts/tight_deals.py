@@ -1,0 +1,30 @@
+"""List the deals that teach a strong agent most. Usage: tight_deals.py GAME AGENT OUT
+
+Most of its losses are in the deals whose start it values low, but not so low that they are plainly
+lost. Some of the others are listed too, so that it does not forget them.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from solitaire_agents import load_agent
+from solitaire_env import Simulator, deal_numbers
+from solitaire_env.files import write_atomically
+
+CANDIDATES, ONE_IN, LOWEST = 800_000, 25, 1.5
+HIGHEST = {"simple-simon": 7.9, "needle": 8.5}
+
+if __name__ == "__main__":
+    game, source, out = sys.argv[1:]
+    agent, simulator, kept = load_agent(game, source), Simulator(game), []
+    for deals in np.split(np.array(deal_numbers(game, "train")[:CANDIDATES]), 200):
+        positions = simulator.deal(deals.tolist())
+        movable = simulator.masks(positions).any(axis=1)
+        deals, positions = deals[movable], positions[movable]
+        shown = simulator.observe(positions, "features"), simulator.masks(positions)
+        values = agent.logits_and_values(*shown)[1]
+        listed = (values > LOWEST) & ((values < HIGHEST[game]) | (deals % ONE_IN == 0))
+        kept += deals[listed].tolist()
+    write_atomically(Path(out), "".join(f"{deal}\n" for deal in kept))
