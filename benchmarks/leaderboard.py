@@ -169,6 +169,7 @@ def draw_adapting(path: Path) -> None:
         axes.set(title=game.title, xlabel="steps", xlim=(0, None), ylim=(0, None))
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.locator_params("y", nbins=4, steps=[1, 2, 5, 10])  # ticks on whole percents
         axes.grid(alpha=0.3)
     axes.legend(loc="lower right", fontsize="small")
     save_figure(path, figure)
