@@ -1,6 +1,6 @@
 """Our solver beside Freecell Solver. Usage: solver.py [FIRST_DEAL]
 
-It needs Debian's freecell-solver-bin. Simple Simon is played on 1,000 deals from the first.
+It needs Debian's freecell-solver-bin. Simple Simon is played on five ranges of 1,000 deals.
 """
 
 import json
@@ -18,10 +18,10 @@ FC_SOLVE = ["fc-solve", "--game", "simple_simon", "-l", "the-last-mohican", "-mi
 FC_RANGE = ["freecell-solver-range-parallel-solve", "1", "31999", "32000", "-l", "as"]
 
 
-def their_simple_simon() -> int:
+def their_simple_simon(first: int) -> int:
     """It takes one board to a process."""
     simulator = Simulator("simple-simon")
-    boards = simulator.boards(simulator.deal(range(FIRST, FIRST + 1000)))
+    boards = simulator.boards(simulator.deal(range(first, first + 1000)))
     outputs = (
         subprocess.run(FC_SOLVE, input=one, capture_output=True, text=True) for one in boards
     )
@@ -41,21 +41,25 @@ def ours(game: str, deals: str, *flags: str) -> int:
         return sum(one["verdict"] == "winnable" for one in json.loads(out.read_text())["games"])
 
 
-def report(name: str, solve: Callable[[], int]) -> None:
+def measured(solve: Callable[..., int], *arguments: object) -> tuple[int, float]:
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    wins = solve()
-    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    print(f"| {name} | {wins:,} | {seconds:.1f} s |", flush=True)
+    wins = solve(*arguments)
+    return wins, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def report(deals: str, theirs: tuple[int, float], mine: tuple[int, float]) -> None:
+    times = f"{theirs[1]:.1f} s | {mine[1]:.1f} s | {mine[1] / theirs[1]:.2f}"
+    print(f"| {deals} | {theirs[0]:,} | {mine[0]:,} | {times} |", flush=True)
 
 
 if __name__ == "__main__":
     ours("simple-simon", "1")  # fills the compile cache
-    print("| Deals and solver | Wins | CPU time, with start-up |\n|---|---:|---:|")
-    report("Simple Simon: Freecell Solver", their_simple_simon)
-    deals = f"{FIRST}-{FIRST + 999}"
-    report(
-        "Simple Simon: `solve --seconds 0.1`",
-        lambda: ours("simple-simon", deals, "--seconds", "0.1"),
-    )
-    report("FreeCell: Freecell Solver", their_freecell)
-    report("FreeCell: `solve`", lambda: ours("freecell", "1-31999"))
+    print("| Deals | Its wins | Ours | Its CPU | Ours | Ratio |\n|---|---:|---:|---:|---:|---:|")
+    for first in range(FIRST, FIRST + 5000, 1000):
+        deals = f"{first}-{first + 999}"
+        report(
+            f"Simple Simon {deals}",
+            measured(their_simple_simon, first),
+            measured(ours, "simple-simon", deals, "--seconds", "0.1"),
+        )
+    report("FreeCell 1-31999", measured(their_freecell), measured(ours, "freecell", "1-31999"))

@@ -156,6 +156,15 @@ def test_a_spent_budget_or_a_stop_gives_unknown(game):
     assert solver.solve(Simulator(game).deal([1])[0], Budget()).verdict == "unknown"
 
 
+def test_against_the_clock_a_sprint_ends_the_beams_line(game):
+    sprinted = 0
+    for deal in range(1, 6):
+        timed, counted = solve(game, deal=deal), solve(game, deal=deal, positions=10**6)
+        assert reference.replays(reference.deal(game, deal), timed.moves)
+        sprinted += timed.moves != counted.moves and timed.moves[:20] == counted.moves[:20]
+    assert sprinted
+
+
 def test_no_budget_pays_for_compiling():
     code = """
 import gc

@@ -22,7 +22,7 @@ from solitaire_env import Simulator
 from solitaire_env.batch import new_notes
 from solitaire_env.cards import CARDS
 from solitaire_env.engine.rewards import REWARDS
-from solitaire_env.engine.rules import MOST_MOVES
+from solitaire_env.engine.rules import MOST_MOVES, MOVE_LIMIT
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game, GameLike, find_game
 from solitaire_env.games.record import rules_record
@@ -34,6 +34,8 @@ DEFAULT_SECONDS, DEFAULT_MEGABYTES = 10.0, 1000
 _GROWTH, _STORED_PER_SCORED, _LEAST_STORED = 3, 16, 1000
 # Other guides are slower, so with them the exhaustive search goes first, for this many positions.
 _SLOWER, _OPENING = 3, 6000
+# After so many of a beam's moves, a sprint of so many positions tries to finish the game.
+_SPRINT_EVERY, _SPRINT = 28, 3000
 # Shares of the memory budget. The rest is left for Python and the compiled code.
 _EXHAUSTIVE_SHARE, _BEAM_SHARE = 0.6, 0.15
 # Between two looks at the clock: a few milliseconds' work.
@@ -111,7 +113,7 @@ class Solver:
         self._features = np.empty(self._notes.size, np.float32)
         self._root = Simulator(game).deal([1]).reshape(CARDS, -1)
         self._deadline = self._allowed = math.inf
-        self._spent = 0
+        self._spent = self._scored = 0  # positions: all, and those of the latest beam
         self._load_kernels()
 
     def solve(self, position: NDArray[np.int8], budget: Budget) -> Solution:
@@ -127,11 +129,11 @@ class Solver:
             beam_fits = width <= beam.MOST_WIDTH and beam.beam_bytes(width) <= memory * _BEAM_SHARE
             if not self._may_go_on() or not (beam_fits or proving):
                 break
-            before = self._spent
+            self._scored = 0
             if width and beam_fits and (line := self._beam(width)) is not None:
                 return self._solution("winnable", line)
             if proving and self._may_go_on():
-                more = _LEAST_STORED + self._stored_per_scored * (self._spent - before)
+                more = _LEAST_STORED + self._stored_per_scored * self._scored
                 limit = (
                     min(limit + (more if width else _OPENING), capacity) if beam_fits else capacity
                 )
@@ -150,12 +152,29 @@ class Solver:
     def _beam(self, width: int) -> list[int] | None:
         beams, reward = beam.new_beams(self._rules, 1, width), REWARDS.index(self._guide.reward)
         beam.begin(beams, 0, self._root)
-        while beams.progress["status"][0] == beam.SEARCHING and self._may_go_on():
-            work = int(min(_SCORES_PER_SLICE, self._allowed - self._spent))
-            self._spent += guides.run_beam(
+        progress, due = beams.progress[0], _SPRINT_EVERY
+        while progress["status"] == beam.SEARCHING and self._may_go_on():
+            # Only against the clock: a count of positions defines the tiers, so it must not change.
+            if self._deadline < math.inf and progress["depth"] >= due:
+                due += _SPRINT_EVERY
+                if line := self._sprint(beams):
+                    return line
+            work = int(min(_SCORES_PER_SLICE, _SPRINT_EVERY * width, self._allowed - self._spent))
+            scored = guides.run_beam(
                 self._guide.weights, self._tape, self._notes, self._features, beams, reward, work
             )
-        return beam.best_line(beams, 0) if beams.progress["status"][0] == beam.WON else None
+            self._spent, self._scored = self._spent + scored, self._scored + scored
+        return beam.best_line(beams, 0) if progress["status"] == beam.WON else None
+
+    def _sprint(self, beams: beam.Beams) -> list[int] | None:
+        """A short search from the beam's best position, which often ends a game without a guide."""
+        table = beam.best_table(beams, 0)
+        search = exhaustive.new_search(self._rules, table, _SPRINT, not self._has_quick_guide)
+        search = exhaustive.with_room(search, _SPRINT)
+        if self._exhaust(search, _SPRINT) != exhaustive.WON:
+            return None
+        line = beam.best_line(beams, 0) + exhaustive.winning_line(search, table)
+        return line if len(line) <= MOVE_LIMIT else None
 
     def _exhaust(self, search: exhaustive.Search, limit: int) -> int:
         progress = search.progress[0]

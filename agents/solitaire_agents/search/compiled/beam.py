@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solitaire_agents.search.compiled import heap, kernel
+from solitaire_env.cards import CARDS
 from solitaire_env.engine import history
 from solitaire_env.engine.card_sets import first_card, holds
 from solitaire_env.engine.layouts import set_out
@@ -83,6 +84,11 @@ def best_line(beams: Beams, row: int) -> list[int]:
         actions.append(int(beams.actions[row, depth, node]))
         node = beams.parents[row, depth, node]
     return actions[::-1]
+
+
+def best_table(beams: Beams, row: int) -> Any:
+    """The table of cards that `best_line` leads to."""
+    return beams.nodes["position"]["cards"][row, beams.progress["depth"][row] & 1, 0, :CARDS]
 
 
 @kernel

@@ -25,6 +25,7 @@ from solitaire_env.engine.position import (
     clear,
     depth_of,
     is_won,
+    key_without,
     pile_of,
     place,
     support,
@@ -147,11 +148,16 @@ def _expand(search: Search, parent: int) -> None:
         while cards and progress.status == SEARCHING:
             card = first_card(cards)
             cards &= cards - 1
+            search.nodes[progress.stored] = search.nodes[parent]
+            node = search.nodes[progress.stored]
+            node.card, node.onto, node.supports[card] = card, onto, onto
+            if onto != GONE:  # most moves lead to a known position, so look before playing
+                key = key_without(position, rules, card) ^ KEY_WORDS[card, onto]
+                if search.index[_cell_of(search, key)]:
+                    continue
             progress.child = position
             play(child, rules, card, target)
-            search.nodes[progress.stored] = search.nodes[parent]
-            node, left = search.nodes[progress.stored], position.in_play ^ child.in_play
-            node.card, node.onto, node.supports[card] = card, onto, onto
+            left = position.in_play ^ child.in_play
             while left:
                 node.supports[first_card(left)] = GONE
                 left &= left - 1
@@ -180,12 +186,9 @@ def _prefer_safe_move(position: Position, rules: Rules, moves: Any) -> None:
 def _store(search: Search, position: Position, parent: int, depth: int) -> None:
     """Queue a position, whose supports are in the first spare node, unless it is known."""
     progress, rules, index = search.progress[0], search.rules[0], search.index
-    node = search.nodes[progress.stored]
-    cell = position.key & (len(index) - 1)
-    while index[cell]:
-        if _same(node.supports, search.nodes[index[cell] - 1].supports):
-            return
-        cell = (cell + 1) & (len(index) - 1)
+    node, cell = search.nodes[progress.stored], _cell_of(search, position.key)
+    if index[cell]:
+        return
     if is_won(position):
         if depth > MOVE_LIMIT:
             progress.too_long = True
@@ -201,6 +204,16 @@ def _store(search: Search, position: Position, parent: int, depth: int) -> None:
     heap.push(search.queue, progress.waiting, -(merit << _INDEX_BITS | progress.stored))
     progress.waiting += 1
     index[cell] = progress.indexed = progress.stored = progress.stored + 1
+
+
+@helper
+def _cell_of(search: Search, key: int) -> int:
+    """The cell of the index that holds the first spare node's position, or else its free cell."""
+    index, supports = search.index, search.nodes[search.progress[0].stored].supports
+    cell = key & (len(index) - 1)
+    while index[cell] and not _same(supports, search.nodes[index[cell] - 1].supports):
+        cell = (cell + 1) & (len(index) - 1)
+    return as_int(cell)
 
 
 @helper
