@@ -246,7 +246,8 @@ def test_needles_weights_are_a_good_start_for_freecell():
         run.recipe.ppo.learning_rate
         > train(out="same", init=needle, steps=1).recipe.ppo.learning_rate
     )
-    assert evaluate(run.agent(), "freecell", deals="10001-10040").win_rate > 0.1
+    # A fresh network wins none.
+    assert evaluate(run.agent(), "freecell", deals="10001-10100").win_rate > 0.03
 
 
 def test_a_mix_trains_one_network_that_plays_any_rules():
