@@ -178,6 +178,16 @@ def test_eval_writes_the_promised_fields(result):
     assert result["by_class"]["easy"] == {"wins": sum(won), "deals": len(won)}
 
 
+def test_a_file_that_a_policy_leaves_open_is_written_at_exit(scratch):
+    (scratch / "mine.py").write_text(
+        "log = open('log.txt', 'w')\n"
+        "log.write('loaded')\n"
+        "def first(observations, masks): return masks.argmax(1)"
+    )
+    assert cli("eval", "needle", "--agent", "mine:first", "--deals", 10001, fresh=True).code == 0
+    assert (scratch / "log.txt").read_text() == "loaded"
+
+
 def test_compare_pairs_the_shared_deals(result, tmp_path):
     (tmp_path / "mine.py").write_text("def first(observations, masks): return masks.argmin(1)")
     cli("eval", "needle", "--agent", "mine:first", "--deals", "10091-10200", "--json", "b.json")

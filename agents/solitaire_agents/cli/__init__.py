@@ -1,7 +1,5 @@
 """The `solitaire-env` command. Each command imports what it needs, so that all start quickly."""
 
-import atexit
-import gc
 import os
 import sys
 import warnings
@@ -55,7 +53,6 @@ def main() -> None:
     """Run the command. Our own refusals become one message; a bug keeps its traceback."""
     sys.stderr = Unfailing(sys.stderr)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
-    atexit.register(gc.freeze)  # a last collection of Numba's objects takes a fifth of a second
     try:
         app(prog_name="solitaire-env")
     except (UserError, MemoryError) as error:

@@ -1,6 +1,8 @@
 """The commands that judge agents and deals."""
 
+import atexit
 import functools
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -150,6 +152,9 @@ def solve(
     from solitaire_agents.evaluation import verdicts
     from solitaire_agents.search.solver import Budget
 
+    # A last collection of Numba's objects takes a fifth of a second. Only a command that runs no
+    # code of the user's may skip it, since it is also what flushes the files that they left open.
+    atexit.register(gc.freeze)
     found, budget = find_game(game), Budget(seconds, positions, megabytes)
     check_outputs([json], [game, deals, board])
     if deals is not None and board is None:
