@@ -21,9 +21,10 @@ if __name__ == "__main__":
     agent, simulator, kept = load_agent(game, source), Simulator(game), []
     for deals in np.split(np.array(deal_numbers(game, "train")[:CANDIDATES]), 200):
         positions = simulator.deal(deals.tolist())
-        movable = simulator.masks(positions).any(axis=1)
-        deals, positions = deals[movable], positions[movable]
-        shown = simulator.observe(positions, "features"), simulator.masks(positions)
+        masks = simulator.masks(positions)
+        movable = masks.any(axis=1)
+        deals = deals[movable]
+        shown = simulator.observe(positions[movable], "features"), masks[movable]
         values = agent.logits_and_values(*shown)[1]
         listed = (values > LOWEST) & ((values < HIGHEST[game]) | (deals % ONE_IN == 0))
         kept += deals[listed].tolist()

@@ -8,7 +8,7 @@ from typing import Any
 
 from solitaire_env.cards import NO_CARD
 from solitaire_env.engine.card_sets import first_card, only
-from solitaire_env.engine.position import KEY_WORDS, Position, key_without, support, top_card
+from solitaire_env.engine.position import Position, key_after, support, top_card
 from solitaire_env.engine.rules import Rules
 from solitaire_env.runtime.jit import as_int, helper, kernel, large_helper
 
@@ -91,5 +91,5 @@ def prune(position: Position, rules: Rules, seen: Any, moves: Any) -> None:
         while cards:
             card = first_card(cards)
             cards &= cards - 1
-            if has_seen(seen, key_without(position, rules, card) ^ KEY_WORDS[card, resting]):
+            if has_seen(seen, key_after(position, rules, card, resting)):
                 moves[pile] ^= only(card)

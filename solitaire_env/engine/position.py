@@ -92,6 +92,12 @@ def key_without(position: Position, rules: Rules, card: int) -> int:
     return as_int(position.key ^ KEY_WORDS[card, resting])
 
 
+@helper
+def key_after(position: Position, rules: Rules, card: int, resting: int) -> int:
+    """The key once `card` is moved onto the support `resting`, if no card leaves the table."""
+    return as_int(key_without(position, rules, card) ^ KEY_WORDS[card, resting])
+
+
 @large_helper
 def clear(position: Position, rules: Rules) -> None:
     """Put every card on its foundation, ready for `place`."""

@@ -25,7 +25,7 @@ from solitaire_env.engine.position import (
     clear,
     depth_of,
     is_won,
-    key_without,
+    key_after,
     pile_of,
     place,
     support,
@@ -152,7 +152,7 @@ def _expand(search: Search, parent: int) -> None:
             node = search.nodes[progress.stored]
             node.card, node.onto, node.supports[card] = card, onto, onto
             if onto != GONE:  # most moves lead to a known position, so look before playing
-                key = key_without(position, rules, card) ^ KEY_WORDS[card, onto]
+                key = key_after(position, rules, card, onto)
                 if search.index[_cell_of(search, key)]:
                     continue
             progress.child = position
