@@ -1,7 +1,7 @@
 """What a release does and leaves behind, through its public surface alone.
 
-With a release installed, `python tests/release/pins.py FOLDER` records it. The tests beside this
-file hold every later version to each folder under tests/data/releases. Never record one again.
+With 0.1.0 installed, `python tests/release/pins.py FOLDER` recorded tests/data/releases/1. The
+tests beside this file hold every later version to it. Never record a release again.
 """
 
 import hashlib
@@ -60,22 +60,22 @@ def _as_bytes(value):
     return repr(value).encode()
 
 
-def _pick(masks, turn):
+def pick(masks, turn):
     """Allowed actions, chosen with no library's random numbers; now and then an illegal one."""
     return (masks * ((np.arange(masks.shape[-1]) + 7) * (turn + 3) % 101 + 1)).argmax(-1) * (
         turn % 29 != 28
     )
 
 
-def trajectories(case, solutions):
+def trajectories(case, solutions, **options):
     """Hashes of aimless games and of a win in the single env, and of each autoreset mode."""
     env_id, observation, reward, prune = case.split()
-    options = {"observation": observation, "reward": reward, "prune": prune == "pruned"}
+    options |= {"observation": observation, "reward": reward, "prune": prune == "pruned"}
     env = gym.make(env_id, max_episode_steps=60, **options)
     space = env.observation_space
     seen = [space.low, space.high, int(env.action_space.n), env.reset(seed=1)]
     for turn in range(300):
-        seen.append(env.step(_pick(env.unwrapped.action_masks(), turn)))
+        seen.append(env.step(pick(env.unwrapped.action_masks(), turn)))
         if seen[-1][2] or seen[-1][3]:
             seen += [env.unwrapped.board(), env.unwrapped.get_state()["seen"], env.reset()]
     env = env.unwrapped
@@ -86,7 +86,7 @@ def trajectories(case, solutions):
         envs = gym.make_vec(env_id, 6, autoreset_mode=mode, max_episode_steps=50, **options)
         seen = [envs.reset(seed=2)]
         for turn in range(120):
-            seen.append(envs.step(_pick(envs.action_masks(), turn)))
+            seen.append(envs.step(pick(envs.action_masks(), turn)))
             if mode == "Disabled" and (ended := seen[-1][2] | seen[-1][3]).any():
                 seen.append(envs.reset(options={"reset_mask": ended}))
         hashes[mode] = digest(*seen)
@@ -137,13 +137,15 @@ def commands():
 def scores(game, agent):
     """An agent's logits and values for some first moves."""
     policy = solitaire_agents.load_agent(game, agent)
-    envs = gym.make_vec(IDS[game], 3, observation=policy.observation, prune=policy.prune)
+    envs = gym.make_vec(
+        "Solitaire-v0", 3, game=game, observation=policy.observation, prune=policy.prune
+    )
     observations, info = envs.reset(options={"deal": [10001, 10002, 10003]})
     moves, found = policy.score(observations, info["action_mask"])
     return [*moves.actions.ravel().tolist(), *found.logits.ravel().tolist(), *found.values.tolist()]
 
 
-def _run(*words, stop_when=None):
+def run(*words, stop_when=None):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen([sys.executable, "-m", "solitaire_agents", *words]) as child:
         while stop_when and not stop_when():
@@ -158,18 +160,18 @@ def _store_files():
 
     Path("recipe.toml").write_text(TINY.format(kind="card-graph", observation="features"))
     Path("mlp.toml").write_text(TINY.format(kind="mlp", observation="grid"))
-    _run("train", "simple-simon", "--config", "mlp.toml", "--out", "finished", "--steps", "256")
-    _run(
+    run("train", "simple-simon", "--config", "mlp.toml", "--out", "finished", "--steps", "256")
+    run(
         *("train", "needle", "--config", "recipe.toml", "--out", "interrupted", "--minutes", "9"),
         stop_when=Path("interrupted/checkpoint.safetensors").exists,
     )
     for game in IDS:
         flags = ("--deals", "10001-10006", "--json")
-        _run("eval", game, "--agent", "heuristic", *flags, f"result-{game}.json")
+        run("eval", game, "--agent", "heuristic", *flags, f"result-{game}.json")
     solve = ("solve", "simple-simon", "--positions", "2000", "--deals")
-    _run(*solve, "10001-10006", "--json", "verdicts.json")
+    run(*solve, "10001-10006", "--json", "verdicts.json")
     journal = Path("stopped.json.partial")
-    _run(
+    run(
         *(*solve, "10001-10400", "--json", "stopped.json"),
         stop_when=lambda: journal.exists() and journal.read_text().count("\n") > 3,
     )
@@ -181,11 +183,11 @@ def _store_files():
     return solitaire_agents.evaluate(model, "needle", deals=[10001]).games[0]["moves"]
 
 
-def _state(game):
-    env = gym.make(IDS[game], prune=True).unwrapped
+def state(game):
+    env = gym.make("Solitaire-v0", game=game, prune=True).unwrapped
     env.reset(options={"deal": 10003})
     for turn in range(5):
-        env.step(_pick(env.action_masks(), turn))
+        env.step(pick(env.action_masks(), turn))
     return {"state": env.get_state(), "allowed": np.flatnonzero(env.action_masks()).tolist()}
 
 
@@ -204,7 +206,7 @@ def record():
             "simple-simon finished": scores("simple-simon", "finished"),
             "needle interrupted": scores("needle", "interrupted"),
         },
-        "states": {game: _state(game) for game in IDS},
+        "states": {game: state(game) for game in IDS},
         "sets": {
             f"{game} {name}": digest(list(solitaire_env.deal_numbers(game, name)))
             for game in IDS
@@ -217,6 +219,10 @@ def record():
         "names": public_names(),
         "commands": commands(),
     }
+    write(pins)
+
+
+def write(pins):
     lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in pins.items())
     Path("pins.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

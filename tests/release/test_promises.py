@@ -15,6 +15,9 @@ from support import DATA, cli
 
 RELEASE = DATA / "releases" / "1"
 PINS = json.loads((RELEASE / "pins.json").read_text())
+EVERY_RELEASE = pytest.mark.parametrize(
+    "pinned", [json.loads(path.read_text()) for path in sorted(DATA.glob("releases/*/pins.json"))]
+)
 
 
 @pytest.fixture
@@ -39,9 +42,10 @@ def test_the_sets_and_tiers_hold_the_same_deals():
     assert found == PINS["sets"]
 
 
-def test_every_public_name_takes_what_it_took():
+@EVERY_RELEASE
+def test_every_public_name_takes_what_it_took(pinned):
     names = pins.public_names()
-    for name, old in PINS["names"].items():
+    for name, old in pinned["names"].items():
         new = names[name]
         positional = [one for one in old if one[1] == "POSITIONAL_OR_KEYWORD"]
         assert new[: len(positional)] == positional, name
@@ -49,9 +53,10 @@ def test_every_public_name_takes_what_it_took():
         assert all(one in old or one[2] != "required" for one in new), name
 
 
-def test_every_command_takes_the_flags_that_it_took():
+@EVERY_RELEASE
+def test_every_command_takes_the_flags_that_it_took(pinned):
     commands = pins.commands()
-    for name, old in PINS["commands"].items():
+    for name, old in pinned["commands"].items():
         new = commands[name]
         assert all(default in (new[flag], "required") for flag, default in old.items()), name
         assert all(old.get(flag) == "required" for flag in new if new[flag] == "required"), name
