@@ -12,7 +12,6 @@ from solitaire_env.cards import CARDS, NO_CARD
 from solitaire_env.deals.sets import checked_deals, deal_words
 from solitaire_env.engine import history, kernels
 from solitaire_env.engine.episode import ILLEGAL_ACTIONS, SETTINGS, SLOT, Starts
-from solitaire_env.engine.position import CARD_CELLS, CARD_FIELDS
 from solitaire_env.engine.rewards import REWARDS
 from solitaire_env.errors import BadTypeError, BadValueError, choice
 from solitaire_env.games import Game
@@ -103,7 +102,7 @@ class Batch:
         self.seen = np.zeros(
             (count, history.FILTER_WORDS + _FIRST_HISTORY_SIZE if self.prune else 0), np.int64
         )
-        self.notes = new_notes(game, observation, count)
+        self.feature_caches = new_feature_caches(game, observation, count)
         self._steps_with_room = 0
         self._observations, self._masks = Recycler(), Recycler()
         self._observations_form = (count, *self.space.shape), self.space.dtype
@@ -115,7 +114,7 @@ class Batch:
         if boards is not None:
             if not from_train or head_starts.any():
                 raise BadValueError("boards take the place of deals: give no deals or head_start")
-            tables = tables_of(checked_boards(self.game, boards))
+            tables = tables_of(self.game, checked_boards(self.game, boards))
             if not len(tables):
                 raise BadValueError("there are no boards to play: the list is empty")
             self.settings["start_count"] = len(tables)
@@ -125,7 +124,7 @@ class Batch:
         self.settings["first_deal"] = numbers[0] if is_run else 0
         self.settings["start_count"] = len(numbers)
         self.settings["skip_dead_deals"] = from_train
-        return Starts(tables_of([]), deal_words([] if is_run else numbers), head_starts)
+        return Starts(tables_of(self.game, []), deal_words([] if is_run else numbers), head_starts)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"lock": None}
@@ -137,7 +136,7 @@ class Batch:
         vars(self).update(
             state, lock=threading.RLock(), _starts=Starts(*map(own, state["_starts"]))
         )
-        for name in ("slots", "seen", "notes", "settings", "rows"):
+        for name in ("slots", "seen", "feature_caches", "settings", "rows"):
             setattr(self, name, own(state[name]))
 
     def seed(self, seeds: Mapping[int, int]) -> None:
@@ -177,7 +176,7 @@ class Batch:
         )
         kernels.observe(
             self.slots,
-            self.notes,
+            self.feature_caches,
             self.settings,
             rows,
             out.observations,
@@ -202,7 +201,15 @@ class Batch:
         out = _outcome(
             self._observations.take(*self._observations_form), self._masks.take(*self._masks_form)
         )
-        arguments = (self.slots, self.seen, self.notes, self.settings, *self._starts, actions, *out)
+        arguments = (
+            self.slots,
+            self.seen,
+            self.feature_caches,
+            self.settings,
+            *self._starts,
+            actions,
+            *out,
+        )
         run_together(kernels.step_rows, (*arguments, new_ledger(self.threads)), self.threads)
         return out
 
@@ -222,10 +229,20 @@ class Batch:
         self._steps_with_room -= 1
 
     def positions(self) -> NDArray[np.int8]:
-        return np.array(self.slots["position"]["cards"][:, :CARDS]).reshape(-1, CARD_CELLS)
+        return self._tables(self.rows, as_seen=False)
 
     def board(self, row: int) -> Board:
-        return Board.of(self.game, self.slots["position"]["cards"][row, :CARDS])
+        """The truth, with every card."""
+        return Board.of(self.game, self._tables(self.rows[row : row + 1], as_seen=False))
+
+    def view(self, row: int) -> Board:
+        """The board as the player sees it."""
+        return Board.of(self.game, self._tables(self.rows[row : row + 1], as_seen=True))
+
+    def _tables(self, rows: Rows, as_seen: bool) -> NDArray[np.int8]:
+        tables = np.empty((len(rows), CARDS * len(self.game.card_fields)), _INT8)
+        kernels.write_tables(self.slots, self.settings, rows, as_seen, tables)
+        return tables
 
     def last_move(self, row: int) -> tuple[int, int] | None:
         """The card that moved last, and the pile that it came from."""
@@ -267,14 +284,14 @@ def checked_actions(game: Game, actions: Any, count: int, unit: str) -> NDArray[
     return checked
 
 
-def new_notes(game: Game, observation: str, count: int) -> NDArray[np.int8]:
+def new_feature_caches(game: Game, observation: str, count: int) -> NDArray[np.int8]:
     """Where the engine keeps its workings for the `"features"` observation."""
     return np.zeros((count, CARDS, len(game.features) if observation == "features" else 0), _INT8)
 
 
-def tables_of(boards: Sequence[Board]) -> NDArray[np.int8]:
+def tables_of(game: Game, boards: Sequence[Board]) -> NDArray[np.int8]:
     tables = np.array([board.table() for board in boards], _INT8)
-    return tables.reshape(len(boards), CARDS, len(CARD_FIELDS))
+    return tables.reshape(len(boards), CARDS, len(game.card_fields))
 
 
 def _outcome(observations: NDArray[Any], masks: NDArray[np.int8]) -> Outcome:

@@ -9,6 +9,7 @@ CARD_NAMES = tuple(rank + suit for suit in SUIT_NAMES for rank in RANK_NAMES)
 RANKS, SUITS, CARDS = 13, 4, 52
 ACE, KING = 0, 12
 NO_CARD = 52
+UNSEEN = 53  # stands for a face-down card that the player cannot see
 
 RANK = np.arange(CARDS + 1) % RANKS
 SUIT = np.arange(CARDS + 1) // RANKS

@@ -95,7 +95,13 @@ class SolitaireEnv(gym.Env[Observation, Any]):
             if batch.prune:
                 batch.make_room()
             reward, terminated, won, illegal, score, deal = step_first(
-                batch.slots, batch.seen, batch.notes, batch.settings, action, observation, mask
+                batch.slots,
+                batch.seen,
+                batch.feature_caches,
+                batch.settings,
+                action,
+                observation,
+                mask,
             )
         if self.render_mode == "human":
             self.render()

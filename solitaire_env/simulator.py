@@ -1,24 +1,25 @@
 """The rules as pure functions of batches, for tree search and for stored data."""
 
+import secrets
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from solitaire_env.batch import checked_actions, new_notes, tables_of
+from solitaire_env.batch import checked_actions, new_feature_caches, tables_of
 from solitaire_env.boards import Board
 from solitaire_env.cards import CARDS
 from solitaire_env.deals.sets import checked_deal, deal_words
 from solitaire_env.engine import pure
 from solitaire_env.engine.layouts import FLAWS
-from solitaire_env.engine.position import CARD_CELLS, CARD_FIELDS
 from solitaire_env.engine.rewards import REWARDS
 from solitaire_env.errors import BadTypeError, BadValueError, choice
 from solitaire_env.games import GameLike, find_game
 from solitaire_env.games.record import rules_record
+from solitaire_env.runtime.randomness import GOLDEN, scramble, seed_words
 from solitaire_env.spaces import OBSERVATIONS, observation_layout
-from solitaire_env.starts import checked_boards
+from solitaire_env.starts import checked_boards, checked_seed
 
 Positions = NDArray[np.int8]
 
@@ -26,38 +27,41 @@ Positions = NDArray[np.int8]
 class Simulator:
     """Plays batches of positions, with no pruning and no step limit. Threads may share one.
 
-    A position is its `"cards"` observation, so a batch is an int8 array of shape `(n, 208)` from
-    any env or dataset. Inputs are never changed. An array that is no valid position, or an illegal
-    action, raises `ValueError` naming the row.
+    A position is its `"cards"` observation with nothing unseen. So a batch is an int8 array of
+    shape `(n, 208)`, or `(n, 260)` in a game with face-down cards or a stock. Inputs are never
+    changed. An array that is no valid position, or an illegal action, raises `ValueError` naming
+    the row. Positions hold every card: a fair player gets its own from `guess`.
 
     Args:
         game: A shipped game's name, the path of a rules file, or a dict of rules.
-        reward: `"score"`, `"win"` or `"shaped"`.
+        reward: What `step` pays: `"score"` for each card or suit that leaves, `"win"` for the win
+            alone, or `"shaped"` for all progress.
     """
 
     def __init__(self, game: GameLike, reward: str = "score") -> None:
         self._game, self._reward = find_game(game), choice("reward", reward, REWARDS)
         self.game, self.rules, self.reward = self._game.name, self._game.rules, reward
+        self._cells = CARDS * len(self._game.card_fields)
 
     def deal(self, numbers: Iterable[int]) -> Positions:
         """The first position of each deal."""
         if isinstance(numbers, str) or not isinstance(numbers, Iterable):
             raise BadTypeError(f"deal takes a list of numbers, such as [1], not {numbers!r:.40}")
         words = deal_words([checked_deal(number) for number in numbers])
-        positions = np.empty((len(words), CARD_CELLS), np.int8)
+        positions = np.empty((len(words), self._cells), np.int8)
         pure.deal(rules_record(self._game), pure.new_scratch(), words, positions)
         return positions
 
     def read(self, boards: Iterable[str]) -> Positions:
         """The positions of boards given as text."""
-        tables = tables_of(checked_boards(self._game, boards))
-        positions = np.empty((len(tables), CARD_CELLS), np.int8)
-        pure.settle(rules_record(self._game), pure.new_scratch(), tables, positions)
+        tables = tables_of(self._game, checked_boards(self._game, boards))
+        positions = np.empty((len(tables), self._cells), np.int8)
+        pure.load_boards(rules_record(self._game), pure.new_scratch(), tables, positions)
         return positions
 
     def masks(self, positions: ArrayLike) -> NDArray[np.bool_]:
         """The legal actions, with a row for each position."""
-        tables = _tables(positions)
+        tables = self._tables(positions)
         masks = np.empty((len(tables), self._game.actions), np.int8)
         self._run(pure.masks, tables, masks)
         return masks.view(np.bool_)
@@ -66,10 +70,10 @@ class Simulator:
         self, positions: ArrayLike, actions: ArrayLike
     ) -> tuple[Positions, NDArray[np.float64], NDArray[np.bool_]]:
         """The next positions, the rewards, and whether each game is over: won, or with no move."""
-        tables = _tables(positions)
+        tables = self._tables(positions)
         count = len(tables)
         actions = checked_actions(self._game, actions, count, "row")
-        out = np.empty((count, CARD_CELLS), np.int8), np.empty(count), np.empty(count, np.bool_)
+        out = np.empty((count, self._cells), np.int8), np.empty(count), np.empty(count, np.bool_)
         self._run(pure.step, tables, actions, self._reward, *out)
         return out
 
@@ -79,11 +83,23 @@ class Simulator:
 
     def observe(self, positions: ArrayLike, kind: str) -> NDArray[Any]:
         """The `"cards"`, `"grid"` or `"features"` observations, as an env gives them."""
-        tables, (rows, fields) = _tables(positions), observation_layout(self._game, kind).shape
+        tables, (rows, fields) = self._tables(positions), observation_layout(self._game, kind).shape
         out = np.empty((len(tables), rows * fields), np.float32 if kind == "features" else np.int8)
-        notes = new_notes(self._game, kind, 1)[0]
-        self._run(pure.observe, tables, OBSERVATIONS.index(kind), notes, out)
+        cache = new_feature_caches(self._game, kind, 1)[0]
+        self._run(pure.observe, tables, OBSERVATIONS.index(kind), cache, out)
         return out
+
+    def guess(self, observations: ArrayLike, seed: int | None = None) -> Positions:
+        """A position for each `"cards"` observation, with its unseen cards shuffled into place.
+
+        Every arrangement is as likely as any other, and each row is drawn by itself. The same
+        `seed` gives the same guesses. In an open game the observations come back as they are.
+        """
+        tables, seed = self._tables(observations).copy(), checked_seed(seed)
+        first = seed_words([secrets.randbits(64) if seed is None else seed])
+        streams = scramble(first + GOLDEN * np.arange(len(tables), dtype=np.uint64))
+        self._run(pure.guess, tables, streams)
+        return tables.reshape(len(tables), self._cells)
 
     def keys(self, positions: ArrayLike) -> NDArray[np.int64]:
         """Hashes that ignore the order of the columns and of the cells."""
@@ -92,10 +108,10 @@ class Simulator:
     def boards(self, positions: ArrayLike) -> list[str]:
         """The positions as text."""
         self._identify(positions)
-        return [str(Board.of(self._game, table)) for table in _tables(positions)]
+        return [str(Board.of(self._game, table)) for table in self._tables(positions)]
 
     def _identify(self, positions: ArrayLike) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-        tables = _tables(positions)
+        tables = self._tables(positions)
         out = np.empty(len(tables), np.int64), np.empty(len(tables), np.bool_)
         self._run(pure.identify, tables, *out)
         return out
@@ -110,15 +126,14 @@ class Simulator:
         if flaw:
             raise BadValueError(f"row {row} is no position of {self._game.title}: {FLAWS[flaw]}")
 
-
-def _tables(positions: ArrayLike) -> Positions:
-    given = np.asarray(positions)
-    if given.ndim != 2 or given.shape[1] != CARD_CELLS or given.dtype.kind not in "iuf":
-        raise BadValueError(
-            f"positions must be 'cards' observations: numbers of shape (n, {CARD_CELLS}), "
-            f"not {given.dtype} of shape {given.shape}"
-        )
-    if given.dtype != np.int8:  # what int8 cannot hold must not wrap round to something valid
-        given = np.where(np.isin(given, range(CARDS + 1)), given, CARDS + 1)
-    tables = np.require(given, np.int8, ("C", "A", "W"))
-    return tables.reshape(len(tables), CARDS, len(CARD_FIELDS))
+    def _tables(self, positions: ArrayLike) -> Positions:
+        given = np.asarray(positions)
+        if given.ndim != 2 or given.shape[1] != self._cells or given.dtype.kind not in "iuf":
+            raise BadValueError(
+                f"positions must be 'cards' observations: numbers of shape (n, {self._cells}), "
+                f"not {given.dtype} of shape {given.shape}"
+            )
+        if given.dtype != np.int8:  # what int8 cannot hold must not wrap round to something valid
+            given = np.where(np.isin(given, range(CARDS + 1)), given, CARDS + 1)
+        tables = np.require(given, np.int8, ("C", "A", "W"))
+        return tables.reshape(len(tables), CARDS, len(self._game.card_fields))

@@ -1,4 +1,4 @@
-"""A position as plain Python values, and its text form."""
+"""A position, or a player's view of one, as plain Python values and as text."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,38 +6,73 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_env.cards import CARD_NAMES, CARDS, NO_CARD, RANK_NAMES, RANKS, SUIT_NAMES, SUITS
+from solitaire_env.cards import (
+    CARD_NAMES,
+    CARDS,
+    NO_CARD,
+    RANK_NAMES,
+    RANKS,
+    SUIT_NAMES,
+    SUITS,
+    UNSEEN,
+)
+from solitaire_env.engine.stock import reachable_indices
 from solitaire_env.games import Game
+from solitaire_env.games.record import rules_record
 
 RESERVE_LABELS = {"stack": "Reserve", "cells": "Freecells"}
+
+Pile = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Board:
-    """The columns and then any reserve, each from its buried card up. Cells are in card order."""
+    """The columns and then any reserve, each from its buried card up. Cells are in card order.
+
+    In a view, the piles hold `UNSEEN` in place of each unseen card. Those cards are in `face_down`.
+    """
 
     game: Game
-    piles: tuple[tuple[int, ...], ...]
+    piles: tuple[Pile, ...]
+    face_down: frozenset[int] = frozenset()
 
     @classmethod
     def of(cls, game: Game, position: NDArray[Any]) -> "Board":
-        """The board of a valid `"cards"` observation."""
-        piles: list[list[int]] = [[] for _ in range(game.piles + 1)]
-        places = position.reshape(CARDS, -1)[:, :2].tolist()
-        for card in sorted(range(CARDS), key=places.__getitem__):
-            piles[places[card][0]].append(card)
-        return cls(game, tuple(map(tuple, piles[:-1])))
+        """The board of a valid position, or the view in a `"cards"` observation."""
+        piles: list[list[int]] = [[] for _ in range(game.piles + 2)]
+        rows = position.reshape(CARDS, -1).tolist()
+        for card in sorted(range(CARDS), key=lambda card: rows[card][:2]):
+            pile, depth = rows[card][:2]
+            piles[pile] += [*[UNSEEN] * (depth - len(piles[pile])), card]
+        face_down = frozenset(card for card, row in enumerate(rows) if any(row[4:]))
+        return cls(game, tuple(map(tuple, piles[: game.piles])), face_down)
 
     @property
-    def columns(self) -> tuple[tuple[int, ...], ...]:
+    def columns(self) -> tuple[Pile, ...]:
         return self.piles[: self.game.columns]
 
     @property
-    def reserve(self) -> tuple[int, ...]:
+    def reserve(self) -> Pile:
         return sum(self.piles[self.game.columns :], ())
 
     @property
-    def stacks(self) -> list[tuple[int, tuple[int, ...]]]:
+    def waste(self) -> Pile:
+        """The start of a stock, up to the top of the waste."""
+        return tuple(card for card in self.reserve if card not in self.face_down)
+
+    @property
+    def talon(self) -> Pile:
+        return self.reserve[len(self.waste) :]
+
+    @property
+    def reachable(self) -> Pile:
+        """The cards of a stock that can be played."""
+        multiples = int(rules_record(self.game)["draw_multiples"][0])
+        indices = reachable_indices(multiples, len(self.reserve), len(self.waste))
+        return tuple(card for index, card in enumerate(self.reserve) if indices >> index & 1)
+
+    @property
+    def stacks(self) -> list[tuple[int, Pile]]:
         """Each pile's number and cards, with every cell as a stack of its own."""
         if self.game.reserve != "cells":
             return list(enumerate(self.piles))
@@ -45,29 +80,43 @@ class Board:
 
     @property
     def foundations(self) -> list[int]:
-        """How many cards of each suit have left the table."""
+        """How many cards of each suit are not in play."""
         gone = [RANKS] * SUITS
-        for pile in self.piles:
-            for card in pile:
-                gone[card // RANKS] -= 1
+        for card in self.face_down.union(*self.piles) - {UNSEEN}:
+            gone[card // RANKS] -= 1
         return gone
 
+    def is_face_down(self, card: int) -> bool:
+        return card == UNSEEN or card in self.face_down
+
     def table(self) -> NDArray[np.int8]:
-        """The `"cards"` observation, with a row for each card."""
-        rows = [(self.game.piles, 0, NO_CARD, NO_CARD)] * CARDS
+        """The position, with a row for each card."""
+        rows = [(self.game.piles, 0, NO_CARD, NO_CARD, False)] * CARDS
         for pile, stack in self.stacks:
             padded = (NO_CARD, *stack, NO_CARD)
             for depth, card in enumerate(stack):
-                rows[card] = pile, depth, padded[depth], padded[depth + 2]
-        return np.array(rows, np.int8)
+                rows[card] = pile, depth, padded[depth], padded[depth + 2], card in self.face_down
+        return np.array(rows, np.int8)[:, : len(self.game.card_fields)].copy()
 
-    def __str__(self) -> str:
+    def name_in_column(self, card: int) -> str:
+        name = "??" if card == UNSEEN else CARD_NAMES[card]
+        return f"<{name}>" if self.is_face_down(card) else name
+
+    def heading(self) -> list[str]:
+        """The lines above the columns: the foundations, and any reserve."""
         gone = dict(zip(SUIT_NAMES, self.foundations, strict=True))
         tops = (f"{suit}-{('0' + RANK_NAMES)[gone[suit]]}" for suit in "HCDS")
-        lines = [" ".join(["Foundations:", *tops])]
-        labelled = [("", column) for column in self.columns]
+        piles = {"Waste": self.waste, "Talon": self.talon} if self.game.reserve == "stock" else {}
         if self.game.reserve in RESERVE_LABELS:
-            labelled.insert(0, (RESERVE_LABELS[self.game.reserve], self.reserve))
-        for label, pile in labelled:
-            lines.append(" ".join([f"{label}:", *(CARD_NAMES[card] for card in pile)]))
-        return "\n".join(lines) + "\n"
+            piles = {RESERVE_LABELS[self.game.reserve]: self.reserve}
+        return [
+            " ".join(["Foundations:", *tops]),
+            *(
+                " ".join([f"{label}:", *(CARD_NAMES[card] for card in pile)])
+                for label, pile in piles.items()
+            ),
+        ]
+
+    def __str__(self) -> str:
+        columns = (" ".join([":", *map(self.name_in_column, pile)]) for pile in self.columns)
+        return "\n".join([*self.heading(), *columns, ""])

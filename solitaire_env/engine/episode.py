@@ -6,6 +6,17 @@ import numpy as np
 
 from solitaire_env.cards import NO_CARD
 from solitaire_env.engine import history, shuffle
+from solitaire_env.engine.arrays import (
+    DealRows,
+    DealWords,
+    FeatureBytes,
+    History,
+    Integers,
+    Mask,
+    Observation,
+    Table,
+    Tables,
+)
 from solitaire_env.engine.card_sets import holds, only
 from solitaire_env.engine.features import EVERY_PILE
 from solitaire_env.engine.layouts import set_out
@@ -14,11 +25,11 @@ from solitaire_env.engine.moves import (
     cards_with_moves,
     find_legal_moves,
     play,
-    remove_full_suits,
+    settle,
 )
 from solitaire_env.engine.observe import write_mask, write_observation
 from solitaire_env.engine.position import POSITION, pile_of
-from solitaire_env.engine.rewards import SHAPED, blockers_in, find_blockers, worth_with
+from solitaire_env.engine.rewards import SHAPED, blockers_in, find_blockers, potential_with
 from solitaire_env.engine.rules import MOST_TARGETS, NO_PILE, RULES
 from solitaire_env.runtime.jit import allocating_helper, as_int, helper, large_helper, record
 from solitaire_env.runtime.randomness import draw_below
@@ -45,19 +56,20 @@ SETTINGS = record(
     ]
 )
 Settings: TypeAlias = Any  # one SETTINGS record
+SettingsArray: TypeAlias = Any  # an array of one, which Python passes faster
 
 SLOT = record(
     [
         ("position", POSITION),
         ("moves", np.int64, (MOST_TARGETS,)),  # for each target, the cards that may go there
-        ("worth", np.float64),
+        ("potential", np.float64),
         ("blockers", np.int64),  # kept up to date for the shaped reward
         ("deal", np.int64),
         ("stream", np.uint64),
         ("turn", np.int64),  # where the next start in turn stands among the starts
         ("steps", np.int64),
         ("seen_count", np.int64),
-        ("changed", np.int32),  # the set of piles whose notes are out of date
+        ("changed", np.int32),  # the set of piles whose cached features are out of date
         ("last_card", np.uint8),
         ("last_source", np.uint8),
         ("can_move", np.bool_),
@@ -65,14 +77,15 @@ SLOT = record(
     ]
 )
 Slot: TypeAlias = Any  # one SLOT record
+Slots: TypeAlias = Any  # an array of them
 
 
 class Starts(NamedTuple):
     """What resets draw from: the boards, else the deals, else the settings' run of deals."""
 
-    boards: Any  # tables of cards
-    deals: Any  # rows of words
-    head_starts: Any
+    boards: Tables
+    deals: DealRows
+    head_starts: Integers
 
 
 @helper
@@ -82,7 +95,7 @@ def allows(slot: Slot, settings: Settings, action: int) -> bool:
 
 
 @helper
-def step(slot: Slot, seen: Any, settings: Settings, action: int) -> tuple[float, bool, bool]:
+def step(slot: Slot, seen: History, settings: Settings, action: int) -> tuple[float, bool, bool]:
     """Play an action in range. Returns the reward, whether the game is over, and if illegal."""
     position, rules = slot.position, settings.rules
     slot.steps += 1
@@ -91,7 +104,7 @@ def step(slot: Slot, seen: Any, settings: Settings, action: int) -> tuple[float,
     card, target = card_and_target(rules, action)
     if not holds(slot.moves[target], card):
         return 0.0, settings.illegal_action == TERMINATE, True
-    source, in_play, before = pile_of(position, card), position.in_play, slot.worth
+    source, in_play, before = pile_of(position, card), position.in_play, slot.potential
     slot.last_card, slot.last_source = card, source
     play(position, rules, card, target)
     slot.changed |= 1 << source | 1 << target | as_int(position.in_play != in_play) << rules.gone
@@ -99,19 +112,21 @@ def step(slot: Slot, seen: Any, settings: Settings, action: int) -> tuple[float,
         blockers, stacked = (0, 0) if target == rules.foundation else blockers_in(position, target)
         slot.blockers = slot.blockers & ~stacked & ~only(card) | blockers
     _arrive(slot, seen, settings)
-    return slot.worth - before, not slot.can_move, False
+    return slot.potential - before, not slot.can_move, False
 
 
 @helper
-def show(slot: Slot, notes: Any, settings: Settings, observation: Any, mask: Any) -> None:
+def show(
+    slot: Slot, cache: FeatureBytes, settings: Settings, observation: Observation, mask: Mask
+) -> None:
     rules, changed = settings.rules, as_int(slot.changed)
-    write_observation(slot.position, rules, settings.observation, notes, changed, observation)
+    write_observation(slot.position, rules, settings.observation, cache, changed, observation)
     slot.changed = 0
     write_mask(rules, slot.moves, mask)
 
 
 @allocating_helper
-def begin_next(slot: Slot, seen: Any, settings: Settings, starts: Starts) -> None:
+def begin_next(slot: Slot, seen: History, settings: Settings, starts: Starts) -> None:
     words = np.empty(2, np.uint32)
     for _ in range(_MOST_DEAD_DEALS):
         if settings.start_stride:
@@ -131,7 +146,9 @@ def begin_next(slot: Slot, seen: Any, settings: Settings, starts: Starts) -> Non
 
 
 @large_helper
-def begin_deal(slot: Slot, seen: Any, settings: Settings, words: Any, head_starts: Any) -> None:
+def begin_deal(
+    slot: Slot, seen: History, settings: Settings, words: DealWords, head_starts: Integers
+) -> None:
     head_start = head_starts[draw_below(slot, len(head_starts)) if len(head_starts) > 1 else 0]
     shuffle.deal(slot.position, settings.rules, words, head_start)
     slot.deal = as_int(words[0]) | as_int(words[1]) << 32
@@ -142,15 +159,15 @@ def begin_deal(slot: Slot, seen: Any, settings: Settings, words: Any, head_start
 
 
 @large_helper
-def begin_board(slot: Slot, seen: Any, settings: Settings, cards: Any) -> None:
+def begin_board(slot: Slot, seen: History, settings: Settings, cards: Table) -> None:
     set_out(slot.position, settings.rules, cards)
-    remove_full_suits(slot.position, settings.rules)
+    settle(slot.position, settings.rules)
     slot.deal = NO_DEAL
     _begin(slot, seen, settings)
 
 
 @large_helper
-def _begin(slot: Slot, seen: Any, settings: Settings) -> None:
+def _begin(slot: Slot, seen: History, settings: Settings) -> None:
     slot.steps = slot.seen_count = 0
     slot.last_card, slot.changed, slot.ended = NO_CARD, EVERY_PILE, False
     slot.blockers = find_blockers(slot.position, settings.rules)
@@ -159,9 +176,9 @@ def _begin(slot: Slot, seen: Any, settings: Settings) -> None:
 
 
 @helper
-def _arrive(slot: Slot, seen: Any, settings: Settings) -> None:
+def _arrive(slot: Slot, seen: History, settings: Settings) -> None:
     """Bring the slot up to date with a new position."""
-    slot.worth = worth_with(slot.position, settings.rules, settings.reward, slot.blockers)
+    slot.potential = potential_with(slot.position, settings.rules, settings.reward, slot.blockers)
     if settings.prune:
         history.remember(seen, slot.position.key)
         slot.seen_count += 1
@@ -169,7 +186,7 @@ def _arrive(slot: Slot, seen: Any, settings: Settings) -> None:
 
 
 @helper
-def find_moves(slot: Slot, seen: Any, settings: Settings) -> None:
+def find_moves(slot: Slot, seen: History, settings: Settings) -> None:
     cards = find_legal_moves(slot.position, settings.rules, slot.moves)
     if settings.prune:
         history.prune(slot.position, settings.rules, seen, slot.moves)

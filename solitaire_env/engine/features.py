@@ -2,18 +2,19 @@
 
 After three indices, no field names a suit or a column, so what is learned about one carries over
 to all. Most fields depend on the card's own pile alone. Those are kept as small whole numbers in
-the *notes*, where a move rewrites only the two piles that it touched.
+a cache, where a move rewrites only the two piles that it touched.
 """
-
-from typing import Any
 
 import numpy as np
 
 from solitaire_env.cards import ACE, CARDS, KING, NO_CARD, RANK, RANKS, SUIT
+from solitaire_env.engine import covered_features
+from solitaire_env.engine.arrays import FeatureBytes, Observation
 from solitaire_env.engine.card_sets import count_cards, first_card, holds, only, sets_by_card
 from solitaire_env.engine.moves import carried_cards, movable_cards
-from solitaire_env.engine.position import Position, card_above, card_below, top_card
-from solitaire_env.engine.rules import NO_PILE, Rules
+from solitaire_env.engine.position import Position, card_above, card_below, depth_of, top_card
+from solitaire_env.engine.rules import NO_FIELD, NO_PILE, Rules
+from solitaire_env.engine.view import unseen_cards
 from solitaire_env.runtime.jit import helper, large_helper
 
 INDEX_FIELDS = ("pile", "below", "above")
@@ -74,7 +75,7 @@ FOUNDATION_FIELDS = ("foundation_distance", "is_next", "covers_lower", "covers_l
 # These count from `rules.foundation_feature`.
 FOUNDATION_DISTANCE, IS_NEXT, COVERS_LOWER, COVERS_LOWER_OF_SUIT = range(len(FOUNDATION_FIELDS))
 
-# What each count in the notes is divided by, to lie mostly within 0 to 1.
+# What each count in the cache is divided by, to lie mostly within 0 to 1.
 DIVISORS = {
     **dict.fromkeys(("rank_gap", "cards_above", "cards_below", "highest_above"), 8),
     **dict.fromkeys(("moves_to_uncover", "breaks_above", "breaks_below"), 4),
@@ -90,29 +91,39 @@ _SCALED_RANKS = (RANK * (1 / KING)).astype("float32")
 
 
 @large_helper
-def write_features(position: Position, rules: Rules, notes: Any, changed: int, out: Any) -> None:
-    """Fill the flat array `out`. The `notes` are up to date but for the set of piles `changed`."""
+def write_features(
+    position: Position, rules: Rules, cache: FeatureBytes, changed: int, out: Observation
+) -> None:
+    """Fill `out` from a view. The `cache` is up to date but for the set of piles `changed`."""
+    if changed == EVERY_PILE and rules.hides:
+        _cache_unseen(position, rules, cache)
     changed &= (2 << rules.gone) - 1
     while changed:
         pile = first_card(changed)
         changed &= changed - 1
         if pile == rules.gone:
-            _note_gone(position, rules, notes)
+            _cache_gone(position, rules, cache)
+        elif pile == rules.stock:
+            _cache_stock(position, rules, cache)
         elif pile == rules.cells:
             cells = position.reserved
             while cells:
-                _note_pile(position, rules, pile, first_card(cells), notes)
+                _cache_pile(position, rules, pile, first_card(cells), cache)
                 cells &= cells - 1
         else:
-            _note_pile(position, rules, pile, top_card(position, pile), notes)
-    numbers, scales = notes.flat, rules.feature_scales
+            _cache_pile(position, rules, pile, top_card(position, pile), cache)
+    numbers, scales = cache.flat, rules.feature_scales
     for cell in range(len(out)):
         out[cell] = np.float32(numbers[cell]) * scales[cell]
-    _write_shared_fields(position, rules, notes.shape[1], out)
+    _write_shared_fields(position, rules, cache.shape[1], out)
+    if rules.face_down_feature != NO_FIELD:
+        covered_features.write_face_down_fields(position, rules, cache.shape[1], out)
+    if rules.stock_feature != NO_FIELD:
+        covered_features.write_stock_fields(position, rules, cache.shape[1], out)
 
 
 @helper
-def _write_shared_fields(position: Position, rules: Rules, fields: int, out: Any) -> None:
+def _write_shared_fields(position: Position, rules: Rules, fields: int, out: Observation) -> None:
     """The fields that a move in any pile can change, and the rank, whose scale is not exact."""
     empty_columns = landing = 0
     for column in range(rules.columns):
@@ -135,34 +146,69 @@ def _write_shared_fields(position: Position, rules: Rules, fields: int, out: Any
 
 
 @large_helper
-def _note_gone(position: Position, rules: Rules, notes: Any) -> None:
+def _cache_gone(position: Position, rules: Rules, cache: FeatureBytes) -> None:
     """The cards that have left, and how far each of the others is from leaving."""
     first = rules.foundation_feature
     for card in range(CARDS):
         if not holds(position.in_play, card):
-            for field in range(notes.shape[1]):
-                notes[card, field] = 0
-            notes[card, PILE], notes[card, GONE] = rules.gone, 1
-            notes[card, BELOW] = notes[card, ABOVE] = NO_CARD
+            _blank(cache, card, rules.gone)
+            cache[card, GONE] = 1
         elif rules.foundation != NO_PILE:
             distance = count_cards(position.in_play & _LOWER_OF_SUIT[card])
-            notes[card, first + FOUNDATION_DISTANCE] = distance
-            notes[card, first + IS_NEXT] = distance == 0
-
-
-@large_helper
-def _note_pile(position: Position, rules: Rules, pile: int, top: int, notes: Any) -> None:
-    bottom = _note_from_above(position, rules, top, notes)
-    _note_from_below(position, rules, pile, bottom, notes)
+            cache[card, first + FOUNDATION_DISTANCE] = distance
+            cache[card, first + IS_NEXT] = distance == 0
 
 
 @helper
-def _note_from_above(position: Position, rules: Rules, card: int, notes: Any) -> int:
+def _blank(cache: FeatureBytes, card: int, pile: int) -> None:
+    for field in range(cache.shape[1]):
+        cache[card, field] = 0
+    cache[card, PILE], cache[card, BELOW], cache[card, ABOVE] = pile, NO_CARD, NO_CARD
+
+
+@large_helper
+def _cache_unseen(position: Position, rules: Rules, cache: FeatureBytes) -> None:
+    cards = unseen_cards(position, rules)
+    while cards:
+        card = first_card(cards)
+        cards &= cards - 1
+        _blank(cache, card, rules.gone + 1)
+        cache[card, IS_KING], cache[card, IS_ACE] = RANK[card] == KING, RANK[card] == ACE
+
+
+@large_helper
+def _cache_stock(position: Position, rules: Rules, cache: FeatureBytes) -> None:
+    """A stock's cards do not cover each other, so what would say how they do is zero."""
+    card, above = top_card(position, rules.stock), 0
+    while card != NO_CARD:
+        row = cache[card]
+        for field in range(GONE, RESERVE_SIZE):
+            row[field] = 0
+        if rules.foundation != NO_PILE:
+            row[rules.foundation_feature + COVERS_LOWER] = 0
+            row[rules.foundation_feature + COVERS_LOWER_OF_SUIT] = 0
+        row[PILE], row[IN_RESERVE] = rules.stock, 1
+        row[BELOW], row[ABOVE] = card_below(position, card), card_above(position, card)
+        row[IS_KING], row[IS_ACE] = RANK[card] == KING, RANK[card] == ACE
+        row[IS_TOP], row[IS_BOTTOM] = above == 0, row[BELOW] == NO_CARD
+        row[IS_MOVABLE] = holds(position.tops, card)
+        row[CARDS_ABOVE], row[CARDS_BELOW] = above, depth_of(position, card)
+        card, above = card_below(position, card), above + 1
+
+
+@large_helper
+def _cache_pile(position: Position, rules: Rules, pile: int, top: int, cache: FeatureBytes) -> None:
+    bottom = _cache_from_above(position, rules, top, cache)
+    _cache_from_below(position, rules, pile, bottom, cache)
+
+
+@helper
+def _cache_from_above(position: Position, rules: Rules, card: int, cache: FeatureBytes) -> int:
     """What lies on each card, from the top of the pile downwards. Returns the bottom card."""
     carried, bottom = carried_cards(position, rules), NO_CARD
     cards, moves, breaks, highest = 0, 0, 0, -RANKS
     while card != NO_CARD:
-        row, below = notes[card], card_below(position, card)
+        row, below = cache[card], card_below(position, card)
         row[CARDS_ABOVE], row[MOVES_TO_UNCOVER], row[BREAKS_ABOVE] = cards, moves, breaks
         row[HIGHEST_ABOVE] = highest - RANK[card] if cards else 0
         cards += 1
@@ -173,24 +219,26 @@ def _note_from_above(position: Position, rules: Rules, card: int, notes: Any) ->
 
 
 @helper
-def _note_from_below(position: Position, rules: Rules, pile: int, card: int, notes: Any) -> None:
+def _cache_from_below(
+    position: Position, rules: Rules, pile: int, card: int, cache: FeatureBytes
+) -> None:
     """Each card by itself and the cards under it, from the bottom of the pile upwards."""
     movable, first = movable_cards(position, rules), rules.foundation_feature
     has_reserve, has_foundation = rules.reserve != NO_PILE, rules.foundation != NO_PILE
     below, beneath, breaks = NO_CARD, 0, 0
     while card != NO_CARD:
-        row, rank, above = notes[card], RANK[card], card_above(position, card)
+        row, rank, above = cache[card], RANK[card], card_above(position, card)
         parents, own_parents = rules.parents[card], rules.own_parents[card]
         deeper = beneath & ~only(below)
         breaks += (below != NO_CARD) & (not holds(parents, below))
         row[PILE], row[BELOW], row[ABOVE], row[GONE] = pile, below, above, 0
         row[IS_KING], row[IS_ACE] = rank == KING, rank == ACE
-        row[IS_TOP], row[IS_BOTTOM] = above == NO_CARD, below == NO_CARD
+        row[IS_TOP], row[IS_BOTTOM] = above == NO_CARD, depth_of(position, card) == 0
         row[IS_MOVABLE] = holds(movable, card)
         row[ON_PARENT] = holds(own_parents, below)
         row[ON_NEXT_RANK] = holds(_NEXT_RANK[card], below)
         row[RANK_GAP] = 0 if below == NO_CARD else RANK[below] - rank
-        row[CARDS_BELOW], row[BREAKS_BELOW] = count_cards(beneath), breaks
+        row[CARDS_BELOW], row[BREAKS_BELOW] = depth_of(position, card), breaks
         row[PARENTS_BELOW] = count_cards(parents & deeper)
         row[COVERS_OWN_PARENT] = own_parents & deeper != 0
         if has_reserve:

@@ -4,9 +4,8 @@ The set is open-addressed, and its size is a power of two. Most moves lead somew
 bit of the small filter can tell without a look at the set, and so without a wait for memory.
 """
 
-from typing import Any
-
 from solitaire_env.cards import NO_CARD
+from solitaire_env.engine.arrays import Histories, History, Integers, MoveSets
 from solitaire_env.engine.card_sets import first_card, only
 from solitaire_env.engine.position import Position, key_after, support, top_card
 from solitaire_env.engine.rules import Rules
@@ -27,7 +26,7 @@ def _filter_bit(key: int) -> tuple[int, int]:
 
 
 @helper
-def _find(seen: Any, key: int) -> int:
+def _find(seen: History, key: int) -> int:
     """The cell that holds `key`, or else the free cell where it belongs."""
     last = len(seen) - FILTER_WORDS - 1
     cell = (key >> 1) & last
@@ -37,26 +36,26 @@ def _find(seen: Any, key: int) -> int:
 
 
 @helper
-def has_seen(seen: Any, key: int) -> bool:
+def has_seen(seen: History, key: int) -> bool:
     word, bit = _filter_bit(key)
     return as_int(seen[word] >> bit) & 1 == 1 and as_int(seen[_find(seen, key)]) != FREE
 
 
 @helper
-def remember(seen: Any, key: int) -> None:
+def remember(seen: History, key: int) -> None:
     word, bit = _filter_bit(key)
     seen[word] |= 1 << bit
     seen[_find(seen, key)] = _entry(key)
 
 
 @helper
-def forget_all(seen: Any) -> None:
+def forget_all(seen: History) -> None:
     for cell in range(len(seen)):
         seen[cell] = FREE
 
 
 @kernel
-def remember_all(keys: Any, histories: Any) -> None:
+def remember_all(keys: Integers, histories: Histories) -> None:
     """Add each row of `keys`, but for its FREE cells, to the same row of `histories`."""
     for row in range(len(keys)):
         for key in keys[row]:
@@ -65,7 +64,7 @@ def remember_all(keys: Any, histories: Any) -> None:
 
 
 @helper
-def drop_spare_empty_columns(position: Position, rules: Rules, moves: Any) -> None:
+def drop_spare_empty_columns(position: Position, rules: Rules, moves: MoveSets) -> None:
     """Keep only the leftmost empty column as a target."""
     found = False
     for column in range(rules.columns):
@@ -75,10 +74,11 @@ def drop_spare_empty_columns(position: Position, rules: Rules, moves: Any) -> No
 
 
 @large_helper
-def prune(position: Position, rules: Rules, seen: Any, moves: Any) -> None:
+def prune(position: Position, rules: Rules, seen: History, moves: MoveSets) -> None:
     """Drop the moves to spare empty columns, and those that lead back to a seen position.
 
-    No card comes back from a foundation, so a move there always leads somewhere new.
+    No card comes back from a foundation, so a move there always leads somewhere new. So does one
+    that turns a card up or takes one from a stock: `key_after` then gives a key of no position.
     """
     drop_spare_empty_columns(position, rules, moves)
     piles = 0

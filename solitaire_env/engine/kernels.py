@@ -1,63 +1,83 @@
-"""What a `Batch` calls: starting, stepping and observing rows of slots.
+"""What a `Batch` calls: starting, stepping and observing rows of slots."""
 
-`settings` is an array of one record. `seen` and `notes` have a row for each slot.
-"""
-
-from typing import Any
+from typing import Any, TypeAlias
 
 from solitaire_env.engine import episode
-from solitaire_env.engine.episode import Starts
-from solitaire_env.engine.observe import write_mask
+from solitaire_env.engine.arrays import (
+    DealRows,
+    FeatureCaches,
+    Histories,
+    Integers,
+    Mask,
+    Masks,
+    Observation,
+    Observations,
+    Reals,
+    Table,
+    Tables,
+)
+from solitaire_env.engine.episode import SettingsArray, Slots, Starts
+from solitaire_env.engine.observe import write_cards, write_mask
 from solitaire_env.engine.position import is_won
 from solitaire_env.engine.rewards import score
+from solitaire_env.engine.view import new_scratch, view_of
 from solitaire_env.runtime import sharing
 from solitaire_env.runtime.jit import kernel
+from solitaire_env.runtime.sharing import Ledger
 
 # The rows of the arrays `flags` and `counts`, which have a column for each slot.
 FLAGS = TERMINATED, TRUNCATED, SUCCESS, ILLEGAL = range(4)
 COUNTS = SCORE, DEAL = range(2)
+FlagRows: TypeAlias = Any
+CountRows: TypeAlias = Any
 
 _ROWS_PER_CLAIM = 128
 
 
 @kernel
-def start_next(slots: Any, seen: Any, settings: Any, starts: Starts, rows: Any) -> None:
+def start_next(
+    slots: Slots, seen: Histories, settings: SettingsArray, starts: Starts, rows: Integers
+) -> None:
     for row in rows:
         episode.begin_next(slots[row], seen[row], settings[0], starts)
 
 
 @kernel
-def start_deals(slots: Any, seen: Any, settings: Any, starts: Starts, rows: Any) -> None:
+def start_deals(
+    slots: Slots, seen: Histories, settings: SettingsArray, starts: Starts, rows: Integers
+) -> None:
     for index, row in enumerate(rows):
         words = starts.deals[index]
         episode.begin_deal(slots[row], seen[row], settings[0], words, starts.head_starts)
 
 
 @kernel
-def start_board(slots: Any, seen: Any, settings: Any, cards: Any, row: int) -> None:
+def start_board(
+    slots: Slots, seen: Histories, settings: SettingsArray, cards: Table, row: int
+) -> None:
     episode.begin_board(slots[row], seen[row], settings[0], cards)
 
 
 @kernel
-def refresh_moves(slots: Any, seen: Any, settings: Any, row: int) -> None:
+def refresh_moves(slots: Slots, seen: Histories, settings: SettingsArray, row: int) -> None:
     episode.find_moves(slots[row], seen[row], settings[0])
 
 
 @kernel
 def observe(
-    slots: Any,
-    notes: Any,
-    settings: Any,
-    rows: Any,
-    observations: Any,
-    masks: Any,
-    flags: Any,
-    counts: Any,
+    slots: Slots,
+    caches: FeatureCaches,
+    settings: SettingsArray,
+    rows: Integers,
+    observations: Observations,
+    masks: Masks,
+    flags: FlagRows,
+    counts: CountRows,
 ) -> None:
     """Describe the slots in `rows`, one after another, as a reset does."""
     for index, row in enumerate(rows):
         slot = slots[row]
-        episode.show(slot, notes[row], settings[0], observations[index], masks[index])
+        episode.show(slot, caches[row], settings[0], observations[index], masks[index])
         flags[TERMINATED, index] = flags[TRUNCATED, index] = flags[ILLEGAL, index] = False
         flags[SUCCESS, index] = is_won(slot.position)
         counts[SCORE, index] = score(slot.position, settings[0].rules)
@@ -65,13 +85,26 @@ def observe(
 
 
 @kernel
-def write_masks(slots: Any, settings: Any, masks: Any) -> None:
+def write_masks(slots: Slots, settings: SettingsArray, masks: Masks) -> None:
     for row in range(len(slots)):
         write_mask(settings[0].rules, slots[row].moves, masks[row])
 
 
 @kernel
-def first_outside(actions: Any, count: int) -> int:
+def write_tables(
+    slots: Slots, settings: SettingsArray, rows: Integers, as_seen: bool, tables: Observations
+) -> None:
+    """The true positions of the slots in `rows`, or what the player sees of them."""
+    rules, scratch = settings[0].rules, new_scratch()
+    for index, row in enumerate(rows):
+        position = slots[row].position
+        write_cards(
+            view_of(position, rules, scratch) if as_seen else position, rules, tables[index]
+        )
+
+
+@kernel
+def first_outside(actions: Integers, count: int) -> int:
     """The first slot whose action is not in `range(count)`, or -1."""
     for row in range(len(actions)):
         if not 0 <= actions[row] < count:
@@ -80,7 +113,7 @@ def first_outside(actions: Any, count: int) -> int:
 
 
 @kernel
-def first_illegal(slots: Any, settings: Any, actions: Any) -> int:
+def first_illegal(slots: Slots, settings: SettingsArray, actions: Integers) -> int:
     """The first slot that would play an illegal action, or -1."""
     for row in range(len(slots)):
         slot = slots[row]
@@ -92,32 +125,38 @@ def first_illegal(slots: Any, settings: Any, actions: Any) -> int:
 
 @kernel
 def step_first(
-    slots: Any, seen: Any, notes: Any, settings: Any, action: int, observation: Any, mask: Any
+    slots: Slots,
+    seen: Histories,
+    caches: FeatureCaches,
+    settings: SettingsArray,
+    action: int,
+    observation: Observation,
+    mask: Mask,
 ) -> tuple[float, bool, bool, bool, int, int]:
     """Step slot 0. Returns reward, terminated, is_success, illegal_action, score and deal."""
     slot, options = slots[0], settings[0]
     reward, terminated, illegal = episode.step(slot, seen[0], options, action)
-    episode.show(slot, notes[0], options, observation, mask)
+    episode.show(slot, caches[0], options, observation, mask)
     position = slot.position
     return reward, terminated, is_won(position), illegal, score(position, options.rules), slot.deal
 
 
 @kernel
 def step_rows(
-    slots: Any,
-    seen: Any,
-    notes: Any,
-    settings: Any,
-    boards: Any,
-    deals: Any,
-    head_starts: Any,
-    actions: Any,
-    observations: Any,
-    masks: Any,
-    rewards: Any,
-    flags: Any,
-    counts: Any,
-    ledger: Any,
+    slots: Slots,
+    seen: Histories,
+    caches: FeatureCaches,
+    settings: SettingsArray,
+    boards: Tables,
+    deals: DealRows,
+    head_starts: Integers,
+    actions: Integers,
+    observations: Observations,
+    masks: Masks,
+    rewards: Reals,
+    flags: FlagRows,
+    counts: CountRows,
+    ledger: Ledger,
     thread: int,
 ) -> bool:
     """Step the rows that this thread can claim. True means that every row has been stepped."""
@@ -142,4 +181,4 @@ def step_rows(
             flags[SUCCESS, row], flags[ILLEGAL, row] = is_won(slot.position), illegal
             counts[SCORE, row], counts[DEAL, row] = score(slot.position, options.rules), slot.deal
         for row in range(start, stop):  # by itself, so that the outputs go to memory as one stream
-            episode.show(slots[row], notes[row], options, observations[row], masks[row])
+            episode.show(slots[row], caches[row], options, observations[row], masks[row])

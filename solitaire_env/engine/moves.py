@@ -1,13 +1,29 @@
 """Which moves are legal, and what they do. This is the only copy of the rules of play."""
 
-from typing import Any
-
 import numpy as np
 
-from solitaire_env.cards import ACES, KING, KINGS, RANKS
+from solitaire_env.cards import ACES, KINGS
+from solitaire_env.engine.arrays import MoveSets
 from solitaire_env.engine.card_sets import first_card, only
-from solitaire_env.engine.position import Position, card_below, move_stack, retire, top_card
-from solitaire_env.engine.rules import BUILT_RUNS, NO_PILE, SAME_SUIT_RUNS, Rules
+from solitaire_env.engine.position import (
+    Position,
+    attach,
+    card_below,
+    detach,
+    flip,
+    pile_of,
+    retire,
+    top_card,
+)
+from solitaire_env.engine.rules import (
+    BUILT_RUNS,
+    NO_PILE,
+    PILES,
+    SAME_SUIT_RUNS,
+    SINGLE_CARDS,
+    Rules,
+)
+from solitaire_env.engine.stock import take_from_stock
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 
 
@@ -19,15 +35,17 @@ def card_and_target(rules: Rules, action: int) -> tuple[int, int]:
 
 @helper
 def carried_cards(position: Position, rules: Rules) -> int:
-    """The cards that go along when the card under them moves."""
+    """The cards that are in a run with the card under them."""
     if rules.move == SAME_SUIT_RUNS:
         return as_int(position.joined)
-    return as_int(position.built) if rules.move == BUILT_RUNS else 0
+    return 0 if rules.move == SINGLE_CARDS else as_int(position.built)
 
 
 @helper
 def movable_cards(position: Position, rules: Rules) -> int:
-    """The top cards, and the deepest card of each run that ends in one."""
+    """The top cards, and the deepest card of each run, or face-up pile, that ends in one."""
+    if rules.move == PILES:
+        return as_int(position.tops | position.in_play & ~position.reserved & ~position.face_down)
     carried = carried_cards(position, rules)
     if rules.move != BUILT_RUNS:
         # A suit's run is neighbouring bits, so adding its top card carries along the whole run.
@@ -46,12 +64,14 @@ def next_for_foundations(position: Position) -> int:
 
 
 @helper
-def find_legal_moves(position: Position, rules: Rules, moves: Any) -> int:
+def find_legal_moves(position: Position, rules: Rules, moves: MoveSets) -> int:
     """Set `moves[target]` to the set of cards that may move there. Returns all that may move."""
     movable, cards = movable_cards(position, rules), 0
     for column in range(rules.columns):
         moves[column] = landing = movable & rules.lands_on[top_card(position, column)]
         cards |= landing
+    if rules.move == PILES:
+        cards = _drop_moves_onto_own_pile(position, rules, moves)
     if rules.reserve != NO_PILE:
         has_room = position.height[rules.reserve] < rules.reserve_limit
         moves[rules.reserve] = entering = position.tops & ~position.reserved if has_room else 0
@@ -62,8 +82,22 @@ def find_legal_moves(position: Position, rules: Rules, moves: Any) -> int:
     return cards
 
 
+@large_helper
+def _drop_moves_onto_own_pile(position: Position, rules: Rules, moves: MoveSets) -> int:
+    """A pile's top card may be one that its deepest could land on. Returns all that may move."""
+    movable = 0
+    for column in range(rules.columns):
+        cards = moves[column] if position.height[column] else 0
+        while cards:
+            card = first_card(cards)
+            cards &= cards - 1
+            moves[column] ^= as_int(pile_of(position, card) == column) << card
+        movable |= moves[column]
+    return movable
+
+
 @helper
-def cards_with_moves(rules: Rules, moves: Any) -> int:
+def cards_with_moves(rules: Rules, moves: MoveSets) -> int:
     cards = 0
     for target in range(rules.targets):
         cards |= moves[target]
@@ -73,28 +107,41 @@ def cards_with_moves(rules: Rules, moves: Any) -> int:
 @large_helper
 def play(position: Position, rules: Rules, card: int, target: int) -> None:
     """Make a legal move."""
+    if pile_of(position, card) == rules.stock:
+        take_from_stock(position, rules, card)
+    else:
+        detach(position, rules, card)
     if target == rules.foundation:
         retire(position, rules, card)
     else:
-        move_stack(position, rules, card, target)
-        remove_full_suits(position, rules)
+        attach(position, rules, card, target)
+    settle(position, rules)
+
+
+@helper
+def settle(position: Position, rules: Rules) -> None:
+    """What happens by itself: full suits leave, and face-down cards on top of columns turn up."""
+    while full_suits(position, rules):
+        _remove_suit(position, rules, first_card(full_suits(position, rules)))
+    if position.face_down:
+        flip(position, exposed_cards(position))
+
+
+@helper
+def exposed_cards(position: Position) -> int:
+    return as_int(position.face_down & position.tops & ~position.reserved)
 
 
 @helper
 def full_suits(position: Position, rules: Rules) -> int:
-    """The Aces that end a run from their King on top of a column, where such runs leave."""
+    """The Kings that head a whole suit on top of a column, where such runs leave."""
     if rules.foundation != NO_PILE:
         return 0
-    return as_int((position.joined + (position.tops & ACES)) & KINGS) >> KING  # the carry again
-
-
-@helper
-def remove_full_suits(position: Position, rules: Rules) -> None:
-    while full_suits(position, rules):
-        _remove_suit(position, rules, first_card(full_suits(position, rules)))
+    return as_int((position.joined + (position.tops & rules.lowest)) & KINGS)  # the carry again
 
 
 @large_helper
-def _remove_suit(position: Position, rules: Rules, ace: int) -> None:
-    for card in range(ace, ace + RANKS):
+def _remove_suit(position: Position, rules: Rules, king: int) -> None:
+    for card in range(king + 1 - rules.ranks, king + 1):
+        detach(position, rules, card)
         retire(position, rules, card)

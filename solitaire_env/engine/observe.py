@@ -1,17 +1,17 @@
 """Writing a position's observation and action mask into flat arrays."""
 
-from typing import Any
-
 import numpy as np
 from numba import types
 from numba.extending import overload
 
-from solitaire_env.cards import CARDS, NO_CARD
-from solitaire_env.engine.card_sets import first_card
+from solitaire_env.cards import CARDS, NO_CARD, UNSEEN
+from solitaire_env.engine.arrays import FeatureBytes, Mask, MoveSets, Observation
+from solitaire_env.engine.card_sets import first_card, holds
 from solitaire_env.engine.features import write_features
-from solitaire_env.engine.position import CARD_CELLS, Position, depth_of, pile_of
+from solitaire_env.engine.position import CARD_CELLS, FACE_DOWN, Position, depth_of, pile_of
 from solitaire_env.engine.rules import Rules
-from solitaire_env.runtime.jit import helper, large_helper
+from solitaire_env.engine.view import new_scratch, unseen_cards, view_of
+from solitaire_env.runtime.jit import as_int, helper, large_helper
 
 OBSERVATIONS = ("cards", "grid", "features")
 CARD_TABLE, GRID, FEATURES = range(len(OBSERVATIONS))
@@ -19,60 +19,88 @@ CARD_TABLE, GRID, FEATURES = range(len(OBSERVATIONS))
 _LAST_CARD = 1 << (CARDS - 1)
 
 
+@helper
 def write_observation(
-    position: Position, rules: Rules, kind: int, notes: Any, changed: int, out: Any
+    position: Position, rules: Rules, kind: int, cache: FeatureBytes, changed: int, out: Observation
 ) -> None:
-    """`notes` and `changed` are those of `write_features`."""
+    """Write what the player sees. `cache` and `changed` are those of `write_features`."""
+    _write_view(view_of(position, rules, new_scratch()), rules, kind, cache, changed, out)
+
+
+def _write_view(
+    view: Position, rules: Rules, kind: int, cache: FeatureBytes, changed: int, out: Observation
+) -> None:
     if kind == FEATURES:
-        write_features(position, rules, notes, changed, out)
+        write_features(view, rules, cache, changed, out)
     else:
-        _write_indices(position, rules, kind, out)
+        _write_indices(view, rules, kind, out)
 
 
-def _choose_by_dtype(position, rules, kind, notes, changed, out):  # type: ignore[no-untyped-def]
+def _choose_by_dtype(view, rules, kind, cache, changed, out):  # type: ignore[no-untyped-def]
     """Compile only the writers that suit the array, which shortens a cold start."""
     if out.dtype == types.float32:
-        return lambda position, rules, kind, notes, changed, out: write_features(
-            position, rules, notes, changed, out
+        return lambda view, rules, kind, cache, changed, out: write_features(
+            view, rules, cache, changed, out
         )
-    return lambda position, rules, kind, notes, changed, out: _write_indices(
-        position, rules, kind, out
-    )
+    return lambda view, rules, kind, cache, changed, out: _write_indices(view, rules, kind, out)
 
 
-overload(write_observation, jit_options={"_nrt": False, "forceinline": True})(_choose_by_dtype)
+overload(_write_view, jit_options={"_nrt": False, "forceinline": True})(_choose_by_dtype)
 
 
 @helper
-def _write_indices(position: Position, rules: Rules, kind: int, out: Any) -> None:
+def _write_indices(view: Position, rules: Rules, kind: int, out: Observation) -> None:
     if kind == GRID:
-        _write_grid(position, rules, out)
+        _write_grid(view, rules, out)
     else:
-        write_cards(position, out)
+        write_cards(view, rules, out)
 
 
 @helper
-def write_cards(position: Position, out: Any) -> None:
+def write_cards(position: Position, rules: Rules, out: Observation) -> None:
+    """The table of a position, or of a view."""
+    if rules.table_fields > FACE_DOWN:
+        _write_cards_with_face_down(position, out)
+        return
     table = position.cards.flat
     for cell in range(CARD_CELLS):
         out[cell] = table[cell]
 
 
 @large_helper
-def _write_grid(position: Position, rules: Rules, out: Any) -> None:
+def _write_cards_with_face_down(position: Position, out: Observation) -> None:
+    table, face_down = position.cards, position.face_down
+    for card in range(CARDS):
+        row = table[card, 0], table[card, 1], table[card, 2], table[card, 3]  # one load, one store
+        first = card * (FACE_DOWN + 1)
+        out[first], out[first + 1], out[first + 2], out[first + 3] = row
+        out[first + FACE_DOWN] = holds(face_down, card)
+
+
+@large_helper
+def _write_grid(view: Position, rules: Rules, out: Observation) -> None:
+    """Where cards can be face down, each pile's row ends with how many are."""
+    has_counts = rules.table_fields > FACE_DOWN
+    width, cells, cells_pile = rules.grid_depth + has_counts, 0, rules.cells
     for cell in range(len(out)):
         out[cell] = NO_CARD
-    cards, cells, grid_depth, cells_pile = position.in_play, 0, rules.grid_depth, rules.cells
+    cards = view.in_play & ~unseen_cards(view, rules)
     while cards:
         card = first_card(cards)
         cards &= cards - 1
-        pile = pile_of(position, card)
-        out[pile * grid_depth + (cells if pile == cells_pile else depth_of(position, card))] = card
+        pile = pile_of(view, card)
+        out[pile * width + (cells if pile == cells_pile else depth_of(view, card))] = card
         cells += pile == cells_pile
+    for pile in range(rules.gone if has_counts else 0):
+        face_down = 0
+        for cell in range(pile * width, pile * width + as_int(view.height[pile])):
+            out[cell] = UNSEEN if out[cell] == NO_CARD else out[cell]
+            face_down += out[cell] == UNSEEN or holds(view.face_down, as_int(out[cell]))
+        out[pile * width + rules.grid_depth] = face_down
 
 
 @helper
-def write_mask(rules: Rules, moves: Any, out: Any) -> None:
+def write_mask(rules: Rules, moves: MoveSets, out: Mask) -> None:
     targets = rules.targets
     for action in range(CARDS * targets):
         out[action] = 0

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from solitaire_env.cards import CARDS, KING, NO_CARD, RANK
-from solitaire_env.engine.card_sets import count_cards, only
+from solitaire_env.engine.card_sets import count_cards, first_card, holds, only
 from solitaire_env.engine.rules import MOST_PILES, Rules
 from solitaire_env.runtime.jit import as_int, helper, large_helper, record
 from solitaire_env.runtime.randomness import GOLDEN, scramble
@@ -13,6 +13,7 @@ from solitaire_env.runtime.randomness import GOLDEN, scramble
 CARD_FIELDS = ("pile", "depth", "below", "above")
 PILE, DEPTH, BELOW, ABOVE = range(len(CARD_FIELDS))
 CARD_CELLS = CARDS * len(CARD_FIELDS)
+FACE_DOWN = len(CARD_FIELDS)  # one more field, in a game with face-down cards or a stock
 
 POSITION = record(
     [
@@ -22,20 +23,23 @@ POSITION = record(
         ("height", np.uint8, (MOST_PILES,)),
         # Sets of cards:
         ("in_play", np.int64),
-        ("tops", np.int64),  # with nothing on them
+        ("tops", np.int64),  # with nothing on them, or within reach in a stock
         ("reserved", np.int64),  # in the reserve
-        ("built", np.int64),  # in a column, on a card that they could land on
-        ("joined", np.int64),  # in a column, on the next rank of their own suit
+        ("face_down", np.int64),  # in a column, or in a stock's talon
+        ("built", np.int64),  # in a column, on a face-up card that they could land on
+        ("joined", np.int64),  # in a column, on the face-up next rank of their own suit
         ("key", np.int64),  # a hash that ignores the order of the columns and of the cells
     ]
 )
 Position: TypeAlias = Any  # one POSITION record
 
 # A key is the XOR of one word per card in play and its support: a card, the floor of any column,
-# or the floor of the reserve. Saved states hold keys, so these words must never change.
+# or the floor of the reserve; and of one more per face-down card. Saved states hold keys, so these
+# words must never change.
 COLUMN_FLOOR, RESERVE_FLOOR = NO_CARD, NO_CARD + 1
 _PAIRS = np.arange(1, CARDS * (RESERVE_FLOOR + 1) + 1, dtype=np.uint64)
 KEY_WORDS = scramble(_PAIRS * GOLDEN).view(np.int64).reshape(CARDS, -1)
+FACE_DOWN_WORDS = scramble((_PAIRS[-1] + _PAIRS[:CARDS]) * GOLDEN).view(np.int64)
 
 
 @helper
@@ -70,8 +74,8 @@ def top_card(position: Position, pile: int) -> int:
 
 
 @helper
-def cards_gone(position: Position) -> int:
-    return CARDS - count_cards(position.in_play)
+def cards_gone(position: Position, rules: Rules) -> int:
+    return count_cards(rules.deck & ~position.in_play)
 
 
 @helper
@@ -106,33 +110,35 @@ def clear(position: Position, rules: Rules) -> None:
     for pile in range(MOST_PILES):
         position.top[pile], position.height[pile] = NO_CARD, 0
     position.in_play = position.tops = position.reserved = 0
-    position.built = position.joined = position.key = 0
+    position.face_down = position.built = position.joined = position.key = 0
 
 
 @helper
 def place(position: Position, rules: Rules, card: int, pile: int) -> None:
     """Bring a card into play, on top of `pile`."""
     position.in_play |= only(card)
-    _attach(position, rules, card, pile)
+    attach(position, rules, card, pile)
 
 
 @helper
-def move_stack(position: Position, rules: Rules, card: int, pile: int) -> None:
-    """Move `card` and all the cards above it to the top of `pile`."""
-    _detach(position, rules, card)
-    _attach(position, rules, card, pile)
+def flip(position: Position, cards: int) -> None:
+    """Turn each of a set of cards over."""
+    position.face_down ^= cards
+    while cards:
+        position.key ^= FACE_DOWN_WORDS[first_card(cards)]
+        cards &= cards - 1
 
 
 @helper
 def retire(position: Position, rules: Rules, card: int) -> None:
-    """Move a top card to its foundation."""
-    _detach(position, rules, card)
+    """Put a lifted card on its foundation."""
     _mark_gone(position, rules, card)
     position.in_play ^= only(card)
 
 
 @helper
-def _detach(position: Position, rules: Rules, card: int) -> None:
+def detach(position: Position, rules: Rules, card: int) -> None:
+    """Lift a card that is in no stock, with all that lies on it."""
     pile, below = pile_of(position, card), card_below(position, card)
     in_cell = pile == rules.cells
     position.key = key_without(position, rules, card)
@@ -146,11 +152,13 @@ def _detach(position: Position, rules: Rules, card: int) -> None:
 
 
 @helper
-def _attach(position: Position, rules: Rules, card: int, pile: int) -> None:
+def attach(position: Position, rules: Rules, card: int, pile: int) -> None:
+    """Put a lifted card, and all that lies on it, on top of `pile`."""
     below, height = top_card(position, pile), as_int(position.height[pile])
     position.key ^= KEY_WORDS[card, support(rules, pile, below)]
     in_reserve, in_cell = pile == rules.reserve, pile == rules.cells
-    in_column = 0 if in_reserve | (below == NO_CARD) else only(card)
+    is_loose = in_reserve | (below == NO_CARD) | holds(position.face_down, below)
+    in_column = 0 if is_loose else only(card)
     position.reserved |= as_int(in_reserve) << card
     position.built |= rules.lands_on[below] & in_column
     position.joined |= in_column if (below == card + 1) & (RANK[card] != KING) else 0

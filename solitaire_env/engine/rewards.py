@@ -1,7 +1,10 @@
-"""What a position has earned. A move's reward is the change in that."""
+"""The potential of a position: what it has earned. A move's reward is the change in that.
 
-from solitaire_env.cards import CARDS, NO_CARD, RANK, RANKS
-from solitaire_env.engine.card_sets import count_cards, sets_by_card
+Of the face-down cards only the number counts, so no reward tells what they are.
+"""
+
+from solitaire_env.cards import NO_CARD, RANK
+from solitaire_env.engine.card_sets import count_cards, holds, sets_by_card
 from solitaire_env.engine.position import Position, card_below, cards_gone, is_won, top_card
 from solitaire_env.engine.rules import NO_PILE, Rules
 from solitaire_env.runtime.jit import helper, large_helper
@@ -9,6 +12,7 @@ from solitaire_env.runtime.jit import helper, large_helper
 REWARDS = ("score", "win", "shaped")
 SCORE, WIN, SHAPED = range(len(REWARDS))
 PROGRESS_REWARD, WIN_BONUS = 5.0, 2.5
+_FACE_DOWN_COST = 2  # of a face-down card in a column, in cards on the foundations
 
 _HIGHER = sets_by_card(lambda card, other: RANK[other] > RANK[card])
 
@@ -16,14 +20,15 @@ _HIGHER = sets_by_card(lambda card, other: RANK[other] > RANK[card])
 @helper
 def score(position: Position, rules: Rules) -> int:
     """The cards on the foundations, or the suits removed."""
-    return cards_gone(position) // RANKS if rules.foundation == NO_PILE else cards_gone(position)
+    gone = cards_gone(position, rules)
+    return gone // rules.ranks if rules.foundation == NO_PILE else gone
 
 
 @helper
 def blockers_in(position: Position, pile: int) -> tuple[int, int]:
-    """The cards of a pile that lie above a lower rank, and all the cards that it stacks."""
+    """The cards of a pile that lie above a lower face-up rank, and all its face-up cards."""
     card, above, blockers = top_card(position, pile), 0, 0
-    while card != NO_CARD:
+    while card != NO_CARD and not holds(position.face_down, card):
         blockers |= above & _HIGHER[card]
         card, above = card_below(position, card), above | 1 << card
     return blockers, above
@@ -33,28 +38,30 @@ def blockers_in(position: Position, pile: int) -> tuple[int, int]:
 def find_blockers(position: Position, rules: Rules) -> int:
     blockers = 0
     for pile in range(0 if rules.foundation == NO_PILE else rules.gone):
-        blockers |= blockers_in(position, pile)[0]
+        blockers |= 0 if pile == rules.stock else blockers_in(position, pile)[0]
     return blockers
 
 
 @helper
 def progress(position: Position, rules: Rules, blockers: int) -> float:
     """At most 1. Where whole suits leave, runs add to it; elsewhere blockers take away."""
+    face_down = count_cards(position.face_down & ~position.reserved)
+    made, deck = cards_gone(position, rules) - _FACE_DOWN_COST * face_down, count_cards(rules.deck)
     if rules.foundation == NO_PILE:
         loosely_built = count_cards(position.built & ~position.joined)
-        return (cards_gone(position) + count_cards(position.joined) + 0.4 * loosely_built) / CARDS
-    return (cards_gone(position) - 0.5 * count_cards(blockers)) / CARDS
+        return (made + count_cards(position.joined) + 0.4 * loosely_built) / deck
+    return (made - 0.5 * count_cards(blockers)) / deck
 
 
 @helper
-def worth(position: Position, rules: Rules, reward: int) -> float:
-    return worth_with(
+def potential(position: Position, rules: Rules, reward: int) -> float:
+    return potential_with(
         position, rules, reward, find_blockers(position, rules) if reward == SHAPED else 0
     )
 
 
 @helper
-def worth_with(position: Position, rules: Rules, reward: int, blockers: int) -> float:
+def potential_with(position: Position, rules: Rules, reward: int, blockers: int) -> float:
     if reward == SCORE:
         return float(score(position, rules))
     if reward == WIN:

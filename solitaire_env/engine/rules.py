@@ -1,4 +1,4 @@
-"""A game's rules, as the record that every kernel takes. `Game.record` fills it in."""
+"""A game's rules, as the record that every kernel takes. `rules_record` fills it in."""
 
 from typing import Any, TypeAlias
 
@@ -15,25 +15,35 @@ MOST_TARGETS = MOST_PILES + 1  # and the foundation
 # With one empty column offered, each card may move there, one of each suit to each other column
 # and to the foundation, and each column's top card to the reserve.
 MOST_MOVES = CARDS + SUITS * MOST_COLUMNS + MOST_COLUMNS
-MOST_FEATURES = 30
-NO_PILE = -1
+MOST_FEATURES = 48
+NO_PILE = NO_FIELD = -1
 
-MOVES = ("card", "same-suit-run", "run")
-SINGLE_CARDS, SAME_SUIT_RUNS, BUILT_RUNS = range(len(MOVES))
+MOVES = ("card", "same-suit-run", "run", "pile")
+SINGLE_CARDS, SAME_SUIT_RUNS, BUILT_RUNS, PILES = range(len(MOVES))
 
 RULES = record(
     [
         ("columns", np.int64),
         ("targets", np.int64),
-        # Pile numbers. The last three are NO_PILE in a game that lacks them.
+        # Pile numbers. The last four are NO_PILE in a game that lacks them.
         ("gone", np.int64),  # of a card that has left, and so the number of piles
         ("reserve", np.int64),
         ("cells", np.int64),  # the reserve, if it is made of cells
+        ("stock", np.int64),  # the reserve, if it is a stock
         ("foundation", np.int64),  # the target, if cards go there one by one
         ("move", np.int64),  # of MOVES
         ("reserve_limit", np.int64),
         ("fullest_reserve", np.int64),
-        ("founded", np.int64),  # the set of cards that start on the foundations
+        ("deck", np.int64),  # the set of cards that the game is played with
+        ("ranks", np.int64),
+        ("lowest", np.int64),  # the set of the deck's cards of its lowest rank
+        ("founded", np.int64),  # the set that starts on the foundations, with all outside the deck
+        ("table_fields", np.int64),  # of the "cards" observation
+        ("hides", np.int64),  # whether face-down cards in the columns are unseen
+        ("most_face_down", np.int64),  # in one column
+        ("dealt_face_down", np.int64),  # the set of the deal's turns that lay a card face down
+        ("draw", np.int64),
+        ("draw_multiples", np.int64),  # as a set of numbers
         ("dealt_depth", np.int64),  # of the longest dealt column
         ("grid_depth", np.int64),
         # For each card, and then for the floor of a column, a set of cards:
@@ -42,7 +52,10 @@ RULES = record(
         ("parents", np.int64, (CARDS + 1,)),  # those that it may move onto
         ("own_parents", np.int64, (CARDS + 1,)),  # those that it is best placed on
         ("dealt_to", np.uint8, (CARDS,)),
-        ("foundation_feature", np.int64),  # where the foundations' fields start
+        # Where each group of fields starts in "features", or NO_FIELD:
+        ("foundation_feature", np.int64),
+        ("face_down_feature", np.int64),
+        ("stock_feature", np.int64),
         ("feature_scales", np.float32, (CARDS * MOST_FEATURES,)),
     ]
 )

@@ -3,11 +3,12 @@
 A deal number may be of any size, so it is passed as its 32-bit words, low word first.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from solitaire_env.cards import CARD_NAMES, CARDS, RANK_NAMES
+from solitaire_env.engine.arrays import DealWords, Integers
 from solitaire_env.engine.layouts import deal_out
 from solitaire_env.engine.position import Position
 from solitaire_env.engine.rules import Rules
@@ -18,9 +19,10 @@ _DECK_BY_RANK = np.array([CARD_NAMES.index(rank + suit) for rank in RANK_NAMES f
 
 WORD = 0xFFFFFFFF
 _STATE_WORDS, _SHIFT = 624, 397
+TwisterState: TypeAlias = Any  # uint32 [word]
 
 
-def _twister_start() -> Any:
+def _twister_start() -> TwisterState:
     """MT19937's state before `init_by_array` mixes the seed in."""
     state = [19650218]
     for index in range(1, _STATE_WORDS):
@@ -32,7 +34,7 @@ _TWISTER_START = _twister_start()
 
 
 @allocating_helper
-def deal(position: Position, rules: Rules, words: Any, head_start: int) -> None:
+def deal(position: Position, rules: Rules, words: DealWords, head_start: int) -> None:
     """Lay out the deal with this number."""
     length = len(words)
     while length > 1 and words[length - 1] == 0:
@@ -48,7 +50,7 @@ def deal(position: Position, rules: Rules, words: Any, head_start: int) -> None:
 
 
 @large_helper
-def _shuffle_congruential(deck: Any, state: int) -> None:
+def _shuffle_congruential(deck: Integers, state: int) -> None:
     for index in range(CARDS):
         deck[index] = _DECK_BY_RANK[index]
     for index in range(CARDS - 1, 0, -1):
@@ -58,7 +60,7 @@ def _shuffle_congruential(deck: Any, state: int) -> None:
 
 
 @large_helper
-def _shuffle_twister(deck: Any, state: Any) -> None:
+def _shuffle_twister(deck: Integers, state: TwisterState) -> None:
     for index in range(CARDS):
         deck[index] = index
     for draw in range(CARDS - 1):
@@ -69,7 +71,7 @@ def _shuffle_twister(deck: Any, state: Any) -> None:
 
 
 @large_helper
-def _seed_twister(state: Any, words: Any, length: int) -> None:
+def _seed_twister(state: TwisterState, words: DealWords, length: int) -> None:
     """MT19937's `init_by_array`."""
     for index in range(_STATE_WORDS):
         state[index] = _TWISTER_START[index]
@@ -87,7 +89,7 @@ def _seed_twister(state: Any, words: Any, length: int) -> None:
 
 
 @helper
-def _output(state: Any, index: int) -> int:
+def _output(state: TwisterState, index: int) -> int:
     """One of the first 227 outputs, which depend on the seeded state alone."""
     pair = (as_int(state[index]) & 0x80000000) | (as_int(state[index + 1]) & 0x7FFFFFFF)
     word = as_int(state[index + _SHIFT]) ^ (pair >> 1) ^ (0x9908B0DF * (pair & 1))

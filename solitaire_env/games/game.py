@@ -1,14 +1,25 @@
 """A game: its rules, all that follows from them, and its moves as text."""
 
 import re
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
-from solitaire_env.cards import CARD_NAMES, CARDS, RANKS, SUITS
-from solitaire_env.engine import features
+from solitaire_env.cards import CARD_NAMES, CARDS, RANKS, SUIT_NAMES, SUITS
+from solitaire_env.engine import covered_features, features
+from solitaire_env.engine.position import CARD_FIELDS
 from solitaire_env.errors import BadTypeError, BadValueError, integer
 from solitaire_env.text import clean, read_card
+
+SUITS_KEPT = "CHSD"  # a deck with fewer suits has the first of these
+
+
+def deck_of(ranks: int, suits: int) -> tuple[int, ...]:
+    return tuple(
+        card
+        for card in range(CARDS)
+        if card % RANKS >= RANKS - ranks and SUIT_NAMES[card // RANKS] in SUITS_KEPT[:suits]
+    )
 
 
 @dataclass(frozen=True)
@@ -26,11 +37,44 @@ class Game:
     foundation: str
     aces: str
     deal: str
+    face_down: tuple[int, ...] | None = None
+    thoughtful: bool = False
+    draw: int | None = None
+    ranks: int = RANKS
+    suits: int = SUITS
 
     @property
     def rules(self) -> dict[str, Any]:
-        """Every key, as `find_game` takes them."""
-        return {key.name: getattr(self, key.name) for key in fields(self)}
+        """The keys, as `find_game` takes them. Those after `deal` are left out at their defaults."""
+        values = {key: getattr(self, key.name) for key in fields(self)}
+        return {
+            key.name: list(value) if isinstance(value, tuple) else value
+            for key, value in values.items()
+            if key.default is MISSING or value != key.default
+        }
+
+    @cached_property
+    def deck(self) -> tuple[int, ...]:
+        return deck_of(self.ranks, self.suits)
+
+    @property
+    def has_face_down(self) -> bool:
+        """Whether cards can be face down, in a column or in a stock."""
+        return self.face_down is not None or self.reserve == "stock"
+
+    @property
+    def has_unseen(self) -> bool:
+        return any(self.face_down or ()) and not self.thoughtful
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it has no face-down cards, no stock and no moves of piles."""
+        return not self.has_face_down and self.move != "pile"
+
+    @property
+    def card_fields(self) -> tuple[str, ...]:
+        """The fields of the `"cards"` observation."""
+        return CARD_FIELDS + ("face_down",) * self.has_face_down
 
     @property
     def slug(self) -> str:
@@ -76,8 +120,8 @@ class Game:
 
     @property
     def longest_column(self) -> int:
-        """A King may be dealt last, and have all lower ranks built on it."""
-        return self.dealt_depth + RANKS - 1
+        """A King may be dealt last, and have all lower ranks built on it. Piles have no bound."""
+        return CARDS if self.move == "pile" else self.dealt_depth + RANKS - 1
 
     @property
     def grid_depth(self) -> int:
@@ -86,14 +130,16 @@ class Game:
     @property
     def score_to_make(self) -> int:
         """How much the score rises from a deal to a win."""
-        return SUITS if self.foundation == "suit" else len(self.dealt_to)
+        return self.suits if self.foundation == "suit" else len(self.dealt_to)
 
     @cached_property
     def features(self) -> tuple[str, ...]:
         """The fields of the `"features"` observation."""
         reserve = features.RESERVE_FIELDS * (self.reserve != "none")
         foundation = features.FOUNDATION_FIELDS * (self.foundation == "card")
-        return features.COMMON_FIELDS + reserve + foundation
+        face_down = covered_features.FACE_DOWN_FIELDS * (self.face_down is not None)
+        stock = covered_features.STOCK_FIELDS * (self.reserve == "stock")
+        return features.COMMON_FIELDS + reserve + foundation + face_down + stock
 
     @cached_property
     def move_names(self) -> tuple[str, ...]:
@@ -105,7 +151,7 @@ class Game:
         return {move: action for action, move in enumerate(self.move_names)}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Game, tuple(self.rules.values())
+        return Game, tuple(getattr(self, key.name) for key in fields(self))
 
     def check_same(self, other: "Game", lead: str) -> None:
         """Refuse something that belongs to the `other` game. `lead` starts the message."""
@@ -113,10 +159,11 @@ class Game:
             return
         if other.name != self.name:
             raise BadValueError(f"{lead} {other.name}, not {self.name}")
-        key = next(key for key in list(self.rules)[2:] if self.rules[key] != other.rules[key])
+        keys = (key.name for key in fields(self) if key.compare)
+        key = next(key for key in keys if getattr(self, key) != getattr(other, key))
         raise BadValueError(
-            f"{lead} {other.name} with {key} = {other.rules[key]!r:.40}, "
-            f"not {self.rules[key]!r:.40}"
+            f"{lead} {other.name} with {key} = {getattr(other, key)!r:.40}, "
+            f"not {getattr(self, key)!r:.40}"
         )
 
     def checked_action(self, action: Any) -> int:

@@ -3,13 +3,14 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from solitaire_env.cards import CARDS, SUITS
+from solitaire_env.cards import CARDS, RANKS, SUITS
 from solitaire_env.engine.rules import MOST_COLUMNS, MOVES
 from solitaire_env.errors import BadTypeError, BadValueError, choice
 from solitaire_env.files import check_version, read_toml
@@ -24,13 +25,17 @@ CHOICES = {  # the default is first
     "build": tuple(BUILDS),
     "move": MOVES,
     "empty": tuple(EMPTY_COLUMN_TAKES),
-    "reserve": ("none", "stack", "cells"),
+    "reserve": ("none", "stack", "cells", "stock"),
     "foundation": ("card", "suit"),
     "aces": ("dealt", "founded"),
 }
-FEWEST_COLUMNS, MOST_IN_RESERVE = 4, 20
+FEWEST_COLUMNS, MOST_IN_RESERVE, MOST_IN_STOCK = 4, 20, 40
+USUAL_DRAW, MOST_DRAW = 3, 4
 
-_KEYS = ("format_version", "name", "title", "base", "columns", *CHOICES, "reserve_limit", "deal")
+_KEYS = (
+    *("format_version", "name", "title", "base", "columns", *CHOICES, "reserve_limit", "deal"),
+    *("face_down", "thoughtful", "draw", "ranks", "suits"),
+)
 _LONGEST_NAME = 100
 _SHIPPED = {
     name: tomllib.loads((Path(__file__).parent / f"{name}.toml").read_text("utf-8"))
@@ -43,6 +48,9 @@ _SHIPPED = {
         "seahaven-towers",
         "beleaguered-castle",
         "streets-and-alleys",
+        "klondike",
+        "klondike-draw-1",
+        "yukon",
     )
 }
 
@@ -99,21 +107,61 @@ def _game_of(given: Mapping[str, Any], default_name: str) -> Game:
         raise BadValueError("columns is missing: give it, or a shipped game as the base")
     columns = _number("columns", keys["columns"], FEWEST_COLUMNS, MOST_COLUMNS)
     chosen = {key: _word(key, keys.get(key, values[0]), values) for key, values in CHOICES.items()}
+    ranks = _number("ranks", keys.get("ranks", RANKS), 2, RANKS)
+    suits = _number("suits", keys.get("suits", SUITS), 1, SUITS)
+    if chosen["aces"] == "founded" and chosen["foundation"] != "card":
+        raise BadValueError("aces = 'founded' needs foundation = 'card'")
+    if ranks < RANKS:  # the deck has no Aces to found
+        chosen["aces"] = "dealt"
+    cards = suits * (ranks - (chosen["aces"] == "founded"))
+    limit, draw = _reserve(given, keys, chosen["reserve"])
+    with _naming("deal", given):
+        is_cut = "deal" not in given and ranks * suits < CARDS
+        piles = _deal(keys.get("deal"), columns, chosen["reserve"], cards, is_cut)
+    with _naming("face_down", given):
+        face_down = _face_down(keys.get("face_down"), columns, piles)
+    if not isinstance(thoughtful := keys.get("thoughtful", False), bool | np.bool_):
+        raise BadValueError(f"thoughtful must be true or false, not {thoughtful!r:.60}")
+    name = _text("name", given.get("name", default_name))
+    return Game(
+        name,
+        _text("title", given.get("title", name)),
+        columns,
+        reserve_limit=limit,
+        deal=" ".join(piles),
+        face_down=face_down,
+        thoughtful=bool(thoughtful) and any(face_down or ()),
+        draw=draw,
+        ranks=ranks,
+        suits=suits,
+        **chosen,
+    )
+
+
+@contextmanager
+def _naming(key: str, given: Mapping[str, Any]) -> Iterator[None]:
+    """Start a refusal with its key, and say so if that came from the base."""
+    try:
+        yield
+    except BadValueError as error:
+        whose = key if key in given else f"the {key} of the base, {given['base']},"
+        raise BadValueError(f"{whose} {error}") from None
+
+
+def _reserve(
+    given: Mapping[str, Any], keys: Mapping[str, Any], reserve: str
+) -> tuple[int, int | None]:
+    """`reserve_limit` and `draw`. One that only the base has is dropped where it does not apply."""
     limit = _number("reserve_limit", keys.get("reserve_limit", 0), 0, MOST_IN_RESERVE)
-    if chosen["reserve"] == "none":
+    if reserve in ("none", "stock"):
         if given.get("reserve_limit"):
             raise BadValueError(f"reserve_limit = {limit} needs reserve = 'stack' or 'cells'")
         limit = 0
-    if chosen["aces"] == "founded" and chosen["foundation"] != "card":
-        raise BadValueError("aces = 'founded' needs foundation = 'card'")
-    try:
-        deal = _deal(keys.get("deal"), columns, chosen["reserve"], chosen["aces"])
-    except BadValueError as error:
-        whose = "deal" if "deal" in given else f"the deal of the base, {given['base']},"
-        raise BadValueError(f"{whose} {error}") from None
-    name = _text("name", given.get("name", default_name))
-    title = _text("title", given.get("title", name))
-    return Game(name, title, columns, reserve_limit=limit, deal=deal, **chosen)
+    if reserve == "stock":
+        return limit, _number("draw", keys.get("draw", USUAL_DRAW), 1, MOST_DRAW)
+    if given.get("draw") is not None:
+        raise BadValueError(f"draw = {given['draw']!r:.20} needs reserve = 'stock'")
+    return limit, None
 
 
 def _with_base(keys: Mapping[str, Any]) -> dict[str, Any]:
@@ -150,29 +198,39 @@ def _text(key: str, value: object) -> str:
     return text
 
 
-def _deal(given: object, columns: int, reserve: str, aces: str) -> str:
-    """The piles, with one space between them."""
+def _deal(given: object, columns: int, reserve: str, cards: int, is_cut: bool) -> list[str]:
+    """The name of the pile that each card goes to."""
     names = [str(column + 1) for column in range(columns)]
-    cards = CARDS - SUITS * (aces == "founded")
     if given is None:
-        return " ".join((names * cards)[:cards])
+        return (names * cards)[:cards]
     if not isinstance(given, str | list | tuple):
         raise BadValueError(f"must be text such as 'R R 1 2 3', not {given!r:.60}")
     text = given if isinstance(given, str) else " ".join(map(str, given))
-    piles = re.findall(r"[^\s,;]+", clean(text).upper())
+    piles = re.findall(r"[^\s,;]+", clean(text).upper())[: cards if is_cut else None]
     if wrong := [pile for pile in piles if pile not in (*names, "R")]:
         raise BadValueError(f"names the pile {wrong[0]!r:.20}, but columns = {columns}")
     if "R" in piles and reserve == "none":
         raise BadValueError("sends cards to R, but reserve = 'none'")
-    if piles.count("R") > MOST_IN_RESERVE:
-        raise BadValueError(
-            f"sends {piles.count('R')} cards to R, and the most is {MOST_IN_RESERVE}"
-        )
+    if piles.count("R") > (most := MOST_IN_STOCK if reserve == "stock" else MOST_IN_RESERVE):
+        raise BadValueError(f"sends {piles.count('R')} cards to R, and the most is {most}")
     if len(piles) != cards:
         raise BadValueError(
-            f"places {len(piles)} cards, but with aces = {aces!r} there are {cards}"
+            f"places {len(piles)} cards, but with these ranks, suits and aces there are {cards}"
         )
-    return " ".join(piles)
+    return piles
+
+
+def _face_down(given: object, columns: int, piles: list[str]) -> tuple[int, ...] | None:
+    if given is None or (isinstance(given, str) and given.lower() == "none"):  # TOML has no null
+        return None
+    counts = given.tolist() if isinstance(given, np.ndarray) else given
+    if not isinstance(counts, list | tuple) or len(counts) != columns:
+        raise BadValueError(f"must list a count for each of {columns} columns, not {given!r:.60}")
+    dealt = (piles.count(str(column + 1)) for column in range(columns))
+    return tuple(
+        _number(f"of column {column}, which is dealt {cards} cards,", count, 0, max(cards - 1, 0))
+        for column, (count, cards) in enumerate(zip(counts, dealt, strict=True), 1)
+    )
 
 
 GAMES = {name: _game_of(keys, name) for name, keys in _SHIPPED.items()}

@@ -25,7 +25,7 @@ class Renderer:
             gym.logger.warn("render() shows nothing unless the env is made with a render_mode")
             return None
         if self._mode == "ansi":
-            return tuple(str(batch.board(row)) for row in batch.rows)
+            return tuple(str(batch.view(row)) for row in batch.rows)
 
         if self._mode == "rgb_array":
             return tuple(_draw(batch, row) for row in batch.rows)
@@ -46,4 +46,5 @@ def _draw(batch: Batch, row: int) -> Any:
     from solitaire_env.rendering.picture import caption, draw_board
 
     deal, steps = (int(batch.slots[name][row]) for name in ("deal", "steps"))
-    return draw_board(batch.board(row), batch.last_move(row), caption(deal, steps))
+    deal = None if batch.game.has_unseen else deal  # its number would tell where every card is
+    return draw_board(batch.view(row), batch.last_move(row), caption(deal, steps))

@@ -6,7 +6,7 @@ cache holds, and then helps with the others'.
 """
 
 import threading
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numba import types
@@ -14,6 +14,8 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from solitaire_env.runtime.jit import as_int, compiled_as, helper
+
+Ledger: TypeAlias = Any  # from `new_ledger`: what each thread has claimed and finished
 
 _CLAIMED, _FINISHED, _CELLS = 0, 8, 16  # a cache line each
 _PATIENCE = 20_000  # looks at the others' progress, before sleeping would be better
@@ -34,7 +36,7 @@ def _atomic_instruction(_context: Any, ledger: Any, _row: Any, _column: Any, _am
 
 
 @compiled_as(_atomic_instruction)
-def _atomic_add(ledger: Any, row: int, column: int, amount: int) -> int:
+def _atomic_add(ledger: Ledger, row: int, column: int, amount: int) -> int:
     """Add to a cell, and return what it held."""
     with _INTERPRETED:
         ledger[row, column] += amount
@@ -42,7 +44,7 @@ def _atomic_add(ledger: Any, row: int, column: int, amount: int) -> int:
 
 
 @helper
-def claim(ledger: Any, thread: int, rows: int, run: int) -> tuple[int, int]:
+def claim(ledger: Ledger, thread: int, rows: int, run: int) -> tuple[int, int]:
     """The start and stop of a run that no other thread has, or an empty run if none is left."""
     threads = len(ledger)
     for turn in range(threads):
@@ -55,7 +57,7 @@ def claim(ledger: Any, thread: int, rows: int, run: int) -> tuple[int, int]:
 
 
 @helper
-def finish(ledger: Any, thread: int, finished: int, rows: int) -> bool:
+def finish(ledger: Ledger, thread: int, finished: int, rows: int) -> bool:
     """Report this thread's rows. Thread 0 waits a moment, and learns whether all are done."""
     _atomic_add(ledger, 0, _FINISHED, finished)
     for _ in range(0 if thread else _PATIENCE):

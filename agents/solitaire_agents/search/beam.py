@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from solitaire_agents.policies.policy import Guide, consult
 from solitaire_agents.search.compiled import beam, guides
-from solitaire_env.batch import new_notes
+from solitaire_env.batch import new_feature_caches
 from solitaire_env.cards import CARDS
 from solitaire_env.engine.rewards import REWARDS
 from solitaire_env.errors import BadValueError, integer
@@ -45,7 +45,7 @@ def search_positions(
     )
     observations = np.empty((count * width, *space.shape), space.dtype)
     masks = np.empty((count * width, game.actions), np.int8)
-    kind, notes = OBSERVATIONS.index(observation), new_notes(game, observation, 1)[0]
+    kind, cache = OBSERVATIONS.index(observation), new_feature_caches(game, observation, 1)[0]
     # A guide that names no reward is taken to value only what is to come, as under "win".
     named = getattr(guide, "reward", "win")
     reward = REWARDS.index(named) if named in REWARDS else beam.UNKNOWN_REWARD
@@ -59,7 +59,7 @@ def search_positions(
             searching[search] = row
         if not searching:
             return
-        if shown := guides.show_levels(beams, kind, notes, observations, masks):
+        if shown := guides.show_levels(beams, kind, cache, observations, masks):
             scores = consult(guide, observations[:shown], masks[:shown].view(np.bool_))
             guides.advance_all(beams, reward, *scores)
         statuses = beams.progress["status"].tolist()

@@ -19,7 +19,7 @@ from solitaire_agents.policies.loading import strongest_shipped
 from solitaire_agents.policies.network_agents import CardGraphAgent
 from solitaire_agents.search.compiled import beam, exhaustive, guides
 from solitaire_env import Simulator
-from solitaire_env.batch import new_notes
+from solitaire_env.batch import new_feature_caches
 from solitaire_env.cards import CARDS
 from solitaire_env.engine.rewards import REWARDS
 from solitaire_env.engine.rules import MOST_MOVES, MOVE_LIMIT
@@ -109,8 +109,8 @@ class Solver:
         self._has_quick_guide = pretrained_path(game, _QUICK) is not None
         self._stored_per_scored = _STORED_PER_SCORED * (1 if self._has_quick_guide else _SLOWER)
         self._tape = new_tape(self._guide.weights, wiring_of(game), 1, MOST_MOVES)
-        self._notes = new_notes(game, "features", 1)[0]
-        self._features = np.empty(self._notes.size, np.float32)
+        self._cache = new_feature_caches(game, "features", 1)[0]
+        self._features = np.empty(self._cache.size, np.float32)
         self._root = Simulator(game).deal([1]).reshape(CARDS, -1)
         self._deadline = self._allowed = math.inf
         self._spent = self._scored = 0  # positions: all, and those of the latest beam
@@ -161,7 +161,7 @@ class Solver:
                     return line
             work = int(min(_SCORES_PER_SLICE, _SPRINT_EVERY * width, self._allowed - self._spent))
             scored = guides.run_beam(
-                self._guide.weights, self._tape, self._notes, self._features, beams, reward, work
+                self._guide.weights, self._tape, self._cache, self._features, beams, reward, work
             )
             self._spent, self._scored = self._spent + scored, self._scored + scored
         return beam.best_line(beams, 0) if progress["status"] == beam.WON else None

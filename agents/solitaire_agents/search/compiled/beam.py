@@ -15,7 +15,7 @@ from solitaire_env.engine.card_sets import first_card, holds
 from solitaire_env.engine.layouts import set_out
 from solitaire_env.engine.moves import card_and_target, cards_with_moves, find_legal_moves, play
 from solitaire_env.engine.position import POSITION, is_won
-from solitaire_env.engine.rewards import score, worth
+from solitaire_env.engine.rewards import score, potential
 from solitaire_env.engine.rules import MOST_MOVES, MOST_TARGETS, MOVE_LIMIT, Rules
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 
@@ -166,7 +166,7 @@ def _offer_moves(
     log_total = highest + float(np.float32(math.log(total)))
     promise, weight = node.log_probability, 1.0
     if reward != UNKNOWN_REWARD:
-        promise, weight = node.value + worth(node.position, rules, reward), _POLICY_WEIGHT
+        promise, weight = node.value + potential(node.position, rules, reward), _POLICY_WEIGHT
     for move in range(node.count):
         merit = promise + weight * (node.logits[move] - log_total)
         node.logits[move] -= log_total

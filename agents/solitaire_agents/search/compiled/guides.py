@@ -12,14 +12,14 @@ from solitaire_env.engine.observe import write_mask, write_observation
 
 
 @kernel
-def show_levels(beams: Beams, kind: int, notes: Any, observations: Any, masks: Any) -> int:
+def show_levels(beams: Beams, kind: int, cache: Any, observations: Any, masks: Any) -> int:
     """Describe the nodes of every search that goes on. Returns how many there are."""
     shown, rules = 0, beams.rules[0]
     for row in range(len(beams.progress)):
         progress = beams.progress[row]
         for index in range(progress.size if progress.status == beam.SEARCHING else 0):
             node = beam.node_at(beams, row, index)
-            write_observation(node.position, rules, kind, notes, EVERY_PILE, observations[shown])
+            write_observation(node.position, rules, kind, cache, EVERY_PILE, observations[shown])
             write_mask(rules, node.moves, masks[shown])
             shown += 1
     return shown
@@ -43,15 +43,15 @@ def advance_all(beams: Beams, reward: int, logits: Any, values: Any) -> None:
 
 @kernel
 def run_beam(
-    weights: Weights, tape: Tape, notes: Any, features: Any, beams: Beams, reward: int, work: int
+    weights: Weights, tape: Tape, cache: Any, features: Any, beams: Beams, reward: int, work: int
 ) -> int:
     """Score up to `work` positions, advancing as each level is done. Returns how many it scored."""
-    progress, table = beams.progress[0], features.reshape(notes.shape)
+    progress, table = beams.progress[0], features.reshape(cache.shape)
     for done in range(work):
         if progress.status != beam.SEARCHING:
             return done
         node = beam.node_at(beams, 0, progress.scored)
-        write_features(node.position, beams.rules[0], notes, EVERY_PILE, features)
+        write_features(node.position, beams.rules[0], cache, EVERY_PILE, features)
         node.value = forward(weights, tape, 0, table, node.actions[: node.count], node.logits)
         progress.scored += 1
         if progress.scored == progress.size:

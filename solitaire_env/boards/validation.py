@@ -1,0 +1,148 @@
+"""Checking that the words of a board make a position of its game."""
+
+import re
+
+from solitaire_env.boards.board import Board, Pile
+from solitaire_env.boards.layout import Layout, Line
+from solitaire_env.cards import CARD_NAMES, CARDS, RANK_NAMES, RANKS, SUIT_NAMES
+from solitaire_env.errors import BadValueError
+from solitaire_env.games import Game
+from solitaire_env.games.record import rules_record
+from solitaire_env.text import read_card
+
+_FOUNDATION = re.compile(r"([CSHD])-(10|[01A2-9TJQK])")
+
+Places = dict[int, str]  # where each card that has been read is, for messages
+
+
+def checked_board(game: Game, layout: Layout) -> Board:
+    _refuse_rows(game, layout)
+    places = _cards_out_of_play(game, layout.pile("foundations"))
+    lines = _reserve_lines(game, layout)
+    first, talon = (_take_cards(line, places) for line in lines)
+    columns = [_take_cards(line, places) for line in layout.columns]
+    if len(columns) != game.columns:
+        extra = layout.columns[game.columns :]
+        where = f"{extra[0].place}: " if extra else ""
+        raise BadValueError(f"{where}{game.title} has {game.columns} columns, not {len(columns)}")
+    if missing := [CARD_NAMES[card] for card in range(CARDS) if card not in places]:
+        raise BadValueError(f"missing from the board: {' '.join(missing)}")
+    reserve = first + talon
+    if len(reserve) > game.fullest_reserve:
+        raise BadValueError(
+            f"{lines[bool(talon)].place}: the reserve holds at most {game.fullest_reserve} cards, "
+            f"so {CARD_NAMES[reserve[game.fullest_reserve]]} does not fit"
+        )
+    face_down = set(talon)
+    for line, column in zip(layout.columns, columns, strict=True):
+        face_down |= set(column[: _count_face_down(game, line)])
+        _check_building(game, line.place, column)
+    reserve = tuple(sorted(reserve)) if game.reserve == "cells" else reserve
+    return Board(game, (*columns, reserve)[: game.piles], frozenset(face_down))
+
+
+def _refuse_rows(game: Game, layout: Layout) -> None:
+    """Web pages print a deal as it lies on the table, with a line for each depth."""
+    lengths = [len(line.words) for line in layout.columns if line.words]
+    dealt = [game.dealt_to.count(column) for column in range(game.columns)]
+    by_rows = [sum(cards > depth for cards in dealt) for depth in range(game.dealt_depth)]
+    if lengths == by_rows and len(lengths) != game.columns:
+        raise BadValueError(
+            f"this seems to be written by rows, as it lies on the table: write each of "
+            f"{game.title}'s {game.columns} columns on a line of its own, from its buried card up"
+        )
+
+
+def _reserve_lines(game: Game, layout: Layout) -> tuple[Line, Line]:
+    """The reserve, or a stock's waste; and the talon.
+
+    Cells may be listed as a reserve. A stack has an order, so it may not be listed as cells.
+    """
+    cells, reserve, waste, talon = map(layout.pile, ("cells", "reserve", "waste", "talon"))
+    for line, kinds, problem in (
+        (cells, ("cells",), "is in a free cell, and the game has none"),
+        (waste, ("stock",), "is in the waste, and the game has no stock"),
+        (talon, ("stock",), "is in the talon, and the game has no stock"),
+        (reserve, ("none", "stack", "cells"), "must be listed under Waste or Talon"),
+    ):
+        if line.words and game.reserve not in kinds:
+            raise BadValueError(f"{line.place}: {line.words[0]!r:.20} {problem}")
+    if reserve.words and game.reserve == "none":
+        raise BadValueError(
+            f"{reserve.place}: {game.title} has no reserve to hold {reserve.words[0]!r:.20}"
+        )
+    if cells.words and reserve.words:
+        raise BadValueError(f"{reserve.place}: the cells are listed already, on {cells.place}")
+    first = next((line for line in (cells, waste) if line.words), reserve)
+    if any(map(_is_marked, first.words)):
+        raise BadValueError(f"{first.place}: only a card in a column or the talon can be face down")
+    return first, talon
+
+
+def _cards_out_of_play(game: Game, line: Line) -> Places:
+    places = dict.fromkeys(set(range(CARDS)) - set(game.deck), "out of this game's small deck")
+    suits = set()
+    for word in line.words:
+        if not (match := _FOUNDATION.fullmatch(word.upper())):
+            raise BadValueError(
+                f"{line.place}: {word!r:.20} is not a foundation such as H-0 or S-K"
+            )
+        suit = SUIT_NAMES.index(match[1])
+        count = int(match[2]) if match[2].isdigit() else RANK_NAMES.index(match[2]) + 1
+        if suit in suits:
+            raise BadValueError(f"{line.place}: {word} is a second foundation of its suit")
+        if game.foundation == "suit" and RANKS - game.ranks < count < RANKS:
+            raise BadValueError(f"{line.place}: {word}: only whole suits leave, so use 0 or K")
+        suits.add(suit)
+        for rank in range(count):
+            places.setdefault(suit * RANKS + rank, f"on a foundation ({line.place})")
+    for ace in range(0, CARDS, RANKS) if game.aces == "founded" else ():
+        places.setdefault(ace, "on a foundation, where the Aces start")
+    return places
+
+
+def _is_marked(word: str) -> bool:
+    return word.startswith("<") and word.endswith(">")
+
+
+def _take_cards(line: Line, places: Places) -> Pile:
+    """The cards of a pile, each of which is added to `places`."""
+    cards = []
+    for word in line.words:
+        name = word[1:-1] if _is_marked(word) else word
+        if name in ("??", "##"):
+            raise BadValueError(
+                f"{line.place}: {word} is an unseen card, and a board must name every card"
+            )
+        if (card := read_card(name)) is None:
+            raise BadValueError(f"{line.place}: unknown card {word[:20]!r}")
+        if card in places:
+            raise BadValueError(f"{line.place}: {CARD_NAMES[card]} is already {places[card]}")
+        places[card] = f"on {line.place}"
+        cards.append(card)
+    return tuple(cards)
+
+
+def _count_face_down(game: Game, line: Line) -> int:
+    """A top card is never counted, since it turns up by itself."""
+    marks, most = list(map(_is_marked, line.words)), max(game.face_down or [0])
+    if any(marks) and not most:
+        word = line.words[marks.index(True)]
+        raise BadValueError(f"{line.place}: {word} is face down, and {game.title} deals none so")
+    count = sum(marks[:-1])
+    if any(marks[sum(marks) :]):
+        word = line.words[marks.index(True, sum(marks))]
+        raise BadValueError(f"{line.place}: {word} is face down, and lies on a face-up card")
+    if count > most:
+        raise BadValueError(f"{line.place}: at most {most} cards of a column can be face down")
+    return count
+
+
+def _check_building(game: Game, place: str, column: Pile) -> None:
+    lies_on, dealt = rules_record(game)["lies_on"][0], max(game.dealt_depth, 1)
+    for below, card in zip(column[dealt - 1 :], column[dealt:], strict=False):
+        if game.move != "pile" and not lies_on[below] >> card & 1:
+            raise BadValueError(
+                f"{place}: {CARD_NAMES[card]} cannot lie on {CARD_NAMES[below]}: past a column's "
+                f"first {dealt} cards, each must sit legally on the one below"
+            )
