@@ -21,7 +21,7 @@ from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.evaluation.verdicts import solve_deals
 from solitaire_agents.networks.weights import read_any_weights, weights_path
 from solitaire_agents.search.solver import Budget
-from solitaire_agents.training.run import Run
+from solitaire_agents.training.runs.run import Run
 from solitaire_env import __version__
 from solitaire_env.deals import known_deals
 from solitaire_env.files import write_atomically

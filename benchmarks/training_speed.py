@@ -8,8 +8,8 @@ from unittest import mock
 
 import torch
 
-from solitaire_agents.training.model import build_model
-from solitaire_agents.training.recipe import read_recipe
+from solitaire_agents.training.ppo.model import build_model
+from solitaire_agents.training.recipes.recipe import read_recipe
 from solitaire_env.games import Game
 
 ROLLOUTS, WARM_UP_ROLLOUTS = 4, 6

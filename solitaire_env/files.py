@@ -1,5 +1,6 @@
 """Reading the files that people give us, and writing our own atomically."""
 
+import glob
 import tomllib
 import uuid
 from collections.abc import Collection, Iterator
@@ -93,3 +94,9 @@ def write_atomically(path: Path, data: bytes | str) -> None:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """Remove what `write_atomically` left behind when it was killed while writing `path`."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.tmp"):
+        draft.unlink()

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 from solitaire_env.errors import require as _require
 
 if TYPE_CHECKING:
+    from solitaire_agents.cluster import ray_cluster
     from solitaire_agents.evaluation.comparison import Comparison, compare
     from solitaire_agents.evaluation.evaluator import evaluate
     from solitaire_agents.evaluation.results import Evaluation
-    from solitaire_agents.integrations.ray_cluster import ray_cluster
     from solitaire_agents.networks.card_graph.module import CardGraph
     from solitaire_agents.policies.loading import load_agent
     from solitaire_agents.search.solver import Solution, solve
     from solitaire_agents.training.launch import train
     from solitaire_agents.training.policy import CardGraphPolicy
-    from solitaire_agents.training.vec_env import SolitaireVecEnv
+    from solitaire_agents.training.tasks.vec_env import SolitaireVecEnv
 
 __all__ = [
     "CardGraph",
@@ -41,12 +41,12 @@ _MODULES = {
     "CardGraphPolicy": "training.policy",
     "Comparison": "evaluation.comparison",
     "Evaluation": "evaluation.results",
-    "SolitaireVecEnv": "training.vec_env",
+    "SolitaireVecEnv": "training.tasks.vec_env",
     "Solution": "search.solver",
     "compare": "evaluation.comparison",
     "evaluate": "evaluation.evaluator",
     "load_agent": "policies.loading",
-    "ray_cluster": "integrations.ray_cluster",
+    "ray_cluster": "cluster",
     "solve": "search.solver",
     "train": "training.launch",
 }

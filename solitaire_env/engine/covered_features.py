@@ -1,6 +1,6 @@
 """The fields of "features" that only games with face-down cards or a stock have.
 
-They are written afresh after every move, from a view, into an observation that has its other fields.
+They are written afresh after every move, from a view, once the other fields are in place.
 """
 
 import numpy as np

@@ -45,7 +45,7 @@ class Game:
 
     @property
     def rules(self) -> dict[str, Any]:
-        """The keys, as `find_game` takes them. Those after `deal` are left out at their defaults."""
+        """The keys, as `find_game` takes them. Those after `deal` are left out at defaults."""
         values = {key: getattr(self, key.name) for key in fields(self)}
         return {
             key.name: list(value) if isinstance(value, tuple) else value
@@ -56,6 +56,10 @@ class Game:
     @cached_property
     def deck(self) -> tuple[int, ...]:
         return deck_of(self.ranks, self.suits)
+
+    @property
+    def has_full_deck(self) -> bool:
+        return len(self.deck) == CARDS
 
     @property
     def has_face_down(self) -> bool:

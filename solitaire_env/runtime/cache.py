@@ -27,7 +27,12 @@ _CHECKSUM_BYTES = 32
 
 
 def cache_folder(sources: Iterable[Path]) -> Path:
-    tools = numba.__version__, np.__version__, sys.implementation.cache_tag
+    tools = (
+        numba.__version__,
+        np.__version__,
+        sys.implementation.cache_tag,
+        getattr(sys, "abiflags", ""),
+    )
     digest = hashlib.sha256(repr((tools, numba.config.BOUNDSCHECK)).encode())
     for source in sources:
         for path in sorted(source.glob("*.py")) if source.is_dir() else [source]:

@@ -1,10 +1,12 @@
 """Running a kernel on several threads at once."""
 
+import concurrent.futures.process  # noqa: F401 (joblib's import, which fails after the main thread)
+import contextlib
 import functools
 import itertools
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 _pools: dict[tuple[str, int], tuple[int, ThreadPoolExecutor]] = {}
@@ -28,6 +30,15 @@ def thread_pool(purpose: str, threads: int) -> ThreadPoolExecutor:
     return _pools[key][1]
 
 
+def _start_others(purpose: str, threads: int, work: Callable[[int], Any]) -> list[Future[Any]]:
+    """Start threads 1 and up. None starts after the main thread has ended, as pools then refuse."""
+    started: list[Future[Any]] = []
+    with contextlib.suppress(RuntimeError):
+        for thread in range(1, threads):
+            started.append(thread_pool(purpose, threads - 1).submit(work, thread))
+    return started
+
+
 def run_together(
     work: Callable[..., bool | None], arguments: tuple[Any, ...], threads: int
 ) -> None:
@@ -38,10 +49,7 @@ def run_together(
     if threads == 1:
         work(*arguments, 0)
         return
-    others = [
-        thread_pool("env", threads - 1).submit(work, *arguments, thread)
-        for thread in range(1, threads)
-    ]
+    others = _start_others("env", threads, functools.partial(work, *arguments))
     try:
         all_done = work(*arguments, 0)
     except BaseException:
@@ -59,11 +67,11 @@ def run_in_parts(work: Callable[[int], None], parts: int) -> None:
     """
     claims = itertools.count()
 
-    def serve() -> None:
+    def serve(_thread: int = 0) -> None:
         while (part := next(claims)) < parts:
             work(part)
 
-    others = [thread_pool("parts", parts - 1).submit(serve) for _ in range(parts - 1)]
+    others = _start_others("parts", parts, serve)
     try:
         serve()
     finally:

@@ -10,7 +10,7 @@ import torch
 from reference import position, suit_run
 from samples import some_positions
 from solitaire_agents import CardGraph, evaluate, load_agent
-from solitaire_agents.networks.card_graph import layout, shortcut
+from solitaire_agents.networks.card_graph import fast_path, layout
 from support import any_rules, make, python
 
 
@@ -19,7 +19,7 @@ def inputs(game):
 
 
 def is_compiled(graph, *given):
-    with mock.patch.object(shortcut._Compiled, "apply", wraps=shortcut._Compiled.apply) as apply:
+    with mock.patch.object(fast_path._Compiled, "apply", wraps=fast_path._Compiled.apply) as apply:
         graph(*given)
     return any(call.args[0] is graph for call in apply.call_args_list)
 

@@ -15,7 +15,7 @@ from solitaire_agents import CardGraph, evaluate, load_agent
 from solitaire_agents.networks.card_graph.generalist import Generalist
 from solitaire_agents.networks.stored_modules import set_arrays
 from solitaire_agents.networks.weights import read_any_weights, read_weights
-from solitaire_agents.training.random_rules import HELD_OUT, random_game
+from solitaire_agents.training.tasks.random_rules import HELD_OUT, random_game
 from solitaire_env import Simulator
 from solitaire_env.games import GAMES, find_game
 from support import ROOT, any_rules, assert_refused, cli, weights_in

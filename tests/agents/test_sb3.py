@@ -13,7 +13,7 @@ from torch.fx.experimental import _config as fx_config
 from reference import ENV_IDS
 from samples import some_positions
 from solitaire_agents import CardGraphPolicy, SolitaireVecEnv, evaluate
-from solitaire_agents.training.optimizer import Soap
+from solitaire_agents.training.ppo.optimizer import Soap
 from support import DATA, OBSERVATIONS, assert_refused, cli, random_actions
 
 

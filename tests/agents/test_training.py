@@ -14,10 +14,10 @@ import solitaire_agents
 from solitaire_agents import evaluate, load_agent
 from solitaire_agents.files import locked
 from solitaire_agents.networks.weights import PRETRAINED, read_arrays, read_weights
-from solitaire_agents.training import checkpoints, validation
-from solitaire_agents.training.curriculum import CurriculumVecEnv
-from solitaire_agents.training.recipe import CONFIGS, EnvSection, Recipe, read_recipe
-from solitaire_agents.training.run import Checkpoint, Point, Run, best_point, read_curve
+from solitaire_agents.training.recipes.recipe import CONFIGS, EnvSection, Recipe, read_recipe
+from solitaire_agents.training.runs import checkpoints, validation
+from solitaire_agents.training.runs.run import Checkpoint, Point, Run, best_point, read_curve
+from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
 from solitaire_agents.training.trainer import Trainer
 from solitaire_env.games import GAMES
 from support import COMMAND, assert_refused, cli, make, signal_when, weights_in

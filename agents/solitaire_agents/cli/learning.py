@@ -39,8 +39,8 @@ def train(
     """Train an agent with PPO."""
     from solitaire_agents.networks.weights import MIX
     from solitaire_agents.training import launch
-    from solitaire_agents.training.recipe import read_setting
-    from solitaire_agents.training.run import best_point
+    from solitaire_agents.training.recipes.recipe import read_setting
+    from solitaire_agents.training.runs.run import best_point
 
     out = out or Path("runs", MIX if game == MIX else find_game(game).slug)
     changes, own = (

@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from solitaire_agents.cluster import spread
 from solitaire_agents.evaluation.replay import first_false_win
 from solitaire_agents.evaluation.results import Evaluation, game_record, summary
 from solitaire_agents.evaluation.rollouts import (
@@ -17,10 +18,9 @@ from solitaire_agents.evaluation.rollouts import (
     play_games,
     positions_of,
 )
-from solitaire_agents.integrations.ray_cluster import spread
 from solitaire_agents.policies.loading import as_policy, env_options
 from solitaire_agents.policies.policy import Guide
-from solitaire_agents.policies.sampling import RandomAgent, SamplingAgent
+from solitaire_agents.policies.sampling import Sampler
 from solitaire_agents.progress import progress_bar
 from solitaire_agents.search.beam import checked_width, search_positions
 from solitaire_env import Simulator
@@ -76,12 +76,12 @@ def evaluate(
         prune = True
     agent = as_policy(found, policy, prune, network)
     observation, prune = env_options(agent, observation, prune)
-    if (beam or (sample and not isinstance(agent, RandomAgent))) and not isinstance(agent, Guide):
+    if (beam or (sample and not isinstance(agent, Sampler))) and not isinstance(agent, Guide):
         raise BadValueError(
             f"{'a beam' if beam else 'sampling'} needs a trained agent, "
             "or a policy with the method logits_and_values"
         )
-    chooser = SamplingAgent(agent) if sample and isinstance(agent, Guide) else agent
+    chooser = Sampler(agent) if sample and isinstance(agent, Guide) else agent
     player = functools.partial(_play, chooser, found, observation, prune, beam, seed)
 
     played, wins = {}, 0

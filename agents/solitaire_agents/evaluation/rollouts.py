@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_agents.policies.policy import Policy
-from solitaire_agents.policies.sampling import Drawing
+from solitaire_agents.policies.sampling import Sampler
 from solitaire_env import Simulator, SolitaireVectorEnv
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import MOVE_LIMIT, Game
@@ -52,11 +52,7 @@ def play_games(
     slots = np.arange(count)
     turns, lengths = slots.copy(), np.zeros(count, np.int64)
     history = np.zeros((count, MOVE_LIMIT), np.int64)
-    steady = (
-        _SteadyRows(policy, game, seed)
-        if isinstance(policy, Drawing) or hasattr(policy, "reset")
-        else None
-    )
+    steady = _SteadyRows(policy, game, seed) if hasattr(policy, "reset") else None
 
     while (busy := turns < len(starts)).any():
         masks = info["action_mask"].view(np.bool_)
@@ -93,7 +89,7 @@ class _SteadyRows:
         self._shown: list[NDArray[Any]] = []
 
     def begin(self, rows: NDArray[np.int64], starts: list[Start]) -> None:
-        if starts and isinstance(self._policy, Drawing):
+        if starts and isinstance(self._policy, Sampler):
             numbers = [zlib.crc32(one.encode()) if isinstance(one, str) else one for one in starts]
             self._policy.follow(rows, numbers, self._seed)
         if starts and hasattr(self._policy, "reset"):

@@ -12,9 +12,9 @@ from typing import Any
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
+from solitaire_agents.cluster import spread
 from solitaire_agents.evaluation.replay import first_false_win
 from solitaire_agents.files import locked
-from solitaire_agents.integrations.ray_cluster import spread
 from solitaire_agents.progress import progress_bar
 from solitaire_agents.search.solver import Budget, Solution, Solver, Verdict
 from solitaire_agents.search.threads import on_solvers

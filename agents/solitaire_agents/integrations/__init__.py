@@ -1,1 +1,1 @@
-"""Ray and Minari, each behind an extra."""
+"""Other libraries, each behind an extra."""

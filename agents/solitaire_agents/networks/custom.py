@@ -7,6 +7,7 @@ import torch
 from gymnasium import spaces
 from torch import nn
 
+from solitaire_agents.networks.stored_modules import as_input
 from solitaire_env import SolitaireVectorEnv
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
@@ -23,7 +24,7 @@ def checked_network(make: MakeNetwork, game: Game, observation: str) -> nn.Modul
     if not isinstance(module, nn.Module):
         raise BadValueError(f"the network must be a torch.nn.Module, not {type(module).__name__}")
     observations, _ = envs.reset(seed=0)
-    inputs = torch.from_numpy(observations).float(), torch.from_numpy(envs.action_masks())
+    inputs = as_input(module, torch.from_numpy(observations)), torch.from_numpy(envs.action_masks())
     wanted = f"(logits, values) of the shapes {(_ROWS, game.actions)} and {(_ROWS,)}"
     try:
         with torch.no_grad():

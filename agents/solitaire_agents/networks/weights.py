@@ -25,7 +25,7 @@ PRETRAINED = Path(__file__).parents[1] / "pretrained"
 SHIPPED = ("pretrained", "generalist")
 BEST, LATEST = "best.safetensors", "latest.safetensors"
 MIX = "mix"  # in place of a game's name
-PREFIX = "graph."  # of a module's own names; SB3's stock policy has none
+PREFIX = "graph."
 
 _HEADER_KEY = "solitaire_env"
 
@@ -40,6 +40,25 @@ class Network(BaseModel):
     kind: Literal["card-graph", "mlp", "generalist", "custom"] = "card-graph"
     rounds: Annotated[int, Field(ge=1, le=64)] = 4
     width: Annotated[int, Field(ge=32, le=4096, multiple_of=32)] = 32
+
+    @property
+    def is_graph(self) -> bool:
+        """Whether it is the card-graph network, for one game or for many."""
+        return self.kind in ("card-graph", "generalist")
+
+    @property
+    def is_general(self) -> bool:
+        return self.kind == "generalist"
+
+    @property
+    def is_custom(self) -> bool:
+        """Whether it is the user's own, whose code no file holds."""
+        return self.kind == "custom"
+
+    @property
+    def prefix(self) -> str:
+        """What a file puts before the module's own names."""
+        return "" if self.kind == "mlp" else PREFIX
 
 
 class TrainedEnv(BaseModel):
@@ -75,8 +94,7 @@ class Header(BaseModel):
 
     def fields(self) -> tuple[str, ...]:
         """The features that the embedding reads."""
-        is_general = self.network.kind == "generalist"
-        return transfer.EVERY_FIELD if is_general else self.found_game().features
+        return transfer.EVERY_FIELD if self.network.is_general else self.found_game().features
 
 
 H = TypeVar("H", bound=Header)
@@ -92,10 +110,12 @@ class Trained(NamedTuple):
 
     def for_game(self, game: Game) -> "Trained":
         """A generalist as the card-graph network of one game. Other weights stay as they are."""
-        if self.header.network.kind != "generalist":
+        if not self.header.network.is_general:
             return self
         own = self.own_names()
-        arrays = transfer.specialised(own, transfer.rule_inputs(game) @ own["told"], game)
+        arrays = transfer.specialised(
+            own, transfer.rule_inputs(game) @ own[transfer.CONDITIONING], game
+        )
         network = self.header.network.model_copy(update={"kind": "card-graph"})
         header = self.header.model_copy(update=stored_keys(game) | {"network": network})
         return Trained(header, {PREFIX + name: array for name, array in arrays.items()})
@@ -147,7 +167,8 @@ def weights_path(game: Game | None, source: str | Path) -> Path:
         if path := game and pretrained_path(game):
             return path
         name = game.title if game else "a mix of games"
-        raise BadValueError(f"no pretrained agent is shipped for {name}: use generalist")
+        advice = "train one" if game and not game.is_open else "use generalist"
+        raise BadValueError(f"no pretrained agent is shipped for {name}: {advice}")
     path = Path(source)
     if path.is_dir():
         saved = [path / name for name in (BEST, LATEST) if (path / name).exists()]
@@ -177,7 +198,7 @@ def read_weights(game: Game, source: str | Path) -> Trained:
 def checked_weights(path: Path, header: Header, arrays: Arrays) -> Arrays:
     """The network's own arrays, if they are what the header describes."""
     own = {name: array for name, array in arrays.items() if name.startswith(PREFIX)}
-    if header.network.kind != "custom" and not header.edited:  # else only the module can tell
+    if not header.network.is_custom and not header.edited:  # else only the module can tell
         for name, shape in (shapes := _shapes(header)).items():
             if name not in arrays or arrays[name].shape != shape or arrays[name].dtype != "float32":
                 raise BadValueError(f"{path} is damaged: {name} should be float32 of shape {shape}")
@@ -189,10 +210,12 @@ def checked_weights(path: Path, header: Header, arrays: Arrays) -> Arrays:
 
 def _shapes(header: Header) -> dict[str, tuple[int, ...]]:
     network = header.network
-    if network.kind == "mlp":
+    if not network.is_graph:
         game = header.found_game()
         [inputs] = observation_space(game, header.env.observation).shape
         return mlp.weight_shapes(inputs, game.actions, network.rounds, network.width)
     shapes = weight_shapes(len(header.fields()), network.rounds, network.width)
-    told = {"told": transfer.told_shape(shapes)} if network.kind == "generalist" else {}
-    return {PREFIX + name: shape for name, shape in (shapes._asdict() | told).items()}
+    named = shapes._asdict()
+    if network.is_general:
+        named[transfer.CONDITIONING] = transfer.conditioning_shape(shapes)
+    return {PREFIX + name: shape for name, shape in named.items()}

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from solitaire_agents.networks.scorers import module_scorer, scorer_of
 from solitaire_agents.networks.weights import (
     SHIPPED,
     Trained,
@@ -16,10 +17,10 @@ from solitaire_agents.networks.weights import (
     read_weights,
 )
 from solitaire_agents.policies.heuristic import HeuristicAgent
-from solitaire_agents.policies.network_agents import CardGraphAgent, MlpAgent, NetworkAgent
+from solitaire_agents.policies.network_agent import NetworkAgent
 from solitaire_agents.policies.policy import Agent, Greedy, Guide, Policy
-from solitaire_agents.policies.sampling import RandomAgent
-from solitaire_env.errors import BadTypeError, BadValueError, choice, require
+from solitaire_agents.policies.sampling import Sampler
+from solitaire_env.errors import BadTypeError, BadValueError, choice
 from solitaire_env.games import Game, GameLike, find_game
 from solitaire_env.spaces import OBSERVATIONS
 
@@ -50,7 +51,7 @@ def load_agent(game: GameLike, agent: str | Path = "pretrained", *, network: Any
     if network is not None:
         raise BadValueError(f"a network goes with a run or a weights file, and {agent} is neither")
     if is_baseline:
-        return RandomAgent() if agent == "random" else HeuristicAgent(found)
+        return Sampler() if agent == "random" else HeuristicAgent(found)
     policy = import_named(str(agent))
     if isinstance(policy, type):
         raise BadValueError(f"{agent} is a class: name an instance of it, or a function")
@@ -60,35 +61,19 @@ def load_agent(game: GameLike, agent: str | Path = "pretrained", *, network: Any
 
 
 def strongest_shipped(game: Game) -> str:
-    return "pretrained" if pretrained_path(game) else "generalist"
+    return "pretrained" if pretrained_path(game) else "generalist" if game.is_open else "heuristic"
 
 
 def agent_of(
     game: Game, trained: Trained, source: object, network: Any = None, threads: int | None = None
 ) -> NetworkAgent:
     """The agent of weights for this game. Those of a custom network need `network`."""
-    header, shape = trained.header, trained.header.network
-    if network is None and shape.kind == "custom":
-        raise BadValueError(
-            f"{source} holds the weights of a network of your own, and no file makes us import "
-            "code: pass --network module:name, or network= in Python"
-        )
-    if network is None and not header.edited:
-        return (
-            MlpAgent(game, trained)
-            if shape.kind == "mlp"
-            else CardGraphAgent(game, trained, threads)
-        )
+    named = scorer_of(game, trained, source, as_factory(network), threads)
+    return NetworkAgent(game, trained.header.env, *named)
 
-    require("train", "torch")
-    from solitaire_agents.networks.card_graph.module import CardGraph
-    from solitaire_agents.networks.custom import checked_network
-    from solitaire_agents.networks.stored_modules import set_arrays
-    from solitaire_agents.policies.module_agent import ModuleAgent
 
-    make = as_factory(network) or (lambda *_: CardGraph(game, shape.rounds, shape.width))
-    module = checked_network(make, game, header.env.observation)
-    return ModuleAgent(game, header.env, set_arrays(module, trained.own_names(), source))
+def agent_of_module(game: Game, env: TrainedEnv, module: Any) -> NetworkAgent:
+    return NetworkAgent(game, env, "ModuleAgent", module_scorer(game, module))
 
 
 def as_factory(network: Any) -> Any:
@@ -108,16 +93,16 @@ def as_policy(game: Game, agent: Any, prune: bool | None = None, network: Any = 
         load_agent(game, agent, network=network) if isinstance(agent, str | Path) else agent
     )
     if _is_model(policy):
-        from solitaire_agents.policies.model_agent import ModelAgent
+        from solitaire_agents.policies.sb3_models import agent_of_model
 
-        return ModelAgent(game, policy, prune)
+        return agent_of_model(game, policy, prune)
     own = policy.rules if isinstance(policy, Agent) else getattr(policy, "game", None)
     if isinstance(own, str | Mapping | Game) and own != game.name:
         game.check_same(find_game(own), "this agent plays")
     if _is_module(policy) and isinstance(own, Game):
-        from solitaire_agents.policies.module_agent import ModuleAgent
+        from solitaire_agents.networks.stored_modules import options_of_module
 
-        return ModuleAgent(game, TrainedEnv(), policy)
+        return agent_of_module(game, options_of_module(policy), policy)
     if not callable(policy) and isinstance(policy, Guide):
         return Greedy(policy)
     if not callable(policy):

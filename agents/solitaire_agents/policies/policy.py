@@ -70,7 +70,11 @@ def consult(
 ) -> tuple[Floats, Floats]:
     """A guide's logits and values, checked, with `-inf` for masked actions."""
     logits, values = (
-        np.array(part, np.float32, order="C")
+        np.array(
+            part.float().numpy(force=True) if hasattr(part, "detach") else part,
+            np.float32,
+            order="C",
+        )
         for part in guide.logits_and_values(observations, masks)
     )
     if (logits.shape, values.shape) != (masks.shape, masks.shape[:1]):

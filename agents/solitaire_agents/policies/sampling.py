@@ -1,4 +1,4 @@
-"""Policies that draw their moves, from a stream that depends on the seed and the deal alone."""
+"""A policy that draws its moves."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,51 +10,42 @@ from solitaire_agents.policies.policy import Guide, consult, probabilities
 from solitaire_env.runtime.randomness import GOLDEN, scramble, seed_words
 
 
-class Drawing:
-    """A policy with a random stream for each row, so its rows must stay put."""
+class Sampler:
+    """Draws each move from a guide's probabilities or, with no guide, from the allowed ones alike.
 
-    def __init__(self) -> None:
-        self._streams = np.zeros(0, np.uint64)
+    Each row has a random stream of its own, so the rows must stay put.
+    """
 
-    def follow(self, rows: NDArray[np.int64], deals: Sequence[int], seed: int) -> None:
+    def __init__(self, guide: Guide | None = None) -> None:
+        self.__name__ = "RandomAgent" if guide is None else "SamplingAgent"
+        self._guide, self._streams = guide, np.zeros(0, np.uint64)
+
+    def follow(self, rows: NDArray[np.int64], games: Sequence[int], seed: int) -> None:
+        """Start the streams of these rows from the seed and from a number for each game."""
         self._cover(int(rows.max()) + 1)
-        self._streams[rows] = scramble(seed_words(deals) + seed_words([seed]))
+        self._streams[rows] = scramble(seed_words(games) + seed_words([seed]))
 
-    def _draw(self, rows: int) -> NDArray[np.uint64]:
-        self._cover(rows)
+    def reset(self, rows: NDArray[np.int64]) -> None:
+        if self._guide is not None and hasattr(self._guide, "reset"):
+            self._guide.reset(rows)
+
+    def __call__(self, observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[np.int64]:
+        rows = np.atleast_2d(masks)
+        self._cover(len(rows))
         self._streams += GOLDEN
-        return scramble(self._streams[:rows])  # type: ignore[no-any-return]
+        draws = scramble(self._streams[: len(rows)])
+        actions: NDArray[np.int64]
+        if self._guide is None:
+            counts = np.count_nonzero(rows, axis=1)
+            picks = (draws % np.maximum(counts, 1).astype(np.uint64)).astype(np.int64)
+            allowed = np.append(np.flatnonzero(rows) % rows.shape[1], 0)
+            actions = allowed[counts.cumsum() - counts + picks]
+        else:
+            running = probabilities(consult(self._guide, observations, rows)[0]).cumsum(axis=1)
+            uniform = (draws >> np.uint64(12)) / 2.0**52
+            actions = (running > (uniform * running[:, -1])[:, None]).argmax(axis=1)
+        return actions.reshape(np.shape(masks)[:-1])[()]
 
     def _cover(self, rows: int) -> None:
         new = np.arange(len(self._streams), rows, dtype=np.uint64)
         self._streams = np.append(self._streams, scramble(new))
-
-
-class RandomAgent(Drawing):
-    """Plays each allowed move with the same chance."""
-
-    def __call__(self, observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[np.int64]:
-        rows = np.atleast_2d(masks)
-        counts = np.count_nonzero(rows, axis=1)
-        picks = self._draw(len(rows)) % np.maximum(counts, 1).astype(np.uint64)
-        allowed = np.append(np.flatnonzero(rows) % rows.shape[1], 0)
-        actions: NDArray[np.int64] = allowed[counts.cumsum() - counts + picks.astype(np.int64)]
-        return actions.reshape(np.shape(masks)[:-1])[()]
-
-
-class SamplingAgent(Drawing):
-    """Draws each move from a guide's probabilities."""
-
-    def __init__(self, guide: Guide) -> None:
-        super().__init__()
-        self._guide = guide
-
-    def reset(self, rows: NDArray[np.int64]) -> None:
-        if hasattr(self._guide, "reset"):
-            self._guide.reset(rows)
-
-    def __call__(self, observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[np.int64]:
-        running = probabilities(consult(self._guide, observations, masks)[0]).cumsum(axis=1)
-        uniform = (self._draw(len(masks)) >> np.uint64(12)) / 2.0**52
-        actions: NDArray[np.int64] = (running > (uniform * running[:, -1])[:, None]).argmax(axis=1)
-        return actions

@@ -16,7 +16,6 @@ from solitaire_agents.networks.card_graph.compiled.tape import new_tape
 from solitaire_agents.networks.card_graph.layout import wiring_of
 from solitaire_agents.networks.weights import pretrained_path, read_weights
 from solitaire_agents.policies.loading import strongest_shipped
-from solitaire_agents.policies.network_agents import CardGraphAgent
 from solitaire_agents.search.compiled import beam, exhaustive, guides
 from solitaire_env import Simulator
 from solitaire_env.batch import new_feature_caches

@@ -1,18 +1,21 @@
 """Starting or resuming a run."""
 
-import contextlib
 import os
-import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from solitaire_agents.files import locked
 from solitaire_agents.networks.weights import MIX, read_any_weights, weights_path
 from solitaire_agents.policies.loading import as_factory
-from solitaire_agents.training.recipe import Recipe, read_recipe
-from solitaire_agents.training.resolving import resolved, with_own_code
-from solitaire_agents.training.run import Run, check_resumable, check_unused, write_recipe
+from solitaire_agents.training.recipes.recipe import Recipe, read_recipe
+from solitaire_agents.training.recipes.resolving import resolved, with_own_code
+from solitaire_agents.training.runs.run import (
+    Run,
+    check_resumable,
+    check_unused,
+    holding,
+    write_recipe,
+)
 from solitaire_env.errors import BadTypeError, BadValueError, require
 from solitaire_env.games import Game, GameLike, find_game, stored_game
 
@@ -38,7 +41,8 @@ def train(
         game: A shipped game's name, a rules file or a dict of rules; or `"mix"`, for the games
             that the recipe lists.
         out: The run's folder.
-        config: A recipe's file, or the name of a shipped one.
+        config: A recipe's file, or the name of a shipped one. By default it is `"3min"`; with
+            `init`, `"fine-tune"` for weights of this game and `"adapt"` for others.
         settings: Changes to the recipe, such as `{"ppo.learning_rate": 1e-3}`.
         steps: Train until this many steps in all.
         minutes: Or until this many minutes in all.
@@ -63,7 +67,7 @@ def train(
 
     def planned(source: str | Path) -> Recipe:
         own = with_own_code(changes, network is not None, reward is not None)
-        return resolved(found, read_recipe(source).changed(own))
+        return resolved(found, read_recipe(source), own)
 
     if resume:
         recipe = _resumed(found, run.recipe, changes, planned(config) if config else None, run)
@@ -76,8 +80,8 @@ def train(
     from solitaire_agents.training.trainer import Trainer
 
     trainer = Trainer(found, recipe, run, reward, callback)
-    with _holding(run, check_folder, is_new=not resume):
-        trainer.restore()
+    with holding(run, check_folder, is_new=not resume):
+        trainer.records.restore()
         write_recipe(run, recipe)
         trainer.train()
     return run
@@ -105,8 +109,8 @@ def _resumed(
         game.check_same(stored_game(saved.game, saved.rules), f"the run in {run.folder} is of")
     budget: dict[str, Any] = {key: changes[key] for key in ("steps", "minutes") if key in changes}
     if given is None:
-        given = saved.changed(changes)
-        given = resolved(game, given) if changes.keys() - {"steps", "minutes", "seed"} else given
+        is_plain = changes.keys() <= {"steps", "minutes", "seed"}
+        given = saved.changed(changes) if is_plain else resolved(game, saved, changes)
     elif "seed" not in changes:
         given = given.changed({"seed": saved.seed})
     old, new = (
@@ -125,7 +129,7 @@ def _check_own_code(recipe: Recipe, network: Any, reward: Any) -> None:
     for name, is_own, given, how in (
         (
             "network",
-            recipe.network.kind == "custom",
+            recipe.network.is_custom,
             network,
             "--network module:name, or network= in Python",
         ),
@@ -137,22 +141,3 @@ def _check_own_code(recipe: Recipe, network: Any, reward: Any) -> None:
             raise BadValueError(
                 f"--resume keeps the run's own recipe, and would have to change: {name}"
             )
-
-
-@contextlib.contextmanager
-def _holding(run: Run, check_folder: Callable[[Run], None], is_new: bool) -> Iterator[None]:
-    """Hold the run's folder. A new run that fails before it has saved leaves nothing behind."""
-    existed = run.folder.exists()
-    with locked(run.folder / ".lock", f"another process is training in {run.folder}"):
-        check_folder(run)  # another process may have got here first
-        for draft in run.folder.glob(".*.tmp"):
-            draft.unlink()
-        try:
-            yield
-        except Exception:
-            if is_new and not run.checkpoint.exists():
-                run.config.unlink(missing_ok=True)
-                shutil.rmtree(
-                    run.folder / "tensorboard" if existed else run.folder, ignore_errors=True
-                )
-            raise

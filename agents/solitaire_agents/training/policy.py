@@ -1,5 +1,7 @@
 """Networks as policies for sb3-contrib's `MaskablePPO`. Saved models hold this module's path."""
 
+import contextlib
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -11,9 +13,13 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor, nn
 
+from solitaire_agents.networks.card_graph import fast_path
 from solitaire_agents.networks.card_graph.compiled.batch import list_moves
 from solitaire_agents.networks.card_graph.layout import FIRST_INPUT, MASKED
 from solitaire_agents.networks.card_graph.module import CardGraph
+from solitaire_agents.networks.random_state import RandomState
+from solitaire_agents.networks.stored_modules import run_module
+from solitaire_agents.training.ppo import buffer, optimizer
 from solitaire_env.cards import CARDS
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game, GameLike, find_game
@@ -23,9 +29,16 @@ from solitaire_env.spaces import options_of
 # The first release's spaces did not carry their game, so the models that it saved name none.
 _FIRST_RELEASE = {520: "simple-simon", 572: "needle"}  # by their number of actions
 
+# Models that a callback saved under 0.2.0 name these two modules, after this one.
+sys.modules[f"{__package__}.buffer"], sys.modules[f"{__package__}.optimizer"] = buffer, optimizer
+
 
 class ModulePolicy(MaskableActorCriticPolicy):
     """A policy around a module whose `forward(observations, masks)` gives `(logits, values)`."""
+
+    # Where moves and the module's own draws come from. None means the global generators.
+    generator: torch.Generator | None = None
+    module_state: RandomState | None = None
 
     def __init__(
         self,
@@ -59,8 +72,8 @@ class ModulePolicy(MaskableActorCriticPolicy):
             chosen = log_probs.argmax(dim=1, keepdim=True)
         else:
             running = _probabilities(log_probs.detach()).cumsum(dim=1)
-            draw = (1 - torch.rand_like(values)) * running[:, -1:]
-            chosen = (running < draw).sum(dim=1, keepdim=True)
+            uniform = torch.rand(values.shape, generator=self.generator).to(running)
+            chosen = (running < (1 - uniform) * running[:, -1:]).sum(dim=1, keepdim=True)
         return actions.gather(1, chosen)[:, 0], values, log_probs.gather(1, chosen)[:, 0]
 
     def evaluate_actions(
@@ -86,13 +99,14 @@ class ModulePolicy(MaskableActorCriticPolicy):
         if given is None:
             return torch.ones(shape, dtype=torch.bool)
         return (
-            (given if torch.is_tensor(given) else torch.tensor(np.asarray(given)))
+            (given if torch.is_tensor(given) else torch.from_numpy(np.array(given)))
             .bool()
             .reshape(shape)
         )
 
     def _run(self, obs: Any, masks: Tensor) -> tuple[Tensor, Tensor]:
-        return self.graph(obs.float(), masks.to(obs.device))  # type: ignore[no-any-return]
+        with self.module_state.in_use() if self.module_state else contextlib.nullcontext():
+            return run_module(self.graph, obs, masks.to(obs.device))
 
     def _score(self, obs: Any, given_masks: Any) -> tuple[Tensor, Tensor, Tensor]:
         """Each row's allowed actions, their log-probabilities, and its value.
@@ -100,13 +114,20 @@ class ModulePolicy(MaskableActorCriticPolicy):
         Few actions are allowed, so a softmax over those alone is many times quicker.
         """
         masks = self._masks(obs, given_masks)
-        logits, values = self._run(obs, masks)
         if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
             actions, allowed = torch.arange(masks.shape[1]).expand_as(masks), masks
         else:
             moves = list_moves(masks.cpu().numpy())
-            actions = torch.from_numpy(moves.actions).long()
-            allowed = torch.arange(actions.shape[1]) < torch.from_numpy(moves.counts)[:, None]
+            actions, allowed = (
+                torch.from_numpy(moves.actions).long(),
+                torch.from_numpy(moves.listed),
+            )
+            if fast_path.applies(self.graph, CardGraph, obs) and not fast_path.is_hooked(
+                self.graph
+            ):
+                listed, values = fast_path.run_listed(self.graph, obs, moves)
+                return actions, listed.log_softmax(dim=1), values[:, None]
+        logits, values = self._run(obs, masks)
         actions = actions.to(logits.device)
         listed = logits.gather(1, actions).masked_fill(~allowed.to(logits.device), MASKED)
         return actions, listed.log_softmax(dim=1), values[:, None]

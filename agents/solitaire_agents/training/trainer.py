@@ -1,38 +1,36 @@
-"""The training loop: `MaskablePPO`, one rollout at a time, with validation and checkpoints."""
+"""The training loop: one rollout and one update at a time, with validation between them."""
 
 import contextlib
+import copy
 import time
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
-from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import configure
+from stable_baselines3.common.callbacks import BaseCallback, CallbackList
+from stable_baselines3.common.vec_env import VecEnv
 
-from solitaire_agents.hardware import processor_name
+from solitaire_agents.networks.card_graph.fast_path import is_stock
 from solitaire_agents.networks.card_graph.module import CardGraph
-from solitaire_agents.networks.card_graph.shortcut import is_stock
-from solitaire_agents.networks.stored_modules import arrays_of
-from solitaire_agents.networks.weights import Header, Trained, write_arrays
-from solitaire_agents.policies.loading import agent_of
-from solitaire_agents.policies.module_agent import ModuleAgent
-from solitaire_agents.policies.network_agents import NetworkAgent
+from solitaire_agents.networks.random_state import RandomState
+from solitaire_agents.policies.loading import agent_of, agent_of_module
 from solitaire_agents.progress import progress_bar
-from solitaire_agents.training import checkpoints, validation
-from solitaire_agents.training.curriculum import Reward
-from solitaire_agents.training.curves import plot_curve
-from solitaire_agents.training.model import build_model, derived_seed
-from solitaire_agents.training.recipe import Recipe
-from solitaire_agents.training.resolving import RANDOM
-from solitaire_agents.training.run import Checkpoint, Point, Run, best_point, write_curve
-from solitaire_agents.training.signals import deferred_signals
+from solitaire_agents.training.ppo.model import build_model, derived_seed
+from solitaire_agents.training.recipes.recipe import Recipe
+from solitaire_agents.training.recipes.resolving import RANDOM
+from solitaire_agents.training.runs import validation
+from solitaire_agents.training.runs.records import Records
+from solitaire_agents.training.runs.run import Point, Run
+from solitaire_agents.training.runs.signals import deferred_signals
+from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv, Reward
+from solitaire_agents.training.tasks.mixture import MixedVecEnv
 from solitaire_env.errors import BadTypeError, BadValueError
 from solitaire_env.games import GAMES, Game, find_game
 from solitaire_env.runtime.threads import usable_cores
 
 _LARGEST_WEIGHT = 1e3  # far beyond any that learning makes
+_FIRST_GUESS = 10_000  # steps a second, until they have been counted
 
 
 class Trainer:
@@ -46,72 +44,79 @@ class Trainer:
         reward: Reward | None = None,
         callback: Any = None,
     ) -> None:
-        self.game, self.recipe, self.run = game, recipe, run
+        self.recipe, self.run, self._reward = recipe, run, reward
         self.threads = min(recipe.threads, usable_cores())
-        self.model = build_model(game, recipe, self.threads, run.network, reward)
-        self.seconds, self.curve, self._earlier = 0.0, list[Point](), (0, 0.0)
-        self._callbacks = _checked_callbacks(callback)
-        named = [find_game(one) for one in recipe.mix.games if one != RANDOM] if recipe.mix else []
-        self._validated = [game] if game else list(dict.fromkeys(named or GAMES.values()))
-        is_graph = recipe.network.kind in ("card-graph", "generalist")
-        self._is_edited = is_graph and not is_stock(
-            CardGraph(self._validated[0], recipe.network.rounds), CardGraph
-        )
-        self._is_compiled = is_graph and not self._is_edited
-        if recipe.init is not None and not run.checkpoint.exists():
-            self._earlier = checkpoints.start_from(
-                recipe.init, self.model, game, self._header()
-            ).total_training()
+        self._callback = CallbackList(_checked_callbacks(callback))
+        self._user_state = RandomState(derived_seed(recipe.seed))
+        self._validated = [game] if game else _validated_in_mix(recipe)
+        env: VecEnv
+        if game:
+            env, games = CurriculumVecEnv(game, recipe.env, reward and self._seeded_reward), [game]
+        else:
+            assert recipe.mix is not None
+            env = MixedVecEnv(recipe.mix, recipe.env)
+            games = env.games
+        with self._user_state.in_use():
+            edited = recipe.network.is_graph and not is_stock(
+                CardGraph(self._validated[0], recipe.network.rounds), CardGraph
+            )
+        self._is_compiled = recipe.network.is_graph and not edited
+        # The shipped networks have not been measured on a GPU, where none is compiled.
+        device = "cpu" if recipe.device == "auto" and not run.network else recipe.device
+        with _torch_threads(1):
+            self.model = build_model(env, games, recipe, self.threads, device, run.network)
+        self.records = Records(run, game, recipe, self.model, self.threads, edited)
 
-    def restore(self) -> None:
-        """Go on from the checkpoint, if there is one, and make the other files agree with it."""
-        if self.run.checkpoint.exists():
-            saved = checkpoints.restore(self.run.checkpoint, self.model, self._header())
-            self.seconds, self.curve = saved.seconds, saved.curve
-            self._earlier = saved.earlier_steps, saved.earlier_seconds
-            self._publish()
+    def _seeded_reward(self, before: Any, after: Any) -> Any:
+        assert self._reward is not None
+        with self._user_state.in_use():
+            return self._reward(before, after)
 
     def train(self) -> None:
         """Train until the budget is spent, a callback says so, or a signal comes; then save."""
-        model = self.model
+        model, callback = self.model, self._callback
         # The compiled network runs its own threads, which torch's would only get in the way of.
-        with _torch_threads(1 if self._is_compiled else self.threads):
-            self._warm_up()
-            # Streams that depend on the step count give a resumed run deals of its own.
-            model.set_random_seed(derived_seed(self.recipe.seed, model.num_timesteps))
-            model.set_logger(configure(str(self.run.folder / "tensorboard"), ["tensorboard"]))
-            steps_left = (self.recipe.steps or 2**62) - model.num_timesteps
-            total, callback = model._setup_learn(
-                steps_left, self._callbacks, reset_num_timesteps=False
-            )
-            try:
-                with deferred_signals() as signals:
-                    callback.on_training_start({"self": model, "total_timesteps": total}, {})
-                    self._learn(callback, signals)
-                    callback.on_training_end()
-            finally:
-                with _side_file():
-                    model.logger.dump(model.num_timesteps)
-                    model.logger.close()
+        with _torch_threads(1 if self._is_compiled else self.threads), self.records.logging():
+            self._start()
+            with deferred_signals() as signals:
+                with self._saving_on_failure():
+                    callback.init_callback(model)
+                    callback.on_training_start({"self": model, **self._report_progress()}, {})
+                self._learn(signals)
+                callback.on_training_end()
 
-    def _learn(self, callback: BaseCallback, signals: list[int]) -> None:
-        schedule, going = self.recipe.validation, True
-        allowance = validation.Allowance(schedule.deals, len(self._validated), self.seconds)
-        began, saved_at = time.monotonic() - self.seconds, self.seconds
+    def _start(self) -> None:
+        """Compile the kernels now, so that the clock counts training alone, and deal the games."""
+        model = self.model
+        self._validation_win_rate(1)
+        # Streams that depend on the step count give a resumed run deals of its own.
+        seed = derived_seed(self.recipe.seed, model.num_timesteps)
+        model.set_random_seed(seed)
+        self._user_state = RandomState(seed)
+        model.policy.module_state = None if self._is_compiled else self._user_state
+        model.learn(0, reset_num_timesteps=False)  # sets the model up, and plays no step
+        assert model.env is not None
+        model.env.env_method("action_masks")
+
+    def _learn(self, signals: list[int]) -> None:
+        schedule, records, going = self.recipe.validation, self.records, True
+        allowance = validation.Allowance(schedule.deals, len(self._validated), records.seconds)
+        began, saved_at = time.monotonic() - records.seconds, records.seconds
         with progress_bar("Training") as update:
             while going and (done := self._share_done()) < 1 and not signals:
-                going = self._collect(callback)
-                if going:
-                    self._update(done)
-                self.seconds = time.monotonic() - began
+                with self._saving_on_failure():
+                    going = self._collect_and_update()
+                records.seconds = time.monotonic() - began
                 is_due = int(schedule.times * done) < int(schedule.times * self._share_done())
                 if is_due and going and self._share_done() < 1 and not signals:
                     self._validate(allowance, is_last=False)
-                elif self.seconds - saved_at >= self.recipe.checkpoint_seconds:
-                    saved_at = self._save()
+                elif records.seconds - saved_at >= self.recipe.checkpoint_seconds:
+                    records.save()
+                    saved_at = records.seconds
                 update(self._share_done(), self._status())
-        if signals or (self.curve and self.curve[-1].steps == self.model.num_timesteps):
-            self._save()
+        self._report_progress()
+        if signals or (records.curve and records.curve[-1].steps == self.model.num_timesteps):
+            records.save()
         else:
             self._validate(allowance, is_last=True)
 
@@ -119,138 +124,121 @@ class Trainer:
         if self.recipe.steps is not None:
             return self.model.num_timesteps / self.recipe.steps
         assert self.recipe.minutes is not None
-        return self.seconds / (60 * self.recipe.minutes)
+        return self.records.seconds / (60 * self.recipe.minutes)
 
-    def _collect(self, callback: BaseCallback) -> bool:
+    def _report_progress(self) -> dict[str, int]:
+        """Tell the model and the callbacks. Under a budget in minutes, the total is an estimate."""
+        steps, done = self.model.num_timesteps, self._share_done()
+        total = self.recipe.steps or round(
+            steps / done if steps and done else _FIRST_GUESS * 60 * (self.recipe.minutes or 0)
+        )
+        self.model.set_progress(done, total)
+        self._callback.update_locals(known := {"total_timesteps": total})
+        return known
+
+    def _collect_and_update(self) -> bool:
         """Play a rollout, during which callbacks see the figures of the last. False means stop."""
         model, steps = self.model, self.model.num_timesteps
         assert model.env is not None
-        try:
-            going = model.collect_rollouts(model.env, callback, model.rollout_buffer, model.n_steps)
-        except Exception:  # from the user's reward or callback, and the weights are still good
-            model.num_timesteps = steps
-            if steps:
-                self._save()
-            raise
-        with _side_file():
-            model.logger.dump(steps)
+        self._report_progress()
+        going = model.collect_rollouts(
+            model.env, self._callback, model.rollout_buffer, model.n_steps
+        )
+        self.records.log(steps)
+        if going:
+            self._update()
         return going
 
-    def _update(self, done: float) -> None:
-        model, ppo = self.model, self.recipe.ppo
-        rate = ppo.learning_rate * min((1 - done) / (1 - ppo.decay_from), 1)
-        model.lr_schedule = lambda _: rate
+    def _update(self) -> None:
+        model = self.model
         try:
             with np.errstate(over="ignore", invalid="ignore"):  # reported below, with the cause
                 model.train()
-        finally:  # torch may trip over such weights before the update ends
-            self._check_weights()
+            for weights in model.policy.parameters():
+                if weights.requires_grad and not (weights.abs() < _LARGEST_WEIGHT).all():
+                    raise FloatingPointError
+        except (FloatingPointError, torch.linalg.LinAlgError):
+            own = ", or does your network give NaN" if self.run.network else ""
+            raise BadValueError(
+                f"training diverged at step {model.num_timesteps:,}: the weights or gradients are "
+                f"huge or not finite. Is ppo.learning_rate = {self.recipe.ppo.learning_rate:g} too "
+                f"high{own}? Any weights in the run's folder are from before that."
+            ) from None
         model.logger.record("rollout/win_rate", self._training_win_rate())
         if games := model.ep_info_buffer:
-            model.logger.record("rollout/ep_rew_mean", np.mean([game["r"] for game in games]))
-            model.logger.record("rollout/ep_len_mean", np.mean([game["l"] for game in games]))
+            model.logger.record("rollout/ep_rew_mean", sum(one["r"] for one in games) / len(games))
+            model.logger.record("rollout/ep_len_mean", sum(one["l"] for one in games) / len(games))
 
-    def _check_weights(self) -> None:
-        for weights in self.model.policy.parameters():
-            is_tame = (weights.abs() < _LARGEST_WEIGHT).all() or not weights.requires_grad
-            if not is_tame or (weights.grad is not None and not weights.grad.isfinite().all()):
-                kept = (
-                    " The run's files are from before that." if self.run.checkpoint.exists() else ""
-                )
-                raise BadValueError(
-                    f"training diverged at step {self.model.num_timesteps:,}: the weights are huge "
-                    f"or not finite. Is ppo.learning_rate = "
-                    f"{self.recipe.ppo.learning_rate:g} too high?{kept}"
-                )
+    @contextlib.contextmanager
+    def _saving_on_failure(self) -> Iterator[None]:
+        """If the block raises, save the weights from before it, unless there is nothing to keep."""
+        model = self.model
+        steps, weights = model.num_timesteps, copy.deepcopy(model.policy.state_dict())
+        try:
+            yield
+        except BaseException as error:
+            # A user's network may bring weights of its own, which even its first update can lose.
+            is_worth_keeping = steps or (self.run.network and model.rollout_buffer.full)
+            model.num_timesteps = steps
+            model.policy.load_state_dict(weights)
+            states = (
+                one for state in model.policy.optimizer.state.values() for one in state.values()
+            )
+            if not all(tensor.isfinite().all() for tensor in states):
+                model.policy.optimizer.state.clear()
+            if is_worth_keeping or not isinstance(error, Exception):
+                self.records.save()
+            raise
 
     def _training_win_rate(self) -> float:
         recent = self.model.ep_success_buffer
         return sum(recent) / len(recent) if recent else 0.0
 
     def _validate(self, allowance: validation.Allowance, is_last: bool) -> None:
-        deals, steps, began = (
-            self.recipe.validation.deals,
-            self.model.num_timesteps,
-            time.monotonic(),
-        )
+        records, steps, began = self.records, self.model.num_timesteps, time.monotonic()
+        deals = self.recipe.validation.deals
         if self.recipe.minutes is not None:
-            deals = allowance.deals(self.seconds, steps, is_last)
-        if deals:
-            rate = validation.win_rate(self._agents(), deals)
+            deals = allowance.deals(records.seconds, steps, is_last)
+        if deals := min(deals, len(self.recipe.env.boards or range(deals))):
+            with self._saving_on_failure():
+                rate = self._validation_win_rate(deals)
             self.model.logger.record("validation/win_rate", rate)
-            self.curve.append(
+            records.curve.append(
                 Point(
                     steps=steps,
-                    seconds=round(self.seconds, 1),
+                    seconds=round(records.seconds, 1),
                     training_win_rate=round(self._training_win_rate(), 4),
                     validation_win_rate=rate,
                     validation_deals=deals,
                 )
             )
-            self._save()
+            records.save()
             allowance.spend(time.monotonic() - began, deals)
 
-    def _agents(self) -> dict[Game, NetworkAgent]:
-        trained = self._trained()
-        if self.game and self.run.network:
-            module: Any = self.model.policy.graph
-            return {self.game: ModuleAgent(self.game, trained.header.env, module)}
-        return {
-            game: agent_of(game, trained.for_game(game), self.run.folder, threads=self.threads)
+    def _validation_win_rate(self, deals: int) -> float:
+        trained, env = self.records.trained(), self.recipe.env
+        agents = {
+            game: agent_of_module(game, trained.header.env, self.model.policy.graph)
+            if self.run.network
+            else agent_of(game, trained.for_game(game), self.run.folder, threads=self.threads)
             for game in self._validated
         }
-
-    def _warm_up(self) -> None:
-        """Compile the kernels now, so that the clock counts training alone."""
-        validation.win_rate(self._agents(), 1)
-        assert self.model.env is not None
-        self.model.env.reset()
-        self.model.env.env_method("action_masks")
-
-    def _save(self) -> float:
-        """The checkpoint comes first, since the other files can be made again from it."""
-        checkpoint = Checkpoint(**dict(self._header()), curve=self.curve)
-        checkpoints.save(self.run.checkpoint, self.model, checkpoint)
-        self._publish()
-        return self.seconds
-
-    def _publish(self) -> None:
-        trained = self._trained()
-        write_arrays(self.run.latest, *trained)
-        if self.curve and best_point(self.curve).steps == trained.header.steps:
-            write_arrays(self.run.best, *trained)
-        if self.curve and self.curve[-1].steps == trained.header.steps:
-            with _side_file():
-                write_curve(self.run.folder / "curve.csv", self.curve)
-            with _side_file():
-                title = self.game.title if self.game else "A mix of games"
-                plot_curve(self.run.folder / "curve.png", title, self.curve)
-
-    def _trained(self) -> Trained:
-        return Trained(self._header(), arrays_of(self.model.policy))
-
-    def _header(self) -> Header:
-        device = self.model.device
-        on_cpu = f"{processor_name()}, {self.threads} thread{'s' * (self.threads > 1)}"
-        return Header.model_validate(
-            {
-                "game": self.recipe.game,
-                "rules": self.recipe.rules,
-                "env": self.recipe.env.model_dump(exclude={"deals", "boards"}),
-                "network": self.recipe.network,
-                "edited": self._is_edited or None,
-                "steps": self.model.num_timesteps,
-                "seconds": round(self.seconds, 3),
-                "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else on_cpu,
-                "earlier_steps": self._earlier[0],
-                "earlier_seconds": self._earlier[1],
-            }
-        )
+        with contextlib.nullcontext() if self._is_compiled else self._user_state.in_use():
+            return validation.win_rate(agents, env, deals)
 
     def _status(self) -> str:
-        steps, rate = self.model.num_timesteps, self._training_win_rate()
-        validated = f", validation {self.curve[-1].validation_win_rate:.1%}" if self.curve else ""
-        return f"{steps:,} steps, {steps / self.seconds:,.0f}/s, winning {rate:.0%}{validated}"
+        steps, rate, curve = self.model.num_timesteps, self._training_win_rate(), self.records.curve
+        validated = f", validation {curve[-1].validation_win_rate:.1%}" if curve else ""
+        speed = steps / self.records.seconds
+        return f"{steps:,} steps, {speed:,.0f}/s, winning {rate:.0%}{validated}"
+
+
+def _validated_in_mix(recipe: Recipe) -> list[Game]:
+    """The games that the mix names or, if it is all random rules, the shipped open games."""
+    assert recipe.mix is not None
+    named = [find_game(one) for one in recipe.mix.games if one != RANDOM]
+    full_open = [game for game in GAMES.values() if game.is_open and game.has_full_deck]
+    return list(dict.fromkeys(named or full_open))
 
 
 def _checked_callbacks(given: Any) -> list[BaseCallback]:
@@ -261,15 +249,6 @@ def _checked_callbacks(given: Any) -> list[BaseCallback]:
                 f"a callback must be a BaseCallback of Stable-Baselines3, not {callback!r:.60}"
             )
     return callbacks
-
-
-@contextlib.contextmanager
-def _side_file() -> Iterator[None]:
-    """A file that is open in a spreadsheet, say, must not end the run."""
-    try:
-        yield
-    except OSError as error:
-        warnings.warn(f"training goes on without writing {error}", stacklevel=1)
 
 
 @contextlib.contextmanager

@@ -12,10 +12,11 @@ from solitaire_agents.networks.card_graph.module import CardGraph
 from solitaire_agents.networks.card_graph.parameters import add_parameters
 from solitaire_agents.networks.card_graph.transfer import (
     EVERY_FIELD,
+    conditioning_shape,
     rule_inputs,
     specialised,
-    told_shape,
 )
+from solitaire_agents.networks.random_state import RandomState
 from solitaire_env.cards import CARDS
 from solitaire_env.games import Game
 
@@ -23,18 +24,19 @@ from solitaire_env.games import Game
 class Generalist(nn.Module):
     """Takes padded observations and masks. An observation's last cell is an index into `games`."""
 
-    told: Tensor
+    told: Tensor  # the conditioning matrix, under its stored name
 
     def __init__(self, games: Sequence[Game], rounds: int, width: int, threads: int) -> None:
         super().__init__()
         self._games = games
         shapes = weight_shapes(len(EVERY_FIELD), rounds, width)
         add_parameters(self, shapes)
-        self.told = nn.Parameter(torch.zeros(told_shape(shapes)))
+        self.told = nn.Parameter(torch.zeros(conditioning_shape(shapes)))
 
         @functools.lru_cache(maxsize=32)
         def network_for(game: Game, device: torch.device) -> CardGraph:
-            network = CardGraph(game, rounds, width).to(device)
+            with RandomState(0).in_use():  # its own weights are never used
+                network = CardGraph(game, rounds, width).to(device)
             network.threads = threads
             return network
 

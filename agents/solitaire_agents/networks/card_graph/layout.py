@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 PILE_FIELD, BELOW_FIELD, ABOVE_FIELD, MOVABLE_FIELD = PILE, BELOW, ABOVE, IS_MOVABLE
 FIRST_INPUT = len(INDEX_FIELDS)
 
-# In a round, a card hears from five cards, from the groups of cards one rank up and one rank
-# down, and from its pile. Each link has a matrix.
+# In a round, a card gets messages from five cards, from the groups of cards one rank up and one
+# rank down, and from its pile. Each link has a matrix.
 ITSELF, CARD_BELOW, CARD_ABOVE, SUIT_UP, SUIT_DOWN, RANK_UP, RANK_DOWN, OWN_PILE = range(8)
 LINKS = OWN_PILE + 1
 # A move is scored from three cards and the kind of its target.
@@ -38,7 +38,8 @@ class Wiring(NamedTuple):
     """All that the network takes from a game's rules."""
 
     columns: int
-    piles: int
+    piles: int  # which is also the pile number of a card that has left
+    last_pile: int  # the highest pile number: one more, where the unseen cards have a pile
     targets: int
     stacks: int  # the piles that have a top card to land on
     groups: int
@@ -63,6 +64,7 @@ def wiring_of(game: "Game") -> Wiring:
     return Wiring(
         game.columns,
         game.piles,
+        game.piles + game.has_unseen,
         game.targets,
         stacks,
         RANKS * (1 + split),

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, relu
 
-from solitaire_agents.networks.card_graph import layout, shortcut
+from solitaire_agents.networks.card_graph import fast_path, layout
 from solitaire_agents.networks.card_graph.parameters import add_parameters
 from solitaire_agents.networks.stored_modules import load_card_graph, save_card_graph
 from solitaire_env.cards import CARDS, NO_CARD, RANKS
@@ -17,18 +17,22 @@ from solitaire_env.games import GameLike, find_game
 class CardGraph(nn.Module):
     """A network that treats all cards alike, for any game's `"features"` observation.
 
-    Each card is a vector, which hears from its neighbours for some rounds. Moves are scored from
-    the cards that they involve. Subclass, copy or edit it: on the CPU a compiled copy takes its
-    place only while it computes the same thing. Set `compiled = False` to rule that out, and
+    Each card is a vector, which gets messages from its neighbours for some rounds. Moves are scored
+    from the cards that they involve. Subclass, copy or edit it: on the CPU a compiled copy takes
+    its place only while it computes the same thing. Set `compiled = False` to rule that out, and
     `threads` to give that copy more cores.
+
+    `prune` and `reward` are the env options that it plays with and whose values it predicts. `load`
+    takes them from the file, `save` writes them, and `evaluate` follows them.
 
     Args:
         game: A shipped game's name, the path of a rules file, or a dict of rules.
-        rounds: How often each card hears from its neighbours.
+        rounds: How many rounds of message passing.
         width: The length of a card's vector, a multiple of 32.
     """
 
     compiled, threads = True, 1
+    prune, reward = True, "shaped"
     # The weights, whose shapes are in layout.py, and the wiring.
     embedding: Tensor
     embedding_bias: Tensor
@@ -67,11 +71,11 @@ class CardGraph(nn.Module):
 
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         """Logits of shape `(n, actions)`, very low where masked, and values of shape `(n,)`."""
-        shortcut.check_inputs(self.game, observations, masks)
-        if shortcut.applies(self, CardGraph, observations):
-            return shortcut.run(self, observations, masks)
+        fast_path.check_inputs(self.game, observations, masks)
+        if fast_path.applies(self, CardGraph, observations):
+            return fast_path.run(self, observations, masks)
         table = observations.to(self.embedding.dtype).reshape(-1, CARDS, len(self.game.features))
-        pile = table[..., layout.PILE_FIELD].long().clamp(0, self.wiring.piles)
+        pile = table[..., layout.PILE_FIELD].long().clamp(0, self.wiring.last_pile)
         below = table[..., layout.BELOW_FIELD].long().clamp(0, NO_CARD)
         above = table[..., layout.ABOVE_FIELD].long().clamp(0, NO_CARD)
         in_play = (pile != self.wiring.piles)[..., None]
@@ -98,18 +102,18 @@ class CardGraph(nn.Module):
     def hear(
         self, index: int, cards: Tensor, in_play: Tensor, pile: Tensor, below: Tensor, above: Tensor
     ) -> Tensor:
-        """What each card hears in round `index` from its pile, its suit and the ranks beside it."""
+        """Each card's messages in round `index`, from its pile, its suit and the next ranks."""
         known = _with_no_card(cards, in_play, self.no_card[index])
         groups = _sums(cards * in_play, self.group, layout.NO_GROUP + 1)
-        piles = _sums(cards * in_play, pile, self.wiring.piles + 1)
-        heard = [
+        piles = _sums(cards * in_play, pile, self.wiring.last_pile + 1)
+        messages = [
             cards,
             *(_rows(known, link) for link in (below, above)),
             *(known[:, link] for link in self.suit_beside.unbind()),
             *(groups[:, link] for link in self.groups_beside.unbind()),
             _rows(piles, pile),
         ]
-        return relu(_product(heard, self.rounds[index]) + self.round_bias[index])
+        return relu(_product(messages, self.rounds[index]) + self.round_bias[index])
 
     def pool(self, cards: Tensor, in_play: Tensor, movable: Tensor) -> Tensor:
         """The position's vector, from sums over all cards and over the movable ones."""

@@ -12,18 +12,38 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_agents.networks.card_graph.layout import FIRST_INPUT, Weights, round_up
+from solitaire_env.errors import BadValueError
 from solitaire_env.games import GAMES, Game
 
-EVERY_FIELD = tuple(dict.fromkeys(name for game in GAMES.values() for name in game.features))
+EVERY_FIELD = GAMES["needle"].features  # all that the open games have
+CONDITIONING = "told"  # the stored name of the matrix that turns rules into changes
 # The weights that the rules change.
-TOLD = ("embedding", "embedding_bias", "round_bias", "position_bias", "value_bias", "move_kind")
+CONDITIONED = (
+    "embedding",
+    "embedding_bias",
+    "round_bias",
+    "position_bias",
+    "value_bias",
+    "move_kind",
+)
 
 _QUIET = 0.01  # not zero, where a ReLU passes no gradient
-_TOLD_SCALE = 0.25  # several inputs move each weight at once
+_RULE_SCALE = 0.25  # several inputs move each weight at once
+
+
+def check_general(game: Game) -> None:
+    """Refuse the rules that a generalist has no input for."""
+    if not game.is_open:
+        key = "face_down" if game.face_down else "reserve" if game.has_face_down else "move"
+        raise BadValueError(
+            f"the generalist cannot play {game.title}, as it does not know the rule "
+            f"{key} = {game.rules[key]!r}: use the heuristic, or train an agent on this game alone"
+        )
 
 
 def rule_inputs(game: Game) -> NDArray[np.float32]:
-    """What a generalist is told. Stored weights depend on the order."""
+    """What a generalist is conditioned on. Stored weights depend on the order."""
+    check_general(game)
     has_reserve = game.reserve != "none"
     inputs = [
         *(game.build == build for build in ("any-suit", "same-suit", "alternate-colour")),
@@ -38,18 +58,18 @@ def rule_inputs(game: Game) -> NDArray[np.float32]:
         game.fullest_reserve / 10,
         game.reserve_limit / max(game.fullest_reserve, 1),
     ]
-    return _TOLD_SCALE * np.array(inputs, np.float32)
+    return _RULE_SCALE * np.array(inputs, np.float32)
 
 
-def told_shape(shapes: Weights) -> tuple[int, int]:
+def conditioning_shape(shapes: Weights) -> tuple[int, int]:
     inputs = len(rule_inputs(GAMES["needle"]))
-    return inputs, sum(math.prod(getattr(shapes, name)) for name in TOLD)
+    return inputs, sum(math.prod(getattr(shapes, name)) for name in CONDITIONED)
 
 
 def specialised(weights: Mapping[str, Any], changes: Any, game: Game) -> dict[str, Any]:
-    """A generalist's arrays or tensors for one game, given `rule_inputs(game) @ told`."""
+    """A generalist's arrays or tensors for one game, given `rule_inputs` times its matrix."""
     result, start = {name: weights[name] for name in Weights._fields}, 0
-    for name in TOLD:
+    for name in CONDITIONED:
         stop = start + math.prod(result[name].shape)
         result[name] = result[name] + changes[start:stop].reshape(result[name].shape)
         start = stop

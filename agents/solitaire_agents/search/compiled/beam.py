@@ -15,7 +15,7 @@ from solitaire_env.engine.card_sets import first_card, holds
 from solitaire_env.engine.layouts import set_out
 from solitaire_env.engine.moves import card_and_target, cards_with_moves, find_legal_moves, play
 from solitaire_env.engine.position import POSITION, is_won
-from solitaire_env.engine.rewards import score, potential
+from solitaire_env.engine.rewards import potential, score
 from solitaire_env.engine.rules import MOST_MOVES, MOST_TARGETS, MOVE_LIMIT, Rules
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 

@@ -1,11 +1,10 @@
 """The gradient of `forward`, layer by layer in reverse."""
 
-from typing import Any
-
 from solitaire_agents.networks.card_graph import layout
 from solitaire_agents.networks.card_graph.compiled import simd
 from solitaire_agents.networks.card_graph.compiled import tape as at
-from solitaire_agents.networks.card_graph.compiled.forward import movable_share
+from solitaire_agents.networks.card_graph.compiled.arrays import Links, Logits, Matrices, Matrix
+from solitaire_agents.networks.card_graph.compiled.forward import movable_share, pile_rows
 from solitaire_agents.networks.card_graph.compiled.layers import (
     add_row,
     add_source_gradient,
@@ -25,7 +24,7 @@ def backward(
     tape: Tape,
     page: int,
     scratch: Tape,
-    d_logits: Any,
+    d_logits: Logits,
     d_value: float,
 ) -> None:
     """Add one position's share to `gradient`.
@@ -35,9 +34,9 @@ def backward(
     """
     cards, count, nodes = tape.cards[page], tape.card_count[page], tape.nodes[page]
     rounds, own_rows = len(transposed.rounds), tape.own_rows
-    groups, piles = tape.wiring.groups, tape.wiring.piles
+    groups, piles = tape.wiring.groups, pile_rows(tape.wiring)
     last, head, d_head = nodes[rounds], tape.head[page], scratch.head[0]
-    d_nodes, d_heard = scratch.nodes[0, 0], scratch.nodes[0, 1]
+    d_nodes, d_messages = scratch.nodes[0, 0], scratch.nodes[0, 1]
     d_position, d_hidden, d_context = d_head[at.POSITION], d_head[at.VALUE], d_head[at.CONTEXT]
     zero_rows(d_nodes, 0, at.NODE_ROWS)
     for layer in range(len(d_head)):
@@ -75,16 +74,16 @@ def backward(
 
     for index in range(rounds - 1, -1, -1):
         old, matrices, d_matrices = nodes[index], transposed.rounds[index], gradient.rounds[index]
-        _gather_heard(d_heard, d_nodes, old, nodes[index + 1], cards, count)
+        _gather_messages(d_messages, d_nodes, old, nodes[index + 1], cards, count)
         for group in range(groups):
-            add_row(gradient.round_bias, index, d_heard, at.GROUP_ROWS + group, 1.0)
+            add_row(gradient.round_bias, index, d_messages, at.GROUP_ROWS + group, 1.0)
         zero_rows(d_nodes, at.NO_CARD_ROW, at.NODE_ROWS)
         for first, stop, row, links, rows in (
             (0, layout.RANK_UP, 0, cards, count),
             (layout.RANK_UP, layout.OWN_PILE, at.GROUP_ROWS, tape.rank_links, groups),
             (layout.OWN_PILE, layout.LINKS, at.PILE_ROWS, tape.pile_links, piles),
         ):
-            d_out = d_heard[row:]
+            d_out = d_messages[row:]
             _product(d_matrices[first:stop], d_nodes, d_out, old, links, matrices[first:stop], rows)
         for row in range(count):
             add_row(d_nodes, row, d_nodes, as_int(cards[row, at.CARD_GROUP]), layout.GROUP_SCALE)
@@ -96,7 +95,7 @@ def backward(
 
 
 @large_helper
-def _through_relu(d_out: Any, out: Any, d_bias: Any, rows: int) -> None:
+def _through_relu(d_out: Matrix, out: Matrix, d_bias: Matrix, rows: int) -> None:
     keep_active(d_out, out, rows)
     for row in range(rows):
         add_row(d_bias, 0, d_out, row, 1.0)
@@ -104,20 +103,28 @@ def _through_relu(d_out: Any, out: Any, d_bias: Any, rows: int) -> None:
 
 @helper
 def _product(
-    d_weights: Any, d_source: Any, d_out: Any, source: Any, links: Any, transposed: Any, rows: int
+    d_weights: Matrices,
+    d_source: Matrix,
+    d_out: Matrix,
+    source: Matrix,
+    links: Links,
+    transposed: Matrices,
+    rows: int,
 ) -> None:
     add_weight_gradient(d_weights, d_out, source, links, rows)
     add_source_gradient(d_source, d_out, links, transposed, rows)
 
 
 @helper
-def _gather_heard(d_heard: Any, d_new: Any, old: Any, new: Any, cards: Any, count: int) -> None:
-    """The gradient of what each card, group and pile heard in a round, before the ReLU."""
-    zero_rows(d_heard, at.GROUP_ROWS, at.NODE_ROWS)
+def _gather_messages(
+    d_messages: Matrix, d_new: Matrix, old: Matrix, new: Matrix, cards: Links, count: int
+) -> None:
+    """The gradient of a round's messages to each card, group and pile, before the ReLU."""
+    zero_rows(d_messages, at.GROUP_ROWS, at.NODE_ROWS)
     for row in range(count):
         for column in range(0, new.shape[1], simd.LANES):
             after, before = simd.load(new, row, column), simd.load(old, row, column)
             passed = simd.where_greater(after, before, simd.load(d_new, row, column))
-            simd.store(d_heard, row, column, passed)
-        add_row(d_heard, as_int(cards[row, at.CARD_GROUP]), d_heard, row, 1.0)
-        add_row(d_heard, as_int(cards[row, at.CARD_PILE]), d_heard, row, 1.0)
+            simd.store(d_messages, row, column, passed)
+        add_row(d_messages, as_int(cards[row, at.CARD_GROUP]), d_messages, row, 1.0)
+        add_row(d_messages, as_int(cards[row, at.CARD_PILE]), d_messages, row, 1.0)

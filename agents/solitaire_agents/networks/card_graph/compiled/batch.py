@@ -5,20 +5,27 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from solitaire_agents.networks.card_graph.compiled.arrays import (
+    ActionRows,
+    FeatureTables,
+    LogitRows,
+)
 from solitaire_agents.networks.card_graph.compiled.backward import backward
 from solitaire_agents.networks.card_graph.compiled.compiling import kernel
 from solitaire_agents.networks.card_graph.compiled.forward import forward
 from solitaire_agents.networks.card_graph.compiled.tape import Tape, carve, new_tape
 from solitaire_agents.networks.card_graph.layout import MASKED, MATRICES, Weights, wiring_of
 from solitaire_env.cards import CARDS
+from solitaire_env.engine.arrays import Integers, Masks, Reals
 from solitaire_env.runtime.memory import Recycler, aligned_zeros
-from solitaire_env.runtime.sharing import claim, new_ledger
+from solitaire_env.runtime.sharing import Ledger, claim, new_ledger
 from solitaire_env.runtime.threads import run_in_parts
 
 if TYPE_CHECKING:
     from solitaire_env.games import Game
 
 _FEWEST_ROWS_PER_THREAD, _ROWS_PER_CLAIM = 16, 2
+_SCANNED = 32  # cells of a mask at once, most of which allow nothing
 
 
 class Moves(NamedTuple):
@@ -27,10 +34,18 @@ class Moves(NamedTuple):
     actions: NDArray[np.int16]
     counts: NDArray[np.int64]
 
+    @property
+    def listed(self) -> NDArray[np.bool_]:
+        """Which cells of `actions` hold a move."""
+        return np.arange(self.actions.shape[1]) < self.counts[:, None]
+
+    def masks(self, actions: int) -> NDArray[np.bool_]:
+        return self.spread(self.listed, actions, False)
+
     def spread(self, listed: NDArray[Any], actions: int, elsewhere: Any) -> NDArray[Any]:
         """A value for every action, from one for each of these moves."""
         every = np.full((len(listed), actions), elsewhere, listed.dtype)
-        rows, moves = np.nonzero(np.arange(listed.shape[1]) < self.counts[:, None])
+        rows, moves = np.nonzero(self.listed)
         every[rows, self.actions[rows, moves]] = listed[rows, moves]
         return every
 
@@ -39,13 +54,20 @@ class Scores(NamedTuple):
     logits: NDArray[np.float32]  # in the shape of `Moves.actions`
     values: NDArray[np.float32]
 
+    @classmethod
+    def of(cls, moves: Moves, logits: NDArray[Any], values: NDArray[Any]) -> "Scores":
+        """The scores of `moves`, from a logit for every action."""
+        listed = np.take_along_axis(logits, moves.actions, axis=1).astype(np.float32)
+        listed[~moves.listed] = MASKED
+        return cls(listed, values.astype(np.float32).ravel())
+
 
 def list_moves(masks: NDArray[np.bool_]) -> Moves:
     masks = np.require(masks, np.bool_, ("C", "A", "W"))
     counts = np.empty(len(masks), np.int64)
     _count_moves(masks.view(np.uint8), counts)
     actions = np.zeros((len(masks), counts.max(initial=1)), np.int16)
-    _list_moves(masks, actions)
+    _list_moves(masks.view(np.uint8), actions)
     return Moves(actions, counts)
 
 
@@ -112,7 +134,7 @@ def aligned_copy(weights: Weights) -> Weights:
 
 
 @kernel
-def _count_moves(masks: Any, counts: Any) -> None:
+def _count_moves(masks: Masks, counts: Integers) -> None:
     for row in range(len(masks)):
         count = 0
         for action in range(masks.shape[1]):
@@ -121,26 +143,30 @@ def _count_moves(masks: Any, counts: Any) -> None:
 
 
 @kernel
-def _list_moves(masks: Any, actions: Any) -> None:
+def _list_moves(masks: Masks, actions: ActionRows) -> None:
     for row in range(len(masks)):
-        count = 0
-        for action in range(masks.shape[1]):
-            if masks[row, action]:
-                actions[row, count] = action
-                count += 1
+        count, mask = 0, masks[row]
+        for first in range(0, len(mask), _SCANNED):
+            stop, allowed = min(first + _SCANNED, len(mask)), 0
+            for action in range(first, stop):
+                allowed |= mask[np.uint64(action)]
+            for action in range(first, stop if allowed else first):
+                if mask[action]:
+                    actions[row, count] = action
+                    count += 1
 
 
 @kernel
 def _forward_rows(
     weights: Weights,
     tape: Tape,
-    tables: Any,
-    actions: Any,
-    counts: Any,
-    logits: Any,
-    values: Any,
+    tables: FeatureTables,
+    actions: ActionRows,
+    counts: Integers,
+    logits: LogitRows,
+    values: Reals,
     page_per_row: bool,
-    ledger: Any,
+    ledger: Ledger,
     part: int,
 ) -> None:
     while True:
@@ -160,9 +186,9 @@ def _backward_rows(
     gradient: Weights,
     tape: Tape,
     scratch: Tape,
-    counts: Any,
-    d_logits: Any,
-    d_values: Any,
+    counts: Integers,
+    d_logits: LogitRows,
+    d_values: Reals,
     start: int,
     stop: int,
 ) -> None:

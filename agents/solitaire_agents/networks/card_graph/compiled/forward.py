@@ -1,10 +1,17 @@
 """The network's value and move logits for one position."""
 
-from typing import Any
-
 from solitaire_agents.networks.card_graph import layout
 from solitaire_agents.networks.card_graph.compiled import simd
 from solitaire_agents.networks.card_graph.compiled import tape as at
+from solitaire_agents.networks.card_graph.compiled.arrays import (
+    Actions,
+    Features,
+    Links,
+    Logits,
+    Matrices,
+    Matrix,
+    RowOf,
+)
 from solitaire_agents.networks.card_graph.compiled.layers import (
     add_row,
     dot,
@@ -25,7 +32,7 @@ _TOPS = CARDS + 1  # where the piles start in `Tape.row_of`
 
 @large_helper
 def forward(
-    weights: Weights, tape: Tape, page: int, table: Any, actions: Any, logits: Any
+    weights: Weights, tape: Tape, page: int, table: Features, actions: Actions, logits: Logits
 ) -> float:
     """Write a logit for each of `actions`, and return the value. `table` holds the features."""
     cards, nodes, head = tape.cards[page], tape.nodes[page], tape.head[page]
@@ -66,7 +73,9 @@ def forward(
 
 
 @large_helper
-def _dense(out: Any, source: Any, links: Any, weights: Any, bias: Any, rows: int) -> None:
+def _dense(
+    out: Matrix, source: Matrix, links: Links, weights: Matrices, bias: Matrix, rows: int
+) -> None:
     for row in range(rows):
         set_row(out, row, bias, 0)
     zero_spare_rows(out, rows)
@@ -79,10 +88,10 @@ def _round(
     weights: Weights,
     tape: Tape,
     index: int,
-    cards: Any,
+    cards: Links,
     count: int,
-    old: Any,
-    new: Any,
+    old: Matrix,
+    new: Matrix,
 ) -> None:
     matrices, groups = weights.rounds[index], tape.wiring.groups
     set_row(old, at.NO_CARD_ROW, weights.no_card, index)
@@ -91,14 +100,14 @@ def _round(
         add_row(old, as_int(cards[row, at.CARD_GROUP]), old, row, layout.GROUP_SCALE)
         add_row(old, as_int(cards[row, at.CARD_PILE]), old, row, layout.GROUP_SCALE)
 
-    # What a group or a pile tells its cards is worked out once, in rows that `new` has free.
+    # A group's or a pile's message to its cards is worked out once, in rows that `new` has free.
     zero_rows(new, at.GROUP_ROWS, at.NODE_ROWS)
     for group in range(groups):
         set_row(new, at.GROUP_ROWS + group, weights.round_bias, index)
     rank_matrices = matrices[layout.RANK_UP : layout.OWN_PILE]
     linked_product(new[at.GROUP_ROWS :], old, tape.rank_links, rank_matrices, groups)
     pile_matrices = matrices[layout.OWN_PILE :]
-    linked_product(new[at.PILE_ROWS :], old, tape.pile_links, pile_matrices, tape.wiring.piles)
+    linked_product(new[at.PILE_ROWS :], old, tape.pile_links, pile_matrices, pile_rows(tape.wiring))
     for row in range(count):
         set_row(new, row, new, as_int(cards[row, at.CARD_GROUP]))
         add_row(new, row, new, as_int(cards[row, at.CARD_PILE]), 1.0)
@@ -107,31 +116,39 @@ def _round(
 
     for row in range(count):
         for column in range(0, new.shape[1], simd.LANES):
-            heard = simd.load(new, row, column)
-            active = simd.where_greater(heard, simd.constant(0.0), heard)
+            messages = simd.load(new, row, column)
+            active = simd.where_greater(messages, simd.constant(0.0), messages)
             simd.store(new, row, column, simd.load(old, row, column) + active)
 
 
 @helper
-def movable_share(cards: Any, row: int) -> float:
+def pile_rows(wiring: Wiring) -> int:
+    """How many piles send messages. The unseen cards' is the one after those that have left."""
+    return wiring.last_pile + (wiring.last_pile != wiring.piles)
+
+
+@helper
+def movable_share(cards: Links, row: int) -> float:
     return layout.GROUP_SCALE * as_int(cards[row, at.CARD_MOVABLE])
 
 
 @helper
-def _index(table: Any, card: int, field: int, highest: int) -> int:
+def _index(table: Features, card: int, field: int, highest: int) -> int:
     """An index field, kept in range whatever the observation holds."""
     value = table[card, field]
     return int(value) if 0 <= value <= highest else highest
 
 
 @large_helper
-def _read_cards(wiring: Wiring, table: Any, cards: Any, row_of: Any, inputs: Any) -> int:
+def _read_cards(
+    wiring: Wiring, table: Features, cards: Links, row_of: RowOf, inputs: Matrix
+) -> int:
     """Give each card in play a row, with its inputs and links. Returns how many there are."""
     for cell in range(len(row_of)):
         row_of[cell] = at.NO_CARD_ROW
     count = 0
     for card in range(CARDS):
-        if _index(table, card, layout.PILE_FIELD, wiring.piles) != wiring.piles:
+        if _index(table, card, layout.PILE_FIELD, wiring.last_pile) != wiring.piles:
             row_of[card] = count
             count += 1
     fields = table.shape[1] - layout.FIRST_INPUT
@@ -143,7 +160,7 @@ def _read_cards(wiring: Wiring, table: Any, cards: Any, row_of: Any, inputs: Any
             inputs[row, field] = table[card, layout.FIRST_INPUT + field]
         for field in range(fields, inputs.shape[1]):
             inputs[row, field] = 0
-        pile = _index(table, card, layout.PILE_FIELD, wiring.piles)
+        pile = _index(table, card, layout.PILE_FIELD, wiring.last_pile)
         above = _index(table, card, layout.ABOVE_FIELD, NO_CARD)
         links = cards[row]
         links[layout.ITSELF] = row
@@ -163,7 +180,9 @@ def _read_cards(wiring: Wiring, table: Any, cards: Any, row_of: Any, inputs: Any
 
 
 @large_helper
-def _read_moves(wiring: Wiring, table: Any, row_of: Any, actions: Any, moves: Any) -> None:
+def _read_moves(
+    wiring: Wiring, table: Features, row_of: RowOf, actions: Actions, moves: Links
+) -> None:
     for move in range(len(actions)):
         card, target = divmod(as_int(actions[move]), wiring.targets)
         top = as_int(row_of[_TOPS + target])

@@ -5,8 +5,7 @@ which gathers as it multiplies. It works on four rows at a time, so `out` and `l
 room for `rows` rounded up to a multiple of four; the spare rows of `out` get junk.
 """
 
-from typing import Any
-
+from solitaire_agents.networks.card_graph.compiled.arrays import Block, Links, Matrices, Matrix
 from solitaire_agents.networks.card_graph.compiled.simd import (
     LANES,
     constant,
@@ -24,33 +23,33 @@ padded_rows = helper(round_up)
 
 
 @helper
-def set_row(out: Any, row: int, source: Any, source_row: int) -> None:
+def set_row(out: Matrix, row: int, source: Matrix, source_row: int) -> None:
     for column in range(0, out.shape[1], LANES):
         store(out, row, column, load(source, source_row, column))
 
 
 @helper
-def add_row(out: Any, row: int, source: Any, source_row: int, scale: float) -> None:
+def add_row(out: Matrix, row: int, source: Matrix, source_row: int, scale: float) -> None:
     for column in range(0, out.shape[1], LANES):
         block = load(source, source_row, column)
         store(out, row, column, multiply_add(block, constant(scale), load(out, row, column)))
 
 
 @helper
-def zero_rows(out: Any, start: int, stop: int) -> None:
+def zero_rows(out: Matrix, start: int, stop: int) -> None:
     for row in range(start, stop):
         for column in range(0, out.shape[1], LANES):
             store(out, row, column, constant(0.0))
 
 
 @helper
-def zero_spare_rows(out: Any, rows: int) -> None:
+def zero_spare_rows(out: Matrix, rows: int) -> None:
     """Left alone, their junk could be denormal, which is slow, or NaN."""
     zero_rows(out, rows, padded_rows(rows))
 
 
 @helper
-def dot(left: Any, row: int, right: Any) -> float:
+def dot(left: Matrix, row: int, right: Matrix) -> float:
     """The product of a row of `left` and the only row of `right`."""
     products = constant(0.0)
     for first in range(0, WIDTH_STEP, LANES):
@@ -62,7 +61,7 @@ def dot(left: Any, row: int, right: Any) -> float:
 
 
 @helper
-def keep_active(values: Any, activations: Any, rows: int) -> None:
+def keep_active(values: Matrix, activations: Matrix, rows: int) -> None:
     """Zero `values` where `activations` is not positive: a ReLU, or its gradient."""
     for row in range(rows):
         for column in range(0, values.shape[1], LANES):
@@ -72,7 +71,7 @@ def keep_active(values: Any, activations: Any, rows: int) -> None:
 
 
 @helper
-def _load_rows(matrix: Any, row: int, column: int) -> tuple[Any, Any, Any, Any]:
+def _load_rows(matrix: Matrix, row: int, column: int) -> tuple[Block, Block, Block, Block]:
     return (
         load(matrix, row, column),
         load(matrix, row + 1, column),
@@ -82,13 +81,15 @@ def _load_rows(matrix: Any, row: int, column: int) -> tuple[Any, Any, Any, Any]:
 
 
 @helper
-def _store_rows(matrix: Any, row: int, column: int, blocks: tuple[Any, Any, Any, Any]) -> None:
+def _store_rows(
+    matrix: Matrix, row: int, column: int, blocks: tuple[Block, Block, Block, Block]
+) -> None:
     for offset in range(ROW_BLOCK):
         store(matrix, row + offset, column, blocks[offset])
 
 
 @large_helper
-def linked_product(out: Any, source: Any, links: Any, weights: Any, rows: int) -> None:
+def linked_product(out: Matrix, source: Matrix, links: Links, weights: Matrices, rows: int) -> None:
     for column in range(0, out.shape[1], LANES):
         for row in range(0, rows, ROW_BLOCK):
             sum0, sum1, sum2, sum3 = _load_rows(out, row, column)
@@ -106,12 +107,14 @@ def linked_product(out: Any, source: Any, links: Any, weights: Any, rows: int) -
 
 
 @helper
-def _add_block(out: Any, row: int, column: int, block: Any) -> None:
+def _add_block(out: Matrix, row: int, column: int, block: Block) -> None:
     store(out, row, column, load(out, row, column) + block)
 
 
 @large_helper
-def add_weight_gradient(d_weights: Any, d_out: Any, source: Any, links: Any, rows: int) -> None:
+def add_weight_gradient(
+    d_weights: Matrices, d_out: Matrix, source: Matrix, links: Links, rows: int
+) -> None:
     """Add a linked product's gradient with respect to its weights."""
     for link in range(len(d_weights)):
         d_matrix = d_weights[link]
@@ -128,7 +131,9 @@ def add_weight_gradient(d_weights: Any, d_out: Any, source: Any, links: Any, row
 
 
 @large_helper
-def add_source_gradient(d_source: Any, d_out: Any, links: Any, transposed: Any, rows: int) -> None:
+def add_source_gradient(
+    d_source: Matrix, d_out: Matrix, links: Links, transposed: Matrices, rows: int
+) -> None:
     """Add a linked product's gradient with respect to its source."""
     zero_spare_rows(d_out, rows)
     for link in range(len(transposed)):

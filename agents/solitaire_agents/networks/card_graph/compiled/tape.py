@@ -24,7 +24,7 @@ from solitaire_env.runtime.memory import aligned_zeros
 NO_CARD_ROW = NO_CARD
 GROUP_ROWS = NO_CARD_ROW + 1
 PILE_ROWS = GROUP_ROWS + round_up(NO_GROUP + 1)
-NODE_ROWS = PILE_ROWS + round_up(MOST_PILES)
+NODE_ROWS = PILE_ROWS + round_up(MOST_PILES + 2)  # with the unseen cards' pile
 ALL_CARDS_ROW, MOVABLE_CARDS_ROW = GROUP_ROWS, GROUP_ROWS + 1
 
 # Links that are the same for every position.

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
-from solitaire_agents.networks.card_graph.compiled.batch import Pass, list_moves
+from solitaire_agents.networks.card_graph.compiled.batch import Moves, Pass, list_moves
 from solitaire_agents.networks.card_graph.layout import MASKED, Weights
+from solitaire_agents.networks.random_state import RandomState
 from solitaire_env import Simulator
 from solitaire_env.cards import CARDS
 from solitaire_env.errors import BadValueError
@@ -38,10 +38,16 @@ def applies(module: Any, stock: Any, observations: Tensor) -> bool:
         or torch._C._are_functorch_transforms_active()
         or torch.is_autocast_enabled("cpu")
     )
-    if is_watched or not module.compiled or observations.requires_grad:
+    if is_watched or type(module) is not stock or not module.compiled or observations.requires_grad:
         return False
     on_cpu = observations.is_cpu and module.rounds.is_cpu and module.rounds.dtype == torch.float32
     return on_cpu and is_stock(module, stock)
+
+
+def is_hooked(module: Any) -> bool:
+    """Whether the module must be called, and not only its weights read."""
+    hooks = module._forward_hooks, module._forward_pre_hooks
+    return any((*hooks, module._backward_hooks, module._backward_pre_hooks))
 
 
 def is_stock(module: Any, stock: Any) -> bool:
@@ -59,12 +65,11 @@ def is_stock(module: Any, stock: Any) -> bool:
 def _copy_agrees(stock: Any, _methods: tuple[Any, ...], rounds: int) -> bool:
     """Whether both forms give the same outputs and gradients, with random weights."""
     with (
-        torch.random.fork_rng([]),
+        RandomState(0).in_use(),
         torch.inference_mode(False),
         torch.enable_grad(),
         torch.device("cpu"),
     ):
-        torch.default_generator.manual_seed(0)
         return all(
             _agrees_on(stock(game, rounds).float(), game) for game in ("simple-simon", "freecell")
         )
@@ -92,9 +97,20 @@ def _agrees_on(module: Any, game: str) -> bool:
 
 
 def run(module: Any, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+    """What the module's `forward` gives."""
+    moves = list_moves(masks.numpy())
+    listed, values = run_listed(module, observations, moves)
+    rows, cells = moves.listed.nonzero()
+    allowed = torch.from_numpy(rows), torch.from_numpy(moves.actions[rows, cells]).long()
+    logits = listed.new_full(masks.shape, MASKED).index_put_(allowed, listed[rows, cells])
+    return logits, values
+
+
+def run_listed(module: Any, observations: Tensor, moves: Moves) -> tuple[Tensor, Tensor]:
+    """The same, with logits in the shape of `moves.actions`."""
     memory = vars(module).setdefault("_memory", Recycler()) if torch.is_grad_enabled() else None
     weights = (getattr(module, name) for name in Weights._fields)
-    return _Compiled.apply(module, observations, masks, memory, *weights)  # type: ignore[no-any-return,no-untyped-call]
+    return _Compiled.apply(module, observations, moves, memory, *weights)  # type: ignore[no-any-return,no-untyped-call]
 
 
 class _Compiled(torch.autograd.Function):
@@ -103,19 +119,45 @@ class _Compiled(torch.autograd.Function):
         ctx: Any,
         module: Any,
         observations: Tensor,
-        masks: Tensor,
+        moves: Moves,
         memory: Recycler | None,
         *weights: Tensor,
     ) -> tuple[Tensor, Tensor]:
         arrays = Weights(*(weight.detach().contiguous().numpy() for weight in weights))
-        ctx.moves = list_moves(masks.numpy())
-        ctx.run = Pass(module.game, arrays, observations.numpy(), ctx.moves, module.threads, memory)
-        logits = ctx.moves.spread(ctx.run.scores.logits, masks.shape[1], MASKED)
-        return torch.from_numpy(logits), torch.from_numpy(ctx.run.scores.values)
+        observations = observations.float()
+        ctx.run = Pass(module.game, arrays, observations.numpy(), moves, module.threads, memory)
+        if memory is not None:
+            ctx.module, ctx.observations, ctx.moves = module, observations, moves
+            ctx.save_for_backward(*weights)
+        return torch.from_numpy(ctx.run.scores.logits), torch.from_numpy(ctx.run.scores.values)
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, d_logits: Tensor, d_values: Tensor) -> tuple[Tensor | None, ...]:
-        listed = np.take_along_axis(d_logits.numpy(), ctx.moves.actions, axis=1)
-        gradient = ctx.run.gradient(*map(np.ascontiguousarray, (listed, d_values.numpy())))
+        weights = ctx.saved_tensors  # raises torch's error if one has been changed in place
+        if torch.is_grad_enabled():
+            return None, None, None, None, *_differentiable(ctx, weights, d_logits, d_values)
+        gradient = ctx.run.gradient(d_logits.contiguous().numpy(), d_values.contiguous().numpy())
         return None, None, None, None, *map(torch.from_numpy, gradient)
+
+
+def _differentiable(
+    ctx: Any, weights: tuple[Tensor, ...], d_logits: Tensor, d_values: Tensor
+) -> list[Tensor | None]:
+    """The gradient by torch's own operations, of which a second derivative can be taken."""
+    moves: Moves = ctx.moves
+    # Observations that need a gradient rule the compiled copy out.
+    observations = ctx.observations.clone().requires_grad_()
+    masks = torch.from_numpy(moves.masks(ctx.module.game.actions))
+    logits, values = torch.func.functional_call(
+        ctx.module, dict(zip(Weights._fields, weights, strict=True)), (observations, masks)
+    )
+    listed = logits.gather(1, torch.from_numpy(moves.actions).long())
+    gradients = iter(
+        torch.autograd.grad(
+            (listed * torch.from_numpy(moves.listed), values),
+            [weight for weight in weights if weight.requires_grad],
+            (d_logits, d_values),
+            create_graph=True,
+        )
+    )
+    return [next(gradients) if weight.requires_grad else None for weight in weights]

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from solitaire_agents.training.recipe import EnvSection
-from solitaire_agents.training.resolving import start_options
-from solitaire_agents.training.vec_env import SolitaireVecEnv
+from solitaire_agents.training.recipes.recipe import EnvSection
+from solitaire_agents.training.recipes.resolving import start_options
+from solitaire_agents.training.tasks.vec_env import SolitaireVecEnv
 from solitaire_env import Simulator
 from solitaire_env.deals import NO_DEAL
 from solitaire_env.errors import BadValueError

@@ -4,34 +4,37 @@ from collections import defaultdict
 from pathlib import Path
 
 import torch
-from sb3_contrib import MaskablePPO
 
 from solitaire_agents.networks.card_graph.transfer import deepened, refitted
-from solitaire_agents.networks.stored_modules import arrays_of, set_arrays
+from solitaire_agents.networks.stored_modules import array_of, arrays_of, set_arrays
 from solitaire_agents.networks.weights import (
+    PREFIX,
     Header,
+    Trained,
     checked_weights,
     read_any_weights,
     read_arrays,
     weights_path,
     write_arrays,
 )
-from solitaire_agents.training.run import Checkpoint
+from solitaire_agents.training.ppo.model import Ppo
+from solitaire_agents.training.runs.run import Checkpoint
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
 
 _OPTIMIZER = "optimizer/"
 
 
-def save(path: Path, model: MaskablePPO, header: Checkpoint) -> None:
-    arrays = arrays_of(model.policy)
-    for name, parameter in model.policy.named_parameters():
+def save(path: Path, model: Ppo, header: Checkpoint) -> None:
+    module, prefix = model.policy.graph, header.network.prefix
+    arrays = arrays_of(module, prefix)
+    for name, parameter in module.named_parameters():
         for key, tensor in model.policy.optimizer.state.get(parameter, {}).items():
-            arrays[f"{_OPTIMIZER}{name}/{key}"] = tensor.cpu().numpy()
+            arrays[f"{_OPTIMIZER}{prefix}{name}/{key}"] = array_of(tensor)
     write_arrays(path, header, arrays)
 
 
-def restore(path: Path, model: MaskablePPO, expected: Header) -> Checkpoint:
+def restore(path: Path, model: Ppo, expected: Header) -> Checkpoint:
     header, arrays = read_arrays(path, Checkpoint)
     if (header.game, header.rules, header.network) != (
         expected.game,
@@ -39,11 +42,12 @@ def restore(path: Path, model: MaskablePPO, expected: Header) -> Checkpoint:
         expected.network,
     ):
         raise BadValueError(f"{path} is of another game or network than the run's config.toml")
-    set_arrays(model.policy, checked_weights(path, expected, arrays), path)
+    module, prefix = model.policy.graph, expected.network.prefix
+    set_arrays(module, Trained(header, checked_weights(path, expected, arrays)).own_names(), path)
     state: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
-    for index, (name, _) in enumerate(model.policy.named_parameters()):
+    for index, (name, _) in enumerate(module.named_parameters()):
         for key, array in arrays.items():
-            if key.startswith(f"{_OPTIMIZER}{name}/"):
+            if key.startswith(f"{_OPTIMIZER}{prefix}{name}/"):
                 state[index][key.rpartition("/")[2]] = torch.tensor(array)
     optimizer = model.policy.optimizer
     optimizer.load_state_dict(optimizer.state_dict() | {"state": dict(state)})
@@ -51,16 +55,16 @@ def restore(path: Path, model: MaskablePPO, expected: Header) -> Checkpoint:
     return header
 
 
-def start_from(source: str, model: MaskablePPO, game: Game | None, expected: Header) -> Header:
+def start_from(source: str, model: Ppo, game: Game | None, expected: Header) -> Header:
     """Give the model these weights, which may be of another game. Returns their header."""
-    trained, fresh = read_any_weights(weights_path(game, source)), arrays_of(model.policy)
+    trained, fresh = read_any_weights(weights_path(game, source)), arrays_of(model.policy.graph, PREFIX)
     header, arrays = trained.for_game(game) if game else trained
-    if header.network.kind in ("card-graph", "generalist"):
+    if header.network.is_graph:
         arrays["graph.embedding"] = refitted(
             arrays["graph.embedding"], header.fields(), expected.fields()
         )
-        if expected.network.kind == "card-graph":
+        if game and expected.network.is_graph:
             arrays = deepened(arrays, fresh)
         arrays = fresh | arrays  # a generalist's rules, or a subclass's own layers, start afresh
-    set_arrays(model.policy, arrays, source)
+    set_arrays(model.policy.graph, Trained(header, arrays).own_names(), source)
     return header

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from solitaire_agents.evaluation.plots import save_figure
-from solitaire_agents.training.run import Point
+from solitaire_agents.training.runs.run import Point
 
 
 def plot_curve(path: Path, title: str, curve: Sequence[Point]) -> None:

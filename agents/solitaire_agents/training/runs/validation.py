@@ -1,9 +1,12 @@
 """Playing `validation` deals during a run, within a share of its time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from solitaire_agents.evaluation.rollouts import play_games
-from solitaire_agents.policies.network_agents import NetworkAgent
+from solitaire_agents.evaluation.rollouts import Start, play_games
+from solitaire_agents.policies.network_agent import NetworkAgent
+from solitaire_agents.training.recipes.recipe import EnvSection
+from solitaire_env import Simulator, SolitaireVectorEnv
+from solitaire_env.starts import checked_head_starts
 from solitaire_env.deals import DEAL_SETS
 from solitaire_env.games import Game
 
@@ -13,15 +16,26 @@ _FEWEST_DEALS, _FEWEST_LAST_DEALS = 100, 20
 _TRAINING_STEPS_PER_DEAL = 80  # what a deal is taken to cost, until that has been measured
 
 
-def win_rate(agents: Mapping[Game, NetworkAgent], deals: int) -> float:
-    """Greedy wins on the first `validation` deals, as the mean over the games."""
-    wins = 0
+def starts_of(game: Game, env: EnvSection, count: int) -> Sequence[Start]:
+    """The task that is being learned: its boards, or else `validation` deals with its head starts."""
+    deals, head_starts = DEAL_SETS["validation"][:count], checked_head_starts(game, env.head_start)
+    if env.boards:
+        return env.boards[:count]
+    if not any(head_starts):
+        return deals
+    envs = SolitaireVectorEnv(game, len(deals), head_start=head_starts)
+    envs.reset(seed=0, options={"deal": deals})
+    return Simulator(game).boards(envs.positions())
+
+
+def win_rate(agents: Mapping[Game, NetworkAgent], env: EnvSection, count: int) -> float:
+    """Greedy wins on the first `count` starts, as the mean over the games."""
+    wins = played = 0
     for game, agent in agents.items():
-        games = play_games(
-            agent, game, DEAL_SETS["validation"][:deals], agent.observation, agent.prune, 0
-        )
-        wins += sum(played.ending == "won" for played in games)
-    return wins / (deals * len(agents))
+        starts = starts_of(game, env, count)
+        for one in play_games(agent, game, starts, agent.observation, agent.prune, 0):
+            wins, played = wins + (one.ending == "won"), played + 1
+    return wins / played
 
 
 class Allowance:

@@ -1,5 +1,6 @@
 """Training recipes: validated TOML files."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,12 +18,15 @@ from solitaire_env.files import MOST_TOML_BYTES, check_version, lowered, read_to
 FORMAT_VERSION = 1
 
 # A wheel carries the folder inside the package; a checkout keeps it at the top.
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 CONFIGS = (
     _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
 )
 
 _CASED = ("init", "deals", "boards", "game", "rules", "games")  # paths and names
+_NUMBER = re.compile(  # as Python writes one; TOML alone would refuse .99 and 1.
+    r"[-+]?(?:(?P<fraction>(?:\d{1,99}\.\d{0,99}|\.\d{1,99})(?:e[-+]?\d{1,2})?)|\d{1,99})", re.I
+)
 _MOST_ROLLOUT_STEPS, _MOST_NETWORK_CELLS = 2**22, 2**23
 
 Count = Annotated[int, Field(ge=1, lt=2**63)]
@@ -62,6 +66,8 @@ class PpoSection(Section):
     n_steps: Count = 16
     batch_size: Annotated[int, Field(ge=2)] = 512
     n_epochs: Count = 1
+    sample_share: Annotated[float, Field(gt=0, le=1)] = 1.0
+    target_kl: Positive | None = None
     gamma: Share = 0.995
     gae_lambda: Share = 0.9
     clip_range: Positive = 0.2
@@ -99,10 +105,8 @@ class Recipe(Section):
     def _check_together(self) -> Self:
         if self.steps is not None and self.minutes is not None:
             raise ValueError("give steps or minutes, not both")
-        if (
-            self.network.rounds * self.network.width**2 > _MOST_NETWORK_CELLS
-            and self.network.kind != "mlp"
-        ):
+        cells = self.network.rounds * self.network.width**2
+        if self.network.is_graph and cells > _MOST_NETWORK_CELLS:
             raise ValueError(
                 f"network.rounds x network.width squared can be at most {_MOST_NETWORK_CELLS:,}"
             )
@@ -160,6 +164,8 @@ def read_setting(text: str) -> tuple[str, Any]:
     if not key or not equals:
         raise BadValueError(f"--set takes KEY=VALUE, such as ppo.learning_rate=1e-3, not {text!r}")
     name = key.lower().rpartition(".")[2]
+    if name not in _CASED and (number := _NUMBER.fullmatch(value)):
+        value = str(float(value)) if number["fraction"] else str(int(value))
     for attempt in value, value.lower():
         try:
             return key.lower(), lowered({name: tomllib.loads(f"v = {attempt}")["v"]}, _CASED)[name]
@@ -182,8 +188,19 @@ def read_recipe(source: str | Path, most_bytes: int = MOST_TOML_BYTES) -> Recipe
     return _checked(document, f"{path}: ")
 
 
+def _with_whole_numbers(value: Any) -> Any:
+    """A count may be written as 1e6. Keys that want a float take an integer too."""
+    if isinstance(value, dict):
+        return {
+            key: one if key == "rules" else _with_whole_numbers(one) for key, one in value.items()
+        }
+    if isinstance(value, list):
+        return list(map(_with_whole_numbers, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def _checked(document: dict[str, Any], lead: str) -> Recipe:
     try:
-        return Recipe.model_validate(document)
+        return Recipe.model_validate(_with_whole_numbers(document))
     except ValidationError as error:
         raise BadValueError(lead + describe(error)) from None

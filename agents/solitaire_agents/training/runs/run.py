@@ -1,7 +1,10 @@
 """A training run's folder."""
 
+import contextlib
 import csv
 import io
+import shutil
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,13 +12,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from solitaire_agents.evaluation.intervals import wilson_interval
-from solitaire_agents.files import check_writable
+from solitaire_agents.files import check_writable, locked
 from solitaire_agents.networks.weights import BEST, LATEST, Header, read_arrays
 from solitaire_agents.policies.loading import load_agent
 from solitaire_agents.policies.policy import Policy
-from solitaire_agents.training.recipe import Recipe, read_recipe
+from solitaire_agents.training.recipes.recipe import Recipe, read_recipe
 from solitaire_env.errors import BadValueError
-from solitaire_env.files import write_atomically
+from solitaire_env.files import remove_drafts, write_atomically
 from solitaire_env.games import GameLike, stored_game
 
 _CURVE_FORMAT = "# solitaire-env learning curve, format 1"
@@ -116,6 +119,24 @@ def check_resumable(run: Run) -> None:
             f"{run.checkpoint} is gone, so the run would start again over its own weights: "
             f"train on from them with --init {run.folder} and another --out"
         )
+
+
+@contextlib.contextmanager
+def holding(run: Run, check_folder: Callable[[Run], None], is_new: bool) -> Iterator[None]:
+    """Hold the run's folder. A new run that fails before it has saved leaves nothing behind."""
+    existed = run.folder.exists()
+    with locked(run.folder / ".lock", f"another process is training in {run.folder}"):
+        check_folder(run)  # another process may have got here first
+        for name in run.config.name, run.checkpoint.name, BEST, LATEST, "curve.csv", "curve.png":
+            remove_drafts(run.folder / name)
+        try:
+            yield
+        except Exception:
+            if is_new and not run.checkpoint.exists():
+                run.config.unlink(missing_ok=True)
+                unwanted = run.folder / "tensorboard" if existed else run.folder
+                shutil.rmtree(unwanted, ignore_errors=True)
+            raise
 
 
 def write_curve(path: Path, curve: list[Point]) -> None:

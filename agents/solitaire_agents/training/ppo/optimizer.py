@@ -70,7 +70,9 @@ def _follow(state: dict[str, Any], side: str, gradient: Tensor, step: int, axis:
         basis = state[f"{side}_basis"]
         stretched, mean = covariance @ basis, basis @ state["mean"].transpose(1, axis)
         order = (basis * stretched).sum(dim=1).argsort(descending=True, stable=True)
-        basis = torch.linalg.qr(stretched.gather(2, order[:, None].expand_as(stretched))).Q
+        basis = torch.linalg.qr(
+            stretched.gather(2, order[:, None].expand_as(stretched)).float()
+        ).Q.to(basis)
         state[f"{side}_basis"] = basis.contiguous()
         state["mean"] = (basis.mT @ mean).transpose(1, axis).contiguous()
         state["square"] = state["square"].take_along_dim(order.unsqueeze(3 - axis), axis)

@@ -1,12 +1,14 @@
 """Turning a recipe into one that is whole: checked against its game, and needing no other file."""
 
+import operator
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from solitaire_agents.networks.card_graph.transfer import check_general
 from solitaire_agents.networks.weights import MIX, read_any_weights, weights_path
-from solitaire_agents.training.recipe import EnvSection, Recipe
+from solitaire_agents.training.recipes.recipe import EnvSection, Recipe
 from solitaire_env import SolitaireEnv
 from solitaire_env.boards import read_board, read_board_file
 from solitaire_env.deals import DEAL_SETS, read_deals
@@ -24,18 +26,25 @@ def with_own_code(settings: dict[str, Any], own_network: bool, own_reward: bool)
     return defaults | settings | network | ({"env.reward": "custom"} if own_reward else {})
 
 
-def resolved(game: Game | None, recipe: Recipe) -> Recipe:
-    """`game` is None for a mix."""
+def resolved(game: Game | None, recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
+    """`recipe` with these changes. `game` is None for a mix."""
+    recipe = recipe.changed(settings)
+    if recipe.network.is_custom and (
+        sizes := _keys_set(settings) & {"network.rounds", "network.width"}
+    ):
+        raise BadValueError(
+            f"{min(sizes)} sizes a shipped network, and this run has one of your own"
+        )
     if recipe.steps is None and recipe.minutes is None:
         recipe = recipe.changed({"minutes": _DEFAULT_MINUTES})
     recipe = _for_game(game, recipe) if game else _for_mix(recipe)
     if recipe.init is not None:
-        recipe = _with_start(game, recipe)
-    if recipe.deepen and (recipe.init is None or recipe.network.kind != "card-graph"):
+        recipe = _with_start(game, recipe, _keys_set(settings))
+    if recipe.deepen and (recipe.init is None or game is None or not recipe.network.is_graph):
         raise BadValueError(
             "deepen adds rounds to the weights of a card-graph: give them with --init"
         )
-    if recipe.network.kind in ("card-graph", "generalist") and recipe.env.observation != "features":
+    if recipe.network.is_graph and recipe.env.observation != "features":
         raise BadValueError("the card-graph network needs env.observation = 'features'")
     return recipe
 
@@ -51,7 +60,7 @@ def start_options(game: Game, env: EnvSection) -> dict[str, Any]:
 
 
 def _for_game(game: Game, recipe: Recipe) -> Recipe:
-    if recipe.mix or recipe.network.kind == "generalist":
+    if recipe.mix or recipe.network.is_general:
         raise BadValueError(f"the recipe is for a mix of games: train {MIX}, not {game.name}")
     if recipe.game is not None:
         meant = stored_game(recipe.game, recipe.rules) if recipe.rules else find_game(recipe.game)
@@ -69,7 +78,7 @@ def _for_game(game: Game, recipe: Recipe) -> Recipe:
 def _for_mix(recipe: Recipe) -> Recipe:
     if recipe.mix is None or recipe.game not in (None, MIX):
         raise BadValueError("a mix needs a recipe that lists its games, as mix.games")
-    if recipe.network.kind not in ("card-graph", "generalist") or recipe.env.reward == "custom":
+    if not recipe.network.is_graph or recipe.env.reward == "custom":
         raise BadValueError("a mix trains the generalist network, on the env's own rewards")
     if recipe.env.boards or recipe.env.head_start not in (0, [0]):
         raise BadValueError(
@@ -78,7 +87,8 @@ def _for_mix(recipe: Recipe) -> Recipe:
     games: list[Any] = []
     for given in recipe.mix.games:
         if given != RANDOM:
-            _checked_starts(game := find_game(given), recipe.env)
+            check_general(game := find_game(given))
+            _checked_starts(game, recipe.env)
             given = stored_keys(game).get("rules", game.name)
         games.append(given)
     return recipe.changed({"game": MIX, "mix.games": games, "network.kind": "generalist"})
@@ -100,22 +110,32 @@ def _checked_starts(game: Game, env: EnvSection) -> Sequence[int] | str:
     return deals
 
 
-def _with_start(game: Game | None, recipe: Recipe) -> Recipe:
+def _with_start(game: Game | None, recipe: Recipe, keys_set: set[str]) -> Recipe:
     """The network and the observation are those of the weights that the run starts from."""
     assert recipe.init is not None
     start = read_any_weights(weights_path(game, recipe.init)).header
-    kind, settings = start.network.kind, {"env.observation": start.env.observation}
-    if recipe.network.kind == "custom":
-        return recipe.changed(settings)
-    if kind in ("card-graph", "generalist"):
-        kind = "card-graph" if game else "generalist"
-    elif game is None:
+    taken: dict[str, Any] = {"env.observation": start.env.observation}
+    if game is None and not start.network.is_graph:
         raise BadValueError(
             f"a mix cannot start from {recipe.init}, which is no card-graph network"
         )
-    network = {
-        "kind": kind,
-        "rounds": start.network.rounds + recipe.deepen,
-        "width": start.network.width,
-    }
-    return recipe.changed({**settings, "network": network})
+    if not recipe.network.is_custom:
+        as_graph = "card-graph" if game else "generalist"
+        taken["network.kind"] = as_graph if start.network.is_graph else start.network.kind
+        taken["network.rounds"] = start.network.rounds + recipe.deepen
+        taken["network.width"] = start.network.width
+    for key, value in taken.items():
+        asked, default = (operator.attrgetter(key)(one) for one in (recipe, Recipe()))
+        if asked != value and (key in keys_set or asked != default):
+            advice = "add rounds with deepen" if key == "network.rounds" else "leave it out"
+            raise BadValueError(
+                f"{key} = {asked!r}, but the weights of {recipe.init} make it {value!r}: "
+                f"{advice}, or train without --init"
+            )
+    return recipe.changed(taken)
+
+
+def _keys_set(settings: Mapping[str, Any]) -> set[str]:
+    """The full names of the keys, also of those that are given in a table."""
+    tables = {key: value for key, value in settings.items() if isinstance(value, Mapping)}
+    return {*settings, *(f"{key}.{name}" for key, table in tables.items() for name in table)}

@@ -93,6 +93,8 @@ class SolitaireVecEnv(VecEnv):
         if method_name not in ("action_masks", "render"):
             raise AttributeError(f"the games have no method {method_name!r} to call slot by slot")
         results = getattr(self._env, method_name)(*args, **kwargs)
+        if indices is None and results is not None:
+            return list(results)
         return [None if results is None else results[slot] for slot in self._slots(indices)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:

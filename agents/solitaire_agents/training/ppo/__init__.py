@@ -1,0 +1,1 @@
+"""The PPO model, its buffer and its optimizer."""

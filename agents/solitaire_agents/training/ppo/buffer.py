@@ -1,0 +1,86 @@
+"""A rollout buffer that copies little, and can hand out only the steps that teach the most."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
+
+_FLOOR = 0.2  # of the mean |advantage|, added to each step's so that no weight is huge
+
+
+class LeanRolloutBuffer(MaskableRolloutBuffer):
+    """Keeps its arrays from one rollout to the next, and its masks as bools."""
+
+    def reset(self) -> None:
+        if not hasattr(self, "action_masks"):
+            super().reset()
+            self.action_masks = self.action_masks.astype(np.bool_)
+        self.pos, self.full = 0, False
+
+    def add(  # type: ignore[override]
+        self,
+        obs: Any,
+        action: Any,
+        reward: Any,
+        episode_start: Any,
+        value: torch.Tensor,
+        log_prob: torch.Tensor,
+        action_masks: Any,
+    ) -> None:
+        self.observations[self.pos] = obs
+        self.actions[self.pos] = action
+        self.rewards[self.pos] = reward
+        self.episode_starts[self.pos] = episode_start
+        self.values[self.pos] = value.cpu().numpy().ravel()
+        self.log_probs[self.pos] = log_prob.cpu().numpy()
+        self.action_masks[self.pos] = action_masks
+        self.pos += 1
+        self.full = self.pos == self.buffer_size
+
+    def get(  # type: ignore[override]
+        self, batch_size: int | None = None
+    ) -> Iterator[MaskableRolloutBufferSamples]:
+        """Every step, for a stock `MaskablePPO` that was loaded from a model of ours."""
+        size, rng = (
+            batch_size or self.buffer_size * self.n_envs,
+            np.random.default_rng(np.random.randint(2**31)),
+        )
+        return (samples for samples, _ in self.batches(size, 1.0, rng))
+
+    def batches(
+        self, batch_size: int, share: float, rng: np.random.Generator
+    ) -> Iterator[tuple[MaskableRolloutBufferSamples, torch.Tensor]]:
+        """One epoch over `share` of the steps, with each step's weight in its batch's mean."""
+        size = self.buffer_size * self.n_envs
+        count = max(round(share * size / batch_size), 1)
+        rows, weights = draw_steps(self.advantages.ravel(), min(count * batch_size, size), rng)
+        fields = [self.observations, self.actions, self.values, self.log_probs]
+        fields += [self.advantages, self.returns, self.action_masks]
+        flat = [field.reshape(size, *field.shape[2:]) for field in fields]
+        for batch in np.array_split(rng.permutation(len(rows)), count):
+            *samples, shares = (
+                torch.as_tensor(array, device=self.device)
+                for array in (*(field[rows[batch]] for field in flat), weights[batch])
+            )
+            yield MaskableRolloutBufferSamples(*samples), shares / shares.sum()
+
+
+def draw_steps(
+    advantages: NDArray[np.float32], count: int, rng: np.random.Generator
+) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """`count` different steps, and weights under which their mean stands for that of all steps.
+
+    Most steps go as expected and teach little, so a step's chance grows with its |advantage|. This
+    is priority sampling, by Duffield, Lund and Thorup (2007).
+    """
+    if count == len(advantages):
+        return np.arange(count), np.ones(count, np.float32)
+    sizes = np.abs(advantages, dtype=np.float64)
+    sizes += _FLOOR * sizes.mean() + 1e-12
+    priorities = sizes / (1 - rng.random(len(sizes)))
+    order = np.argpartition(-priorities, count)
+    rows, threshold = order[:count], priorities[order[count]]
+    return rows, np.maximum(threshold / sizes[rows], 1).astype(np.float32)

@@ -1,0 +1,1 @@
+"""What is played: the `VecEnv`, its curriculum, mixtures of games and random rules."""
