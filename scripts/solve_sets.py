@@ -20,6 +20,7 @@ ROOT = Path(__file__).parents[1]
 # How many deals of each set, and the budget for each.
 SCOPES = dict.fromkeys(GAMES, (1000, Budget(positions=200_000)))
 SCOPES |= dict.fromkeys(("simple-simon", "needle"), (10_000, Budget(positions=3_000_000)))
+SCOPES["klondike"] = 1000, Budget(positions=500_000)
 TIER_LIMITS = {"easy": 500, "medium": 10_000}  # the most positions that the solver needed
 
 

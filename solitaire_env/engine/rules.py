@@ -39,6 +39,7 @@ RULES = record(
         ("lowest", np.int64),  # the set of the deck's cards of its lowest rank
         ("founded", np.int64),  # the set that starts on the foundations, with all outside the deck
         ("table_fields", np.int64),  # of the "cards" observation
+        ("is_open", np.int64),  # whether there are no face-down cards, stock or moves of piles
         ("hides", np.int64),  # whether face-down cards in the columns are unseen
         ("most_face_down", np.int64),  # in one column
         ("dealt_face_down", np.int64),  # the set of the deal's turns that lay a card face down

@@ -38,6 +38,7 @@ def rules_record(game: Game) -> NDArray[Any]:
     rules.lowest = deck & ACES << RANKS - game.ranks
     rules.founded = EVERY_CARD & ~deck | ACES * (game.aces == "founded")
     rules.table_fields, rules.hides = len(game.card_fields), game.has_unseen
+    rules.is_open = game.is_open
     rules.most_face_down, rules.dealt_face_down = max(game.face_down or [0]), _face_down_turns(game)
     rules.draw = draw = game.draw or 1
     rules.draw_multiples = sum(1 << size for size in range(0, CARDS, draw))

@@ -1,4 +1,8 @@
-"""Deciding a position: ever wider beams look for a win, in turn with an exhaustive search."""
+"""Deciding a position: ever wider beams look for a win, in turn with an exhaustive search.
+
+The solver sees every card. The agents of games that are not open do not, so they would guide it
+badly, and there the exhaustive search works alone.
+"""
 
 import functools
 import itertools
@@ -12,8 +16,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from solitaire_agents.networks.card_graph.compiled.batch import aligned_copy
 from solitaire_agents.networks.card_graph.compiled.tape import new_tape
-from solitaire_agents.networks.card_graph.layout import wiring_of
+from solitaire_agents.networks.card_graph.layout import Weights, wiring_of
 from solitaire_agents.networks.weights import pretrained_path, read_weights
 from solitaire_agents.policies.loading import strongest_shipped
 from solitaire_agents.search.compiled import beam, exhaustive, guides
@@ -33,8 +38,9 @@ DEFAULT_SECONDS, DEFAULT_MEGABYTES = 10.0, 1000
 _GROWTH, _STORED_PER_SCORED, _LEAST_STORED = 3, 16, 1000
 # Other guides are slower, so with them the exhaustive search goes first, for this many positions.
 _SLOWER, _OPENING = 3, 6000
-# After so many of a beam's moves, a sprint of so many positions tries to finish the game.
-_SPRINT_EVERY, _SPRINT = 28, 3000
+_UNGUIDED_GROWTH = 8  # of the room in the index, each time that it is full
+# After so many of a beam's moves, a short search of so many positions tries to finish the game.
+_FINISH_EVERY, _FINISH_POSITIONS = 28, 3000
 # Shares of the memory budget. The rest is left for Python and the compiled code.
 _EXHAUSTIVE_SHARE, _BEAM_SHARE = 0.6, 0.15
 # Between two looks at the clock: a few milliseconds' work.
@@ -89,7 +95,8 @@ def solve(
 ) -> Solution:
     """Decide a deal, or a board given as text, within `seconds` (10) or `positions`.
 
-    `game` is a shipped game's name, the path of a rules file, or a dict of rules.
+    `game` is a shipped game's name, the path of a rules file, or a dict of rules. The solver sees
+    every card, so where some are unseen its verdict is a ceiling that no fair player reaches.
     """
     found, budget = find_game(game), Budget(seconds, positions, megabytes)
     if (deal is None) == (board is None):
@@ -104,10 +111,12 @@ class Solver:
 
     def __init__(self, game: Game, stop: threading.Event | None = None) -> None:
         self._game, self._stop = game, stop or threading.Event()
-        self._rules, self._guide = rules_record(game), _guide(game)
+        self._rules = rules_record(game)
         self._has_quick_guide = pretrained_path(game, _QUICK) is not None
         self._stored_per_scored = _STORED_PER_SCORED * (1 if self._has_quick_guide else _SLOWER)
-        self._tape = new_tape(self._guide.weights, wiring_of(game), 1, MOST_MOVES)
+        if game.is_open:
+            self._weights, self._reward = _guide(game)
+            self._tape = new_tape(self._weights, wiring_of(game), 1, MOST_MOVES)
         self._cache = new_feature_caches(game, "features", 1)[0]
         self._features = np.empty(self._cache.size, np.float32)
         self._root = Simulator(game).deal([1]).reshape(CARDS, -1)
@@ -122,6 +131,8 @@ class Solver:
         self._root = position.reshape(CARDS, -1)
         memory = budget.megabytes * 1e6
         capacity = int(min(memory * _EXHAUSTIVE_SHARE / exhaustive.BYTES_PER_POSITION, 2**30))
+        if not self._game.is_open:
+            return self._solve_unguided(capacity)
         search, limit, proving = None, 0, True
         widths = (_GROWTH**turn for turn in itertools.count())
         for width in widths if self._has_quick_guide else itertools.chain([0], widths):
@@ -141,36 +152,51 @@ class Solver:
                 )
                 search = exhaustive.with_room(search, limit)
                 status = self._exhaust(search, limit)
-                if status == exhaustive.WON:
-                    return self._solution("winnable", exhaustive.winning_line(search, self._root))
-                if status == exhaustive.EXHAUSTED:
-                    return self._solution("unwinnable", [])
+                if status in (exhaustive.WON, exhaustive.EXHAUSTED):
+                    return self._verdict_of(search)
                 proving = status == exhaustive.SEARCHING and limit < capacity
         return self._solution("unknown", [])
 
+    def _solve_unguided(self, capacity: int) -> Solution:
+        search, limit = exhaustive.new_search(self._rules, self._root, capacity, True), 0
+        status = exhaustive.SEARCHING
+        while status == exhaustive.SEARCHING and limit < capacity and self._may_go_on():
+            limit = min(_UNGUIDED_GROWTH * limit or _OPENING, capacity)
+            search = exhaustive.with_room(search, limit)
+            status = self._exhaust(search, limit)
+        return self._verdict_of(search)
+
+    def _verdict_of(self, search: exhaustive.Search) -> Solution:
+        status = search.progress["status"][0]
+        if status == exhaustive.WON:
+            return self._solution("winnable", exhaustive.winning_line(search, self._root))
+        return self._solution("unwinnable" if status == exhaustive.EXHAUSTED else "unknown", [])
+
     def _beam(self, width: int) -> list[int] | None:
-        beams, reward = beam.new_beams(self._rules, 1, width), REWARDS.index(self._guide.reward)
+        beams = beam.new_beams(self._rules, 1, width)
         beam.begin(beams, 0, self._root)
-        progress, due = beams.progress[0], _SPRINT_EVERY
+        progress, due = beams.progress[0], _FINISH_EVERY
         while progress["status"] == beam.SEARCHING and self._may_go_on():
             # Only against the clock: a count of positions defines the tiers, so it must not change.
             if self._deadline < math.inf and progress["depth"] >= due:
-                due += _SPRINT_EVERY
-                if line := self._sprint(beams):
+                due += _FINISH_EVERY
+                if line := self._finish(beams):
                     return line
-            work = int(min(_SCORES_PER_SLICE, _SPRINT_EVERY * width, self._allowed - self._spent))
+            work = int(min(_SCORES_PER_SLICE, _FINISH_EVERY * width, self._allowed - self._spent))
             scored = guides.run_beam(
-                self._guide.weights, self._tape, self._cache, self._features, beams, reward, work
+                self._weights, self._tape, self._cache, self._features, beams, self._reward, work
             )
             self._spent, self._scored = self._spent + scored, self._scored + scored
         return beam.best_line(beams, 0) if progress["status"] == beam.WON else None
 
-    def _sprint(self, beams: beam.Beams) -> list[int] | None:
+    def _finish(self, beams: beam.Beams) -> list[int] | None:
         """A short search from the beam's best position, which often ends a game without a guide."""
         table = beam.best_table(beams, 0)
-        search = exhaustive.new_search(self._rules, table, _SPRINT, not self._has_quick_guide)
-        search = exhaustive.with_room(search, _SPRINT)
-        if self._exhaust(search, _SPRINT) != exhaustive.WON:
+        search = exhaustive.new_search(
+            self._rules, table, _FINISH_POSITIONS, not self._has_quick_guide
+        )
+        search = exhaustive.with_room(search, _FINISH_POSITIONS)
+        if self._exhaust(search, _FINISH_POSITIONS) != exhaustive.WON:
             return None
         line = beam.best_line(beams, 0) + exhaustive.winning_line(search, table)
         return line if len(line) <= MOVE_LIMIT else None
@@ -197,13 +223,15 @@ class Solver:
     def _load_kernels(self) -> None:
         """Compile now, so that no position pays for it from its budget."""
         self._allowed = 1
-        self._beam(1)
+        if self._game.is_open:
+            self._beam(1)
         search = exhaustive.new_search(self._rules, self._root, 1)
         exhaustive.winning_line(search, self._root)
         exhaustive.run(search, 1, _STEPS_PER_SLICE)
 
 
 @functools.lru_cache(maxsize=16)
-def _guide(game: Game) -> CardGraphAgent:
-    source = pretrained_path(game, _QUICK) or strongest_shipped(game)
-    return CardGraphAgent(game, read_weights(game, source))
+def _guide(game: Game) -> tuple[Weights, int]:
+    """The weights that guide the beams, and the reward that their values are of."""
+    trained = read_weights(game, pretrained_path(game, _QUICK) or strongest_shipped(game))
+    return aligned_copy(Weights(**trained.own_names())), REWARDS.index(trained.header.env.reward)

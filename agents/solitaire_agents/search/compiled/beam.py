@@ -4,13 +4,19 @@ A guide scores the positions of a level, then `advance` makes the next level fro
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from solitaire_agents.search.compiled import heap, kernel
 from solitaire_env.cards import CARDS
 from solitaire_env.engine import history
+from solitaire_env.engine.arrays import (
+    History,
+    Integers,
+    RulesArray,
+    Table,
+)
 from solitaire_env.engine.card_sets import first_card, holds
 from solitaire_env.engine.layouts import set_out
 from solitaire_env.engine.moves import card_and_target, cards_with_moves, find_legal_moves, play
@@ -41,6 +47,7 @@ NODE = np.dtype(
     ],
     align=True,
 )
+Node: TypeAlias = Any  # one NODE record
 PROGRESS = np.dtype([(name, np.int64) for name in ("status", "depth", "size", "scored")])
 
 
@@ -56,7 +63,7 @@ class Beams(NamedTuple):
     candidates: Any
 
 
-def new_beams(rules: Any, count: int, width: int) -> Beams:
+def new_beams(rules: RulesArray, count: int, width: int) -> Beams:
     return Beams(
         rules=rules,
         progress=np.zeros(count, PROGRESS),
@@ -86,13 +93,13 @@ def best_line(beams: Beams, row: int) -> list[int]:
     return actions[::-1]
 
 
-def best_table(beams: Beams, row: int) -> Any:
+def best_table(beams: Beams, row: int) -> Table:
     """The table of cards that `best_line` leads to."""
     return beams.nodes["position"]["cards"][row, beams.progress["depth"][row] & 1, 0, :CARDS]
 
 
 @kernel
-def begin(beams: Beams, row: int, table: Any) -> None:
+def begin(beams: Beams, row: int, table: Table) -> None:
     """Start search `row` from a valid table of cards."""
     progress, seen, node = beams.progress[row], beams.seen[row], beams.nodes[row, 0, 0]
     progress.depth, progress.size, progress.scored = 0, 1, 0
@@ -105,7 +112,7 @@ def begin(beams: Beams, row: int, table: Any) -> None:
 
 
 @helper
-def node_at(beams: Beams, row: int, index: int) -> Any:
+def node_at(beams: Beams, row: int, index: int) -> Node:
     """A node of the latest level."""
     return beams.nodes[row, beams.progress[row].depth & 1, index]
 
@@ -154,7 +161,7 @@ def advance(beams: Beams, row: int, reward: int) -> None:
 
 @helper
 def _offer_moves(
-    node: Any, rules: Rules, index: int, reward: int, candidates: Any, waiting: int
+    node: Node, rules: Rules, index: int, reward: int, candidates: Integers, waiting: int
 ) -> int:
     """Queue a node's moves by merit, and turn its logits into log-probabilities."""
     highest, total = -math.inf, 0.0
@@ -176,7 +183,7 @@ def _offer_moves(
 
 
 @large_helper
-def _list_moves(node: Any, rules: Rules, seen: Any) -> None:
+def _list_moves(node: Node, rules: Rules, seen: History) -> None:
     """List a node's moves to unseen positions, in the order of their actions."""
     find_legal_moves(node.position, rules, node.moves)
     history.prune(node.position, rules, seen, node.moves)

@@ -1,18 +1,20 @@
 """Scoring the levels of beams: by any guide, through Python, or by the compiled network."""
 
-from typing import Any
-
+from solitaire_agents.networks.card_graph.compiled.arrays import LogitRows
 from solitaire_agents.networks.card_graph.compiled.forward import forward
 from solitaire_agents.networks.card_graph.compiled.tape import Tape
 from solitaire_agents.networks.card_graph.layout import Weights
 from solitaire_agents.search.compiled import beam, kernel
 from solitaire_agents.search.compiled.beam import Beams
+from solitaire_env.engine.arrays import FeatureBytes, Masks, Observation, Observations, Reals
 from solitaire_env.engine.features import EVERY_PILE, write_features
 from solitaire_env.engine.observe import write_mask, write_observation
 
 
 @kernel
-def show_levels(beams: Beams, kind: int, cache: Any, observations: Any, masks: Any) -> int:
+def show_levels(
+    beams: Beams, kind: int, cache: FeatureBytes, observations: Observations, masks: Masks
+) -> int:
     """Describe the nodes of every search that goes on. Returns how many there are."""
     shown, rules = 0, beams.rules[0]
     for row in range(len(beams.progress)):
@@ -26,7 +28,7 @@ def show_levels(beams: Beams, kind: int, cache: Any, observations: Any, masks: A
 
 
 @kernel
-def advance_all(beams: Beams, reward: int, logits: Any, values: Any) -> None:
+def advance_all(beams: Beams, reward: int, logits: LogitRows, values: Reals) -> None:
     """Take a guide's scores for the nodes that were shown, with a logit for every action."""
     shown = 0
     for row in range(len(beams.progress)):
@@ -43,7 +45,13 @@ def advance_all(beams: Beams, reward: int, logits: Any, values: Any) -> None:
 
 @kernel
 def run_beam(
-    weights: Weights, tape: Tape, cache: Any, features: Any, beams: Beams, reward: int, work: int
+    weights: Weights,
+    tape: Tape,
+    cache: FeatureBytes,
+    features: Observation,
+    beams: Beams,
+    reward: int,
+    work: int,
 ) -> int:
     """Score up to `work` positions, advancing as each level is done. Returns how many it scored."""
     progress, table = beams.progress[0], features.reshape(cache.shape)

@@ -1,12 +1,11 @@
 """A binary min-heap of int64 entries, in an array."""
 
-from typing import Any
-
+from solitaire_env.engine.arrays import Integers
 from solitaire_env.runtime.jit import as_int, helper
 
 
 @helper
-def push(heap: Any, size: int, entry: int) -> None:
+def push(heap: Integers, size: int, entry: int) -> None:
     """Add an entry to a heap of `size` entries."""
     while size > 0 and heap[(size - 1) >> 1] > entry:
         heap[size] = heap[(size - 1) >> 1]
@@ -15,7 +14,7 @@ def push(heap: Any, size: int, entry: int) -> None:
 
 
 @helper
-def pop(heap: Any, size: int) -> int:
+def pop(heap: Integers, size: int) -> int:
     """Take the least entry from a heap of `size` entries."""
     least, size, hole = as_int(heap[0]), size - 1, 0
     while 2 * hole + 1 < size:
