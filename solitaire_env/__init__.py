@@ -1,4 +1,4 @@
-"""Gymnasium environments for Simple Simon, Needle and their family. Importing registers them."""
+"""Gymnasium environments for Simple Simon, Needle, Klondike and more. Importing registers them."""
 
 import gymnasium as _gym
 
@@ -7,16 +7,18 @@ from solitaire_env.deals import deal_numbers
 from solitaire_env.env import SolitaireEnv
 from solitaire_env.simulator import Simulator
 from solitaire_env.spaces import ObservationLayout, observation_layout
+from solitaire_env.text_env import SolitaireTextEnv
 from solitaire_env.vector import SolitaireVectorEnv
 from solitaire_env.wrappers import MaskInObservation, VectorMaskInObservation
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "MaskInObservation",
     "ObservationLayout",
     "Simulator",
     "SolitaireEnv",
+    "SolitaireTextEnv",
     "SolitaireVectorEnv",
     "VectorMaskInObservation",
     "__version__",
@@ -34,3 +36,9 @@ for _id, _name in _IDS.items():
         max_episode_steps=_games.MOVE_LIMIT,
         kwargs={"game": _name},
     )
+_gym.register(
+    "SolitaireText-v0",
+    entry_point="solitaire_env:SolitaireTextEnv",
+    max_episode_steps=_games.MOVE_LIMIT,
+    kwargs={"game": "simple-simon"},
+)

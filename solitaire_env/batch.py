@@ -168,6 +168,11 @@ class Batch:
             self._steps_with_room = 0
             kernels.refresh_moves(self.slots, self.seen, self.settings, row)
 
+    def start_tables(self, tables: NDArray[np.int8]) -> None:
+        """Start each slot from the table of a valid position."""
+        for row, table in enumerate(np.ascontiguousarray(tables)):
+            kernels.start_board(self.slots, self.seen, self.settings, table, row)
+
     def observe(self, rows: Rows) -> Outcome:
         count = len(rows)
         out = _outcome(

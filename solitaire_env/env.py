@@ -126,15 +126,20 @@ class SolitaireEnv(gym.Env[Observation, Any]):
         return self._started_batch().action_masks().ravel()
 
     def position(self) -> NDArray[np.int8]:
-        """The position as a `Simulator` takes it: the `"cards"` observation."""
+        """The position as a `Simulator` takes it: `"cards"` with every card, unseen ones too."""
         return self._started_batch().positions().ravel()
 
     def board(self) -> str:
-        """The position as text, which `reset(options={"board": ...})` reads."""
+        """The position as text, with every card. `reset(options={"board": ...})` reads it."""
         return str(self._started_batch().board(0))
 
     def move_to_action(self, text: str) -> int:
-        """The action for a move such as `9S-3` or `AH-F`, whether or not it is legal now."""
+        """The action for a move such as `9S-3` or `ah f`, whether or not it is legal now.
+
+        A card onto a card, as in `5d-6c`, is looked up in the position.
+        """
+        if self._started and (move := self._game.read_move(text)).onto is not None:
+            return self._batch.view(0).action_of(move)
         return self._game.move_to_action(text)
 
     def action_to_move(self, action: Any) -> str:

@@ -49,8 +49,8 @@ def choice(option: str, value: object, values: tuple[Any, ...]) -> int:
 
 def integer(name: str, value: Any) -> int:
     """`value` as an int, if it is an integer of any type but bool."""
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value[()]
+    if getattr(value, "ndim", None) == 0:  # an array or a tensor
+        value = value.item()
     if isinstance(value, bool | np.bool_ | np.ndarray) or not hasattr(value, "__index__"):
         raise BadTypeError(f"{name} must be an integer, not {value!r:.60}")
     return operator.index(value)

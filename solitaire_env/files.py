@@ -38,10 +38,15 @@ def read_text(path: Path, most_bytes: int) -> str:
     if too_large:
         raise BadValueError(f"{path} is too large: the limit is {most_bytes // 1024:,} KB")
     # Cards and numbers look like no language, so no reading is rejected for looking odd.
-    text = from_bytes(bytes(data), cp_isolation=_ENCODINGS, threshold=100).best()
-    if text is None:
+    readings = from_bytes(
+        bytes(data), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
+    )
+    if not readings:
         raise BadValueError(f"{path} is not a text file")
-    return str(text)
+    # They come likeliest first, but UTF-8 goes before all. With NULs, it is really UTF-16 or 32.
+    return str(
+        max(readings, key=lambda one: "utf_8" in one.could_be_from_charset and 0 not in data)
+    )
 
 
 def read_toml(

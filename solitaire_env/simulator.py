@@ -45,7 +45,11 @@ class Simulator:
 
     def deal(self, numbers: Iterable[int]) -> Positions:
         """The first position of each deal."""
-        if isinstance(numbers, str) or not isinstance(numbers, Iterable):
+        if (
+            isinstance(numbers, str)
+            or not isinstance(numbers, Iterable)
+            or getattr(numbers, "ndim", 1) == 0
+        ):
             raise BadTypeError(f"deal takes a list of numbers, such as [1], not {numbers!r:.40}")
         words = deal_words([checked_deal(number) for number in numbers])
         positions = np.empty((len(words), self._cells), np.int8)

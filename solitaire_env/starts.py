@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
 from solitaire_env.boards import Board, read_board
 from solitaire_env.deals import checked_deal
 from solitaire_env.errors import BadTypeError, BadValueError, integer
@@ -64,7 +62,7 @@ def read_starts(game: Game, options: Mapping[str, Any] | None, count: int) -> li
 
 
 def one_per_slot(name: str, value: Any, count: int) -> list[Any]:
-    if isinstance(value, np.ndarray):
+    if hasattr(value, "tolist"):  # an array or a tensor
         value = value.tolist()
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
         return [value] * count

@@ -21,3 +21,13 @@ def clean(text: str) -> str:
 def read_card(word: str) -> int | None:
     """The card that a word of clean text names, if any."""
     return _CARDS.get(word.upper())
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with no character that would steer a terminal or that UTF-8 lacks."""
+    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text)
+
+
+def storable(name: str) -> str:
+    """A name that may come from a file's, with any bytes that are not UTF-8 spelled out."""
+    return name.encode(errors="backslashreplace").decode()

@@ -100,7 +100,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
             self._seed(
                 seeds,
                 rows,
-                shared=isinstance(seed, numbers.Integral | np.ndarray) and np.ndim(seed) == 0,
+                shared=isinstance(seed, numbers.Integral) or getattr(seed, "ndim", None) == 0,
             )
             self._batch.start(rows, starts)
             self._started = True
@@ -136,7 +136,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         return self._started_batch().action_masks()
 
     def positions(self) -> NDArray[np.int8]:
-        """The positions as a `Simulator` takes them: the `"cards"` observations."""
+        """The positions as a `Simulator` takes them: `"cards"` with every card, unseen ones too."""
         return self._started_batch().positions()
 
     def _seed(self, seeds: list[int | None], rows: Rows, shared: bool) -> None:

@@ -17,11 +17,17 @@ class Rules(dict):
         super().__init__(
             defaults | {"reserve_limit": 0, "foundation": "card", "aces": "dealt"} | keys
         )
-        cards = 48 if self.aces == "founded" else 52
+        cards = sum(card[0] != "A" or self.aces == "dealt" for card in self.deck())
         self.setdefault("deal", [turn % self.columns + 1 for turn in range(cards)])
 
     def __getattr__(self, key):
-        return self[key] if key in self else object.__getattribute__(self, key)
+        known = {"face_down": None, "thoughtful": False, "draw": 3, "ranks": 13, "suits": 4} | self
+        return known[key] if key in known else object.__getattribute__(self, key)
+
+    def deck(self):
+        return [
+            c for c in DECK if c[0] in RANKS[13 - self.ranks :] and c[1] in "CHSD"[: self.suits]
+        ]
 
     def __hash__(self):
         return hash(repr(self))
@@ -60,8 +66,28 @@ SHIPPED = {
 }
 
 
+_TRIANGLE = [c for stop in range(1, 7) for c in range(7, stop, -1)]
+_COVERED = {"columns": 7, "build": "alternate-colour", "empty": "king", "face_down": [*range(7)]}
+_KLONDIKE = _COVERED | {
+    "move": "run",
+    "reserve": "stock",
+    "deal": [*_TRIANGLE, *range(7, 0, -1), *"R" * 24],
+}
+WIDER = {  # the shipped games with face-down cards, or with small decks
+    "klondike": Rules(**_KLONDIKE),
+    "klondike-draw-1": Rules(**_KLONDIKE, draw=1),
+    "yukon": Rules(
+        **_COVERED,
+        move="pile",
+        deal=[c for first in range(2, 8) for c in range(first, 8)]
+        + [*range(2, 8)] * 4
+        + [*range(1, 8)],
+    ),
+}
+
+
 def rules_of(game):
-    return SHIPPED.get(game, game)
+    return (SHIPPED | WIDER).get(game, game)
 
 
 def rank(card):
@@ -90,6 +116,8 @@ class Position:
     game: str | Rules
     columns: tuple
     reserve: tuple = ()
+    down: frozenset = frozenset()  # the face-down cards of the columns
+    drawn: int = 0
 
     def cards(self):
         return [card for pile in (*self.columns, self.reserve) for card in pile]
@@ -105,24 +133,39 @@ class Position:
         return rules_of(self.game)
 
     def score(self):
-        return (52 - len(self.cards())) // (13 if self.rules.foundation == "suit" else 1)
+        gone = len(self.rules.deck()) - len(self.cards())
+        return gone // self.rules.ranks if self.rules.foundation == "suit" else gone
 
     def key(self):
-        return tuple(sorted(self.columns)), self.reserve
+        return tuple(sorted(self.columns)), self.reserve, self.down, self.drawn
+
+    def given(self):
+        """The reserve's cards that can move. A stock is drawn through, twice over."""
+        if self.rules.reserve != "stock":
+            return list(self.reserve if self.rules.reserve == "cells" else self.reserve[-1:])
+        drawn, size, tops = self.drawn, len(self.reserve), set()
+        for _ in range(2 * size + 2):
+            tops.update(self.reserve[:drawn][-1:])
+            drawn = 0 if drawn == size else min(drawn + self.rules.draw, size)
+        return list(tops)
 
     def moves_together(self, cards):
+        if cards[0] in self.down or self.rules.move == "pile":
+            return cards[0] not in self.down
         if self.rules.move == "run":
             return all(fits(self.game, upper, lower) for lower, upper in pairwise(cards))
         return len(cards) == 1 or (self.rules.move == "same-suit-run" and is_run(cards))
 
     def moves(self):
         rules, moves = self.rules, []
-        given = list(self.reserve if rules.reserve == "cells" else self.reserve[-1:])
+        given = self.given()
         tops = [column[-1] for column in self.columns if column]
         runs = [c[i] for c in self.columns for i in range(len(c)) if self.moves_together(c[i:])]
         for card in runs + given:
             starts_column = rules.empty == "any" or (rules.empty == "king" and card[0] == "K")
             for number, column in enumerate(self.columns, 1):
+                if card in column:
+                    continue
                 if fits(self.game, card, column[-1]) if column else starts_column:
                     moves.append(f"{card}-{number}")
         if len(self.reserve) < rules.reserve_limit:
@@ -147,22 +190,39 @@ class Position:
         del source[taken]
         if target != "F":
             piles[-1 if target == "R" else int(target) - 1] += moved
-        return self.settled(piles[:-1], piles[-1])
+        from_stock = source is piles[-1] and self.rules.reserve == "stock"
+        return replace(self, drawn=start if from_stock else self.drawn).settled(
+            piles[:-1], piles[-1]
+        )
 
     def settled(self, columns, reserve):
-        """A position of this game, with full suits removed and cells in card order."""
+        """A position of this game, with full suits removed, tops turned up and cells in order."""
         for pile in columns:
-            while self.rules.foundation == "suit" and len(pile) >= 13 and is_run(pile[-13:]):
-                del pile[-13:]
+            while self.rules.foundation == "suit" and self.is_full_suit(pile[-self.rules.ranks :]):
+                del pile[-self.rules.ranks :]
+        down = self.down - {card for pile in columns for card in pile[-1:]}
         reserve = sorted(reserve, key=DECK.index) if self.rules.reserve == "cells" else reserve
-        return replace(self, columns=tuple(map(tuple, columns)), reserve=tuple(reserve))
+        return replace(self, columns=tuple(map(tuple, columns)), reserve=tuple(reserve), down=down)
 
-    def text(self):
+    def is_full_suit(self, cards):
+        return len(cards) == self.rules.ranks and is_run(cards) and not self.down & set(cards)
+
+    def text(self, as_seen=False):
+        def name(card):
+            is_unseen = as_seen and not self.rules.thoughtful
+            return card if card not in self.down else "<??>" if is_unseen else f"<{card}>"
+
         lines = ["Foundations: " + " ".join(f"{s}-{('0' + RANKS)[self.gone(s)]}" for s in "HCDS")]
-        if self.rules.reserve != "none":
+        if self.rules.reserve == "stock":
+            lines.append(" ".join(["Waste:", *self.reserve[: self.drawn]]))
+            lines.append(" ".join(["Talon:", *self.reserve[self.drawn :]]))
+        elif self.rules.reserve != "none":
             label = "Reserve:" if self.rules.reserve == "stack" else "Freecells:"
             lines.append(" ".join([label, *self.reserve]))
-        return "\n".join(lines + [" ".join([":", *column]) for column in self.columns]) + "\n"
+        return (
+            "\n".join(lines + [" ".join([":", *map(name, column)]) for column in self.columns])
+            + "\n"
+        )
 
 
 def deal(game, number, head_start=0):
@@ -173,20 +233,28 @@ def deal(game, number, head_start=0):
         j = (x >> 16) % (i + 1) if small else int(generator.random() * (i + 1))
         deck[i], deck[j] = deck[j], deck[i]
     deck = [card for card in deck if card[0] != "A" or rules.aces == "dealt"]
+    deck = [card for card in deck if card in rules.deck()]
     lowest = sorted(sorted(deck, key=DECK.index), key=rank)
-    ahead = DECK[: 13 * head_start] if rules.foundation == "suit" else lowest[:head_start]
+    ahead = (
+        rules.deck()[: rules.ranks * head_start]
+        if rules.foundation == "suit"
+        else lowest[:head_start]
+    )
     columns, reserve = [[] for _ in range(rules.columns)], []
-    for pile, card in zip(rules.deal, reversed(deck), strict=True):
+    down, counts = set(), dict(enumerate(rules.face_down or (), 1))
+    for turn, (pile, card) in enumerate(zip(rules.deal, reversed(deck), strict=True)):
         if card not in ahead:
+            down |= {card} if rules.deal[:turn].count(pile) < counts.get(pile, 0) else set()
             (reserve if pile == "R" else columns[pile - 1]).append(card)
-    return Position(game, ()).settled(columns, reserve)
+    return Position(game, (), down=frozenset(down)).settled(columns, reserve)
 
 
-def position(game, *columns, reserve=""):
-    """A position from piles such as "KS QS". The cards that are not named have left."""
-    piles = [tuple(column.split()) for column in columns]
+def position(game, *columns, reserve="", drawn=0):
+    """A position from piles such as "<KS> QS". The cards that are not named have left."""
+    down = frozenset(card[1:3] for card in " ".join(columns).split() if card[0] == "<")
+    piles = [tuple(card.strip("<>") for card in column.split()) for column in columns]
     piles += [()] * (rules_of(game).columns - len(piles))
-    return Position(game, tuple(piles), tuple(reserve.split()))
+    return Position(game, tuple(piles), tuple(reserve.split()), down, drawn)
 
 
 def suit_run(suit, high="K", low="A"):

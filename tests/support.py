@@ -1,5 +1,6 @@
 """Helpers and Hypothesis strategies that several test files use."""
 
+import dataclasses
 import io
 import json
 import os
@@ -21,7 +22,7 @@ from safetensors.numpy import load_file
 
 import reference
 import solitaire_env  # noqa: F401
-from reference import DECK, SHIPPED, Rules, rules_of
+from reference import DECK, SHIPPED, WIDER, Rules, rules_of
 from solitaire_agents.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -148,6 +149,47 @@ def any_rules(rng):
     return Rules(**keys, deal=rng.sample(deal, len(deal)))
 
 
+def wider_rules(rng, **fixed):
+    """Any rules with the keys for face-down cards, a stock, piles and small decks."""
+    keys = dict(any_rules(rng)) | {
+        "move": rng.choice(["card", "same-suit-run", "run", "run", "pile"]),
+        "reserve": rng.choice(["none", "stack", "cells", "stock", "stock"]),
+        "ranks": rng.choice([13, rng.randint(2, 13)]),
+        "suits": rng.choice([4, rng.randint(1, 4)]),
+    }
+    keys |= fixed
+    del keys["deal"]
+    if keys["reserve"] in ("none", "stock"):
+        keys["reserve_limit"] = 0
+    if keys["reserve"] == "stock":
+        keys.setdefault("draw", rng.randint(1, 4))
+    cards = len(Rules(**keys).deal)
+    most = {"none": 0, "stock": 40}.get(keys["reserve"], 20)
+    reserved = rng.randint(0, min(most, cards * 3 // 4))
+    deal = ["R"] * reserved + rng.choices(range(1, keys["columns"] + 1), k=cards - reserved)
+    if "thoughtful" in fixed or rng.random() < 0.8:
+        deepest = (max(deal.count(column + 1) - 1, 0) for column in range(keys["columns"]))
+        keys["face_down"] = [rng.choice([most, rng.randint(0, most)]) for most in deepest]
+        keys.setdefault("thoughtful", rng.random() < 0.3)
+    return Rules(**keys, deal=rng.sample(deal, len(deal)))
+
+
+def played_into(game, rng):
+    """A deal, some random moves on."""
+    here = reference.deal(game, rng.randint(1, 10**6))
+    for _ in range(rng.choice([0, 3, 30])):
+        here = here.play(rng.choice(moves)) if (moves := here.moves()) else here
+    return here
+
+
+def reshuffled(here, rng):
+    """The same to look at, with the unseen cards in other places."""
+    cards = sorted(here.down)
+    other = dict(zip(cards, rng.sample(cards, len(cards)), strict=True))
+    columns = tuple(tuple(other.get(card, card) for card in pile) for pile in here.columns)
+    return dataclasses.replace(here, columns=columns)
+
+
 def any_position(game, rng):
     """From a full table to a won one."""
     rules = rules_of(game)
@@ -159,6 +201,8 @@ def any_position(game, rng):
 
 randoms = st.integers(0, 2**32).map(random.Random)
 games = st.sampled_from(list(SHIPPED)) | randoms.map(any_rules)
+wider_games = st.sampled_from(list(WIDER)) | randoms.map(wider_rules) | randoms.map(wider_rules)
+wider_positions = st.builds(played_into, wider_games, randoms)
 deal_numbers = st.integers(1, 40_000) | st.integers(1, 2**64) | st.integers(1, 10**40)
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from solitaire_agents.networks.card_graph.module import CardGraph
     from solitaire_agents.policies.loading import load_agent
     from solitaire_agents.search.solver import Solution, solve
+    from solitaire_agents.search.tree import tree_search
     from solitaire_agents.training.launch import train
     from solitaire_agents.training.policy import CardGraphPolicy
     from solitaire_agents.training.tasks.vec_env import SolitaireVecEnv
@@ -34,6 +35,7 @@ __all__ = [
     "ray_cluster",
     "solve",
     "train",
+    "tree_search",
 ]
 
 _MODULES = {
@@ -49,6 +51,7 @@ _MODULES = {
     "ray_cluster": "cluster",
     "solve": "search.solver",
     "train": "training.launch",
+    "tree_search": "search.tree",
 }
 _NEEDS = {
     "CardGraph": "torch",

@@ -1,7 +1,9 @@
 """Looking after the files that commands write, and saying what is wrong with those they read."""
 
+import errno
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,6 +11,36 @@ from pydantic import ValidationError
 
 from solitaire_env.errors import BadValueError
 from solitaire_env.files import using_file
+
+# How each kind of file that we write starts, and the names of those that may start with anything.
+_KINDS = {
+    "checkpoint": rb'.{0,8}\{".*?"solitaire_env":"\{.*?\\"curve\\":',
+    "weights": rb'.{1,8}\{".*?"data_offsets"',
+    "result": rb'.{0,3}\s*\{(?=.*?"agent"\s*:).*?"(?:ci95|prune)"\s*:',
+    "review": rb'.{0,3}\s*\{(?=.*?"agent"\s*:).*?"(?:positions|fatal_move)"\s*:',
+    "verdicts": rb'.{0,3}\s*\{.*?"(?:megabytes|verdict)"\s*:',
+    "web page": rb"(?i).{0,3}\s*<(?:!doctype html|html)",
+    "GIF": rb"GIF8",
+    "plot": rb"\x89PNG",
+    "Markdown": rb"\| Agent \|",
+}
+_SUFFIXES = {
+    "Markdown": (".md", ".markdown"),
+    "plot": (
+        ".png",
+        ".svg",
+        ".svgz",
+        ".pdf",
+        ".eps",
+        ".ps",
+        ".jpg",
+        ".jpeg",
+        ".tif",
+        ".tiff",
+        ".webp",
+    ),
+}
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
 
 
 def check_writable(path: Path) -> None:
@@ -22,21 +54,38 @@ def check_writable(path: Path) -> None:
         raise BadValueError(f"cannot write {path}: {folder} is not a writable folder")
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
-    """See that each output can be written, and is no input, input folder's file or other output."""
+def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[str | Path | None]) -> None:
+    """See that the output of each kind can be written, and would replace nothing that matters."""
     taken = {Path(os.path.realpath(given)) for given in inputs if given and os.path.exists(given)}  # noqa: PTH110
-    for path in filter(None, outputs):
-        check_writable(path)
-        in_a_run = path.resolve().parent in taken and path.suffix in (
-            ".safetensors",
-            ".toml",
-            ".csv",
+    for kind, path in outputs.items():
+        if path is not None:
+            check_writable(path)
+            if path.resolve() in taken:
+                raise BadValueError(
+                    f"{path} is a file that this command uses, and would be overwritten"
+                )
+            check_replaceable(path, kind)
+            taken.add(path.resolve())
+
+
+def check_replaceable(path: Path, kind: str) -> None:
+    """Refuse to write a file of this kind over one of another."""
+    with using_file(path):
+        if not path.is_file() or not path.stat().st_size:
+            return
+        with path.open("rb") as file:
+            start = file.read(2**16).replace(b"\0", b"")  # as UTF-16 has between its letters
+    found = next((name for name, mark in _KINDS.items() if re.match(mark, start, re.DOTALL)), None)
+    if found is None:
+        found = next(
+            (name for name, ends in _SUFFIXES.items() if path.suffix.lower() in ends), None
         )
-        if path.resolve() in taken or (in_a_run and path.exists()):
-            raise BadValueError(
-                f"{path} is a file that this command uses, and would be overwritten"
-            )
-        taken.add(path.resolve())
+    if found != kind:
+        what = f"a {found} file" if found else "a file of another kind"
+        raise BadValueError(
+            f"{path} is {what}, and would be overwritten by a {kind} file: "
+            "choose another name, or delete it first"
+        )
 
 
 @contextmanager
@@ -50,6 +99,13 @@ def locked(lock: Path, refusal: str) -> Iterator[None]:
             held = filelock.FileLock(lock).acquire(timeout=0)
         except filelock.Timeout:
             raise BadValueError(refusal) from None
+        except (NotImplementedError, OSError) as error:
+            if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
+                raise
+            raise BadValueError(
+                f"the file system of {lock.parent} cannot lock files, so two processes could write "
+                "there at once: choose a folder on a local disk"
+            ) from None
     with held:
         yield
 

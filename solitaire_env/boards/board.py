@@ -17,7 +17,9 @@ from solitaire_env.cards import (
     UNSEEN,
 )
 from solitaire_env.engine.stock import reachable_indices
+from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
+from solitaire_env.games.notation import WrittenMove
 from solitaire_env.games.record import rules_record
 
 RESERVE_LABELS = {"stack": "Reserve", "cells": "Freecells"}
@@ -72,6 +74,22 @@ class Board:
         return tuple(card for index, card in enumerate(self.reserve) if indices >> index & 1)
 
     @property
+    def held_back(self) -> frozenset[int]:
+        """The cards that are face down in a column, or out of reach in a stock."""
+        if self.game.reserve != "stock":
+            return self.face_down
+        return self.face_down.union(self.reserve).difference(self.reachable)
+
+    @property
+    def foundation_tops(self) -> list[int | None]:
+        """Each suit's last card to leave, if one has that the deck holds."""
+        tops = (
+            suit * RANKS + count - 1 if count else None
+            for suit, count in enumerate(self.foundations)
+        )
+        return [card if card in self.game.deck else None for card in tops]
+
+    @property
     def stacks(self) -> list[tuple[int, Pile]]:
         """Each pile's number and cards, with every cell as a stack of its own."""
         if self.game.reserve != "cells":
@@ -85,6 +103,23 @@ class Board:
         for card in self.face_down.union(*self.piles) - {UNSEEN}:
             gone[card // RANKS] -= 1
         return gone
+
+    def action_of(self, move: WrittenMove) -> int:
+        """The action of a move, legal or not. A card that it lands on must be on top."""
+        game, (card, target, onto) = self.game, move
+        if onto is not None:
+            names = game.target_names[: game.columns + (game.reserve == "stack")]
+            tops = {pile[-1]: name for name, pile in zip(names, self.piles, strict=False) if pile}
+            suit, rank = divmod(onto, RANKS)
+            if suit == card // RANKS and rank + 1 == self.foundations[suit]:
+                tops[onto] = "F"
+            if (target := tops.get(onto)) is None:
+                raise BadValueError(
+                    f"{CARD_NAMES[card]} cannot land on {CARD_NAMES[onto]}, "
+                    "which is not on top of a column"
+                )
+        assert target is not None
+        return game.action_of(card, target)
 
     def is_face_down(self, card: int) -> bool:
         return card == UNSEEN or card in self.face_down

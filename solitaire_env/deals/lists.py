@@ -1,9 +1,15 @@
-"""DEALS as people give them: a set's name, a range, a comma list, or a file."""
+"""DEALS as people give them: a set's name, a range, a comma list, or a file.
+
+The rule for a file: after any titles, it is a table with a column headed `deal`, or else every
+number in it is a deal. What could be read in two ways is refused, and a number that is skipped
+with a title is named in a warning.
+"""
 
 import csv
 import itertools
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -17,10 +23,14 @@ from solitaire_env.text import clean
 _MOST_BYTES = 256 * 2**20
 _DELIMITERS = ",;\t|"
 
-_LIST = re.compile(r"[-0-9,;\s]*")
+_LIST = re.compile(r"[-0-9,;\s\[\]]*")
+_BRACKETED = re.compile(r'(?:\{\s*"deals"\s*:\s*)?[\[(](.*)[\])]\s*\}?', re.DOTALL)
 _HEADING = re.compile(r"deals?[ _-]?(#|id|no\.?|numbers?)?", re.IGNORECASE)
-_LABEL = re.compile(r"[^:=]*[:=]|deals? ", re.IGNORECASE)
+_LABEL = re.compile(r"[^:=]*[:=]")
 _NAMES_DEALS = re.compile(r"(?!.*\b(of|total)\b).*\bdeals?\W*", re.IGNORECASE)
+_NUMBERED = re.compile(
+    r"(?:^\W?|(?<=[,;]))\s?(?:deals?|game|seed) ?(?:#|no\.?|number)? ?(?=[0-9])", re.IGNORECASE
+)
 _ITEM = re.compile(r"([0-9]{1,1000})(?:\.00?|-([0-9]{1,1000}))?")  # 10001.0 is from a float column
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:[,' ][0-9]{3})+")
 _EXPONENT = re.compile(r"([1-9])\.([0-9]{1,99})e\+?([0-9]{1,2})", re.IGNORECASE)
@@ -62,14 +72,33 @@ def read_deals(game: Game, deals: str | Path | Iterable[int]) -> Sequence[int]:
 def _read(text: str, source: str) -> Sequence[int]:
     lines = clean(text).splitlines()
     try:
-        runs = list(_runs(_rows(lines)))
+        if inside := _BRACKETED.fullmatch("\n".join(lines).strip()):
+            rows = (
+                _Row(at, _split_label(one)[1]) for at, one in enumerate(inside[1].split("\n"), 1)
+            )
+            runs = list(_runs(rows))
+        else:
+            runs = list(_runs(_rows(lines)))
     except _UnclearError as error:
         line, problem = error.args
         where = f"{source}, line {line}" if len(lines) > 1 else source
         raise BadValueError(f"{where}: {problem}") from None
     if not runs:
         raise BadValueError(f"{source}: there are no deal numbers")
+    if skipped := _skipped_number(lines):
+        warnings.warn(f"{source}, {skipped}", stacklevel=2)
     return runs[0] if len(runs) == 1 else list(itertools.chain(*runs))
+
+
+def _skipped_number(lines: list[str]) -> str:
+    """What to say of the first title, or comment such as `#7`, that may be meant as a deal."""
+    in_titles = True
+    for number, line in enumerate(lines, 1):
+        in_titles = in_titles and _is_title(line)
+        words = _split_label(line)[1] if in_titles else []
+        if any(_ITEM.fullmatch(word.strip("().")) for word in words) or re.search(r"#[0-9]", line):
+            return f"line {number}: {line.strip()!r:.60} has a number that is not read as a deal"
+    return ""
 
 
 def _rows(lines: list[str]) -> Iterable[_Row]:
@@ -84,9 +113,40 @@ def _rows(lines: list[str]) -> Iterable[_Row]:
                 if len(cells) == 1:
                     return _plain_rows(lines, index + 1, heading=line)
                 return _table_rows(lines, index + 1, delimiter, columns[0], len(cells))
+        if _is_title(line) and (table := _spaced_table(lines, index)):
+            return table
         if not _is_title(line) or index + 1 == len(lines):
             return _plain_rows(lines, index, heading=lines[index - 1] if index else "")
     return []
+
+
+def _spaced_table(lines: list[str], index: int) -> list[_Row]:
+    """The column `deal` of a table that is laid out with spaces, if this line heads one."""
+    headings = re.sub(r" (#|id|no\.?|number)(?= |$)", "", lines[index].lower()).lstrip("# ").split()
+    columns = [
+        at for at, word in enumerate(headings) if _HEADING.fullmatch(word) and word != "deals"
+    ]
+    if len(columns) != 1 or len(headings) < 2 or {"list", "set", "file"} & set(headings):
+        return []
+    rows = [
+        _Row(number, _COMMENT.sub("", line).split())
+        for number, line in enumerate(lines[index + 1 :], index + 2)
+        if _COMMENT.sub("", line).strip(" \t-=")
+    ]
+    widths = {len(row.words) for row in rows if not row.words[0].endswith(tuple(_DELIMITERS))}
+    if (
+        not rows
+        or _is_title(lines[rows[0].line - 1])
+        or not widths & {len(headings), len(headings) + 1}
+    ):
+        return []
+    has_index = widths == {len(headings) + 1} and rows[0].words[0] == "0"  # as pandas prints it
+    for line, words in rows:
+        if len(words) != len(headings) + has_index:
+            raise _UnclearError(
+                line, f"there are {len(words)} cells under {len(headings)} headings"
+            )
+    return [_Row(line, [_ungrouped(words[columns[0] + has_index])]) for line, words in rows]
 
 
 def _table_rows(
@@ -113,6 +173,14 @@ def _plain_rows(lines: list[str], start: int, heading: str) -> list[_Row]:
             raise _UnclearError(
                 number, f"is {words[0]:.30} a deal? Remove its label, or put # first"
             )
+        for pieces in (
+            re.split(between, line.strip()) for between in (r",?[\s;|]+", r" ?[,;|\t] ?")
+        ):
+            grouped = [
+                piece for piece in pieces if _GROUPED.fullmatch(_ungrouped_by_apostrophes(piece))
+            ]
+            if grouped and sum(map(bool, pieces)) > 1 + len(label.split()) and '"' not in line:
+                raise _UnclearError(number, _one_or_several(grouped[0]))
         rows += [_Row(number, words)] if words else []
 
     several = [row for row in rows if len(row.words) > 1]
@@ -121,11 +189,19 @@ def _plain_rows(lines: list[str], start: int, heading: str) -> list[_Row]:
     if several and is_column and all(map(_GROUPED.fullmatch, texts)):
         raise _UnclearError(
             several[0].line,
-            f"is {texts[0]!r:.30} one deal or several? Write one on each line, with no separators",
+            _one_or_several(texts[0]),
         )
     if several and _may_be_a_table(rows, heading):
         raise _UnclearError(rows[0].line, "this may be a table: head its column of deals 'deal'")
     return rows
+
+
+def _one_or_several(text: str) -> str:
+    return f"is {text!r:.30} one deal or several? Write one on each line, with no separators"
+
+
+def _ungrouped_by_apostrophes(text: str) -> str:
+    return re.sub(r"(?<=[0-9])'(?=[0-9]{3})", "", text)
 
 
 def _may_be_a_table(rows: list[_Row], heading: str) -> bool:
@@ -136,11 +212,13 @@ def _may_be_a_table(rows: list[_Row], heading: str) -> bool:
         (len(first), first) for row in rows for first in (word.split("-")[0] for word in row.words)
     ]
     has_headings = heading[:1] != "#" and len(re.split(f"[{_DELIMITERS}]", heading)) == width
-    return has_headings or (len(rows) > 1 and order != sorted(order))
+    may_be_headed = len(heading.split()) == width and "deal" not in heading.lower()
+    return has_headings or ((len(rows) > 1 or may_be_headed) and order != sorted(order))
 
 
 def _split_label(line: str) -> tuple[str, list[str]]:
     """A line's label, such as `hard deals:`, if only deals follow it, and its other words."""
+    line = _NUMBERED.sub(" ", _ungrouped_by_apostrophes(line)) if line[:1] != "#" else line
     line = _COMMENT.sub("", _QUOTED.sub(lambda cell: f" {_ungrouped(cell[1])} ", line))
     line = "-".join(part.strip() for part in line.split("-"))
     label = _LABEL.match(line)

@@ -81,7 +81,11 @@ def checked_deals(game: Game, deals: str | Iterable[int]) -> Sequence[int]:
     """The deals that a set's name or a collection of numbers stands for."""
     if isinstance(deals, str):
         return deal_numbers(game, deals)
-    if not isinstance(deals, Iterable) or isinstance(deals, bytes):
+    if (
+        not isinstance(deals, Iterable)
+        or isinstance(deals, bytes)
+        or getattr(deals, "ndim", 1) == 0
+    ):
         raise BadTypeError(f"deals must be a set's name or a sequence of numbers, not {deals!r}")
     numbers: Sequence[int]
     if isinstance(deals, range):

@@ -9,7 +9,7 @@ from solitaire_env.cards import CARD_NAMES, CARDS, RANKS, SUIT_NAMES, SUITS
 from solitaire_env.engine import covered_features, features
 from solitaire_env.engine.position import CARD_FIELDS
 from solitaire_env.errors import BadTypeError, BadValueError, integer
-from solitaire_env.text import clean, read_card
+from solitaire_env.games.notation import WrittenMove, read_move
 
 SUITS_KEPT = "CHSD"  # a deck with fewer suits has the first of these
 
@@ -181,16 +181,28 @@ class Game:
         return self.move_names[self.checked_action(action)]
 
     def move_to_action(self, move: str) -> int:
-        if not isinstance(move, str):
-            raise BadTypeError(f"a move must be text such as '9S-3', not {move!r}")
-        if move in self._action_of:
+        """The action of a move that names its target. A move onto a card needs a board."""
+        if isinstance(move, str) and move in self._action_of:
             return self._action_of[move]
-        card_name, _, target_name = (part.strip() for part in clean(move).partition("-"))
-        card, names = read_card(card_name), self.target_names
-        if card is None:
-            raise BadValueError(f"{move!r} is not a move: it must start with a card, as in 9S-3")
-        if target_name.upper() not in names:
+        card, target, _ = self.read_move(move)
+        if target is None:
+            raise BadValueError(f"{move!r:.60} lands on a card, which needs a position to find")
+        return self.action_of(card, target)
+
+    def read_move(self, move: str) -> WrittenMove:
+        if not isinstance(move, str):
+            raise BadTypeError(f"a move must be text such as '9S-3', not {move!r:.60}")
+        if (written := read_move(move)) is None:
             raise BadValueError(
-                f"{move!r} is not a move of {self.title}: its targets are {', '.join(names)}"
+                f"{move!r:.60} is not a move: it must start with a card, as in 9S-3, "
+                f"and the targets are {', '.join(self.target_names)}"
             )
-        return card * self.targets + names.index(target_name.upper())
+        return written
+
+    def action_of(self, card: int, target: str) -> int:
+        if target not in self.target_names:
+            raise BadValueError(
+                f"{CARD_NAMES[card]}-{target} is not a move of this game: "
+                f"its targets are {', '.join(self.target_names)}"
+            )
+        return card * self.targets + self.target_names.index(target)

@@ -16,7 +16,7 @@ from solitaire_env.errors import BadTypeError, BadValueError, choice
 from solitaire_env.files import check_version, read_toml
 from solitaire_env.games.game import Game
 from solitaire_env.games.record import BUILDS, EMPTY_COLUMN_TAKES
-from solitaire_env.text import clean
+from solitaire_env.text import clean, storable
 
 GameLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Game
 
@@ -72,7 +72,7 @@ def find_game(game: GameLike) -> Game:
         )
     keys = read_toml(Path(game), cased=("name", "title"))
     try:
-        return _game_of(keys, Path(game).stem[:_LONGEST_NAME])
+        return _game_of(keys, storable(Path(game).stem)[:_LONGEST_NAME])
     except BadValueError as error:
         raise BadValueError(f"{game}: {error}") from None
 

@@ -46,5 +46,5 @@ def _draw(batch: Batch, row: int) -> Any:
     from solitaire_env.rendering.picture import caption, draw_board
 
     deal, steps = (int(batch.slots[name][row]) for name in ("deal", "steps"))
-    deal = None if batch.game.has_unseen else deal  # its number would tell where every card is
-    return draw_board(batch.view(row), batch.last_move(row), caption(deal, steps))
+    shown = None if batch.game.has_unseen else deal  # its number would tell where every card is
+    return draw_board(batch.view(row), batch.last_move(row), caption(shown, steps))

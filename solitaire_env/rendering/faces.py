@@ -1,11 +1,12 @@
 """The faces of the cards, drawn large and scaled down. The lettering is Pillow's built-in font."""
 
 import functools
+import itertools
 import math
 
 from PIL import Image, ImageDraw, ImageFont
 
-from solitaire_env.cards import IS_RED, RANK_NAMES, RANKS, SUIT_NAMES
+from solitaire_env.cards import IS_RED, RANK_NAMES, RANKS, SUIT_NAMES, UNSEEN
 from solitaire_env.rendering.sprite import Sprite
 
 WIDTH, HEIGHT = 76, 104
@@ -13,6 +14,7 @@ GOLD = (255, 200, 40)
 
 _ZOOM, _CORNER, _JACK = 4, 7, 10
 _PAPER, _MARKED_PAPER, _EDGE = (253, 252, 247), (255, 238, 160), (120, 124, 120)
+_GREY_PAPER, _BACK, _BACK_PATTERN = (178, 188, 198), (36, 72, 148), (110, 146, 212)
 _RED, _BLACK, _ON_FELT = (200, 24, 40), (24, 26, 34), (88, 160, 120)
 
 Colour = tuple[int, int, int]
@@ -45,11 +47,20 @@ class _Canvas:
 
 
 @functools.cache
-def face(card: int, marked: bool) -> Sprite:
-    """Rank and suit show in the top strip and in the left strip, whichever way a pile is fanned."""
+def face(card: int, marked: bool, held_back: bool = False) -> Sprite:
+    """Rank and suit show in the top strip and in the left strip, whichever way a pile is fanned.
+
+    A card that is seen but `held_back`, face down or out of reach in a stock, is grey.
+    """
+    if card == UNSEEN:
+        return _back()
     suit, rank = divmod(card, RANKS)
     ink = _RED if IS_RED[card] else _BLACK
-    canvas = _Canvas(_MARKED_PAPER, GOLD, 2) if marked else _Canvas(_PAPER, _EDGE, 1)
+    canvas = (
+        _Canvas(_MARKED_PAPER, GOLD, 2)
+        if marked
+        else _Canvas(_GREY_PAPER if held_back else _PAPER, _EDGE, 1)
+    )
     name = RANK_NAMES[rank].replace("T", "10")
     canvas.text(name, 13, 13, 20 if len(name) == 1 else 18, ink)
     canvas.suit(suit, WIDTH - 14, 13, 8.5, ink)
@@ -59,6 +70,13 @@ def face(card: int, marked: bool) -> Sprite:
     else:
         canvas.shape(_crown(rank - _JACK + 3), 47, 50, 17, (214, 160, 30))
         canvas.suit(suit, 47, 80, 16, ink)
+    return canvas.finish()
+
+
+def _back() -> Sprite:
+    canvas = _Canvas(_BACK, _PAPER, 2)
+    for x, y in itertools.product(range(14, WIDTH - 10, 12), range(13, HEIGHT - 10, 13)):
+        canvas.suit(SUIT_NAMES.index("D"), x, y, 5, _BACK_PATTERN)
     return canvas.finish()
 
 

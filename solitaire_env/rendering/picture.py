@@ -13,6 +13,8 @@ from solitaire_env.games import Game
 from solitaire_env.rendering import faces
 
 _MARGIN, _PITCH, _FAN, _COLUMNS_TOP = 14, 88, 25, 156
+_TALON_GAP = faces.WIDTH - _FAN + 10  # so that the top of the waste shows whole
+_LONGEST_PILE = 28  # where piles move, a longer column is fanned more tightly
 _FEWEST_PLACES = 10  # side by side
 _CAPTION_TOP, _CAPTION_HEIGHT = 120, 17
 _FELT, _LETTERING = (24, 104, 68), (170, 215, 185)
@@ -23,24 +25,25 @@ def height_for(cards: int) -> int:
     return _COLUMNS_TOP + _FAN * max(cards - 1, 0) + faces.HEIGHT + _MARGIN
 
 
-def caption(deal: int, moves: int) -> str:
+def caption(deal: int | None, moves: int) -> str:
+    if deal is None:
+        return f"Move {moves}"
     return f"{'Board' if deal == NO_DEAL else f'Deal {deal}'}, move {moves}"
 
 
 def draw_board(board: Board, last_move: tuple[int, int] | None, text: str) -> NDArray[np.uint8]:
     """The cards that moved last are gold, and so is the outline of where they were."""
     frame, game = _felt(board.game).copy(), board.game
-    moved, source = last_move or (-1, None)
+    (moved, source), held_back = last_move or (-1, None), board.held_back
     for index, pile in enumerate(board.piles):
-        if index == source:
-            faces.outline(marked=True).put(frame, _place(game, index, len(pile)))
+        if index == source and (index < game.columns or game.reserve != "stock"):
+            faces.outline(marked=True).put(frame, _place_on(board, index, len(pile)))
         for depth, card in enumerate(pile):
             marked = moved in pile[: depth + 1] if index < game.columns else moved == card
-            faces.face(card, marked).put(frame, _place(game, index, depth))
-    for suit, count in enumerate(board.foundations):
-        if count:
-            gone = range(suit * RANKS, suit * RANKS + count)
-            faces.face(gone[-1], moved in gone).put(frame, _foundation_place(game, suit))
+            faces.face(card, marked, card in held_back).put(frame, _place_on(board, index, depth))
+    for suit, top in enumerate(board.foundation_tops):
+        if top is not None:
+            faces.face(top, suit * RANKS <= moved <= top).put(frame, _foundation_place(game, suit))
     strip = np.hstack([_letter(letter) for letter in text])[:, : frame.shape[1] - _MARGIN]
     frame[_CAPTION_TOP : _CAPTION_TOP + _CAPTION_HEIGHT, _MARGIN : _MARGIN + strip.shape[1]] = strip
     return frame
@@ -49,7 +52,10 @@ def draw_board(board: Board, last_move: tuple[int, int] | None, text: str) -> ND
 @functools.lru_cache(maxsize=16)
 def _places(game: Game) -> int:
     """How many cards fit side by side: the columns, or the fanned reserve and the foundations."""
-    reserve = -(-((game.fullest_reserve - 1) * _FAN + faces.WIDTH) // _PITCH)
+    reserve = -(
+        -((game.fullest_reserve - 1) * _FAN + faces.WIDTH + _TALON_GAP * (game.reserve == "stock"))
+        // _PITCH
+    )
     return max(_FEWEST_PLACES, game.columns, reserve + SUITS)
 
 
@@ -62,6 +68,15 @@ def _place(game: Game, pile: int, depth: int) -> tuple[int, int]:
         return _MARGIN + depth * (_PITCH if _has_spread_cells(game) else _FAN), _MARGIN
     indent = (_places(game) - game.columns) * _PITCH // 2
     return _MARGIN + indent + pile * _PITCH, _COLUMNS_TOP + depth * _FAN
+
+
+def _place_on(board: Board, pile: int, depth: int) -> tuple[int, int]:
+    game, (x, y) = board.game, _place(board.game, pile, depth)
+    if pile == game.columns:
+        return x + _TALON_GAP * (game.reserve == "stock" and depth >= len(board.waste)), y
+    if game.move == "pile" and len(board.piles[pile]) >= _LONGEST_PILE:
+        y = _COLUMNS_TOP + depth * _FAN * (_LONGEST_PILE - 1) // len(board.piles[pile])
+    return x, y
 
 
 def _foundation_place(game: Game, suit: int) -> tuple[int, int]:
@@ -83,7 +98,7 @@ def _felt(game: Game) -> NDArray[np.uint8]:
 @functools.lru_cache(maxsize=16)
 def _titled_felt(game: Game, title: str) -> NDArray[np.uint8]:
     width = 2 * _MARGIN + (_places(game) - 1) * _PITCH + faces.WIDTH
-    height = height_for(min(game.longest_column, CARDS))
+    height = height_for(min(game.longest_column, _LONGEST_PILE if game.move == "pile" else CARDS))
     image = Image.new("RGB", (-(-width // 16) * 16, -(-height // 16) * 16), _FELT)  # for encoders
     draw, font = ImageDraw.Draw(image), ImageFont.load_default(15)
     for column in range(game.columns):
@@ -97,6 +112,6 @@ def _titled_felt(game: Game, title: str) -> NDArray[np.uint8]:
         cells = pile == game.columns and _has_spread_cells(game)
         for depth in range(game.reserve_limit if cells else 1):
             faces.outline().put(frame, _place(game, pile, depth))
-    for suit in range(SUITS):
+    for suit in {card // RANKS for card in game.deck}:
         faces.outline(suit).put(frame, _foundation_place(game, suit))
     return frame

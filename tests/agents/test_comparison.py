@@ -11,7 +11,7 @@ def test_students_quantiles():
     assert found == pytest.approx([12.706, 4.303, 2.776, 2.042, 1.960], abs=2e-3)
 
 
-@pytest.mark.parametrize(("runs", "spread"), [(3, 0.0), (3, 0.5), (8, 0.2)])
+@pytest.mark.parametrize(("runs", "spread"), [(2, 0.1), (2, 0.5), (3, 0.0), (3, 0.15), (8, 0.2)])
 def test_the_interval_covers_the_truth_about_95_times_in_100(runs, spread):
     rng, covered = np.random.default_rng(0), []
 
@@ -24,9 +24,9 @@ def test_the_interval_covers_the_truth_about_95_times_in_100(runs, spread):
         low, high = interval_over_runs(method(hardness))
         least, most = interval_over_runs(method(hardness), method(hardness))
         covered.append([low < 0.5 < high, least < 0 < most])
-    assert np.mean(covered, axis=0).min() > 0.92
+    assert np.mean(covered, axis=0).min() >= 0.94
     assert (
-        runs < 8 or np.mean(covered, axis=0).max() < 0.98
+        runs < 8 or np.mean(covered, axis=0).max() < 0.99
     )  # with few runs it errs on the safe side
 
 
@@ -54,3 +54,23 @@ def test_names_stay_text():
     compared = compare([evaluate("random", "needle", deals=[1], name=name)])
     assert "\x1b" not in str(compared) and len(str(compared).splitlines()) == 3
     assert r"| a\|b\\n&lt;img src=x> \*c\* \\x1b\[2J |" in compared.markdown()
+    struck = compare([evaluate("random", "needle", deals=[1], name="a~~b~~ $x$")])
+    assert r"| a\~\~b\~\~ \$x\$ |" in struck.markdown()
+
+
+def test_only_what_is_known_of_a_search_is_claimed():
+    def own(observations, masks):
+        return masks.argmax(axis=1)
+
+    results = [evaluate(one, "needle", deals=[1]) for one in ("random", "heuristic", own)]
+    results.append(evaluate(own, "needle", deals=[1], search="MCTS 64"))
+    cells = [line.split(" | ")[1] for line in compare(results).markdown().splitlines()[2:6]]
+    assert cells == ["none", "greedy", "not stated", "MCTS 64"]
+
+
+def test_against_plays_the_same_deals_with_the_same_pruning(scratch):
+    evaluate("random", "needle", deals=[5, 3], prune=False).save("a.json")
+    _, added = compare(["a.json"], against=["heuristic"]).results
+    assert added == evaluate("heuristic", "needle", deals=[5, 3], prune=False)
+    out = cli("compare", "a.json", "--against", "heuristic", "pretrained").out
+    assert "heuristic" in out and "pretrained" in out

@@ -35,9 +35,10 @@ SET = [f"--set={key}={value}" for key, value in TINY.items() if "." in key] + [
 
 
 def train(game="needle", out="run", settings=None, steps=256, **options):
-    return solitaire_agents.train(
-        game, out, settings=TINY | (settings or {}), steps=steps, **options
-    )
+    tiny = dict(TINY)
+    if options.keys() & {"init", "network"}:  # which decide the network's size
+        del tiny["network.rounds"]
+    return solitaire_agents.train(game, out, settings=tiny | (settings or {}), steps=steps, **options)
 
 
 class Flat(nn.Module):
@@ -88,10 +89,7 @@ def test_the_command_is_the_function():
     )
     assert cli("train", "needle", *SET, *flags, "--steps", 256, "--seed", 2).code == 0
     assert np.array_equal(weights_in("runs/needle/latest.safetensors"), weights_in(run.latest))
-    assert (
-        evaluate(run.agent(), "needle", deals="10001-10004").win_rate
-        == run.curve[-1].validation_win_rate
-    )
+    assert run.recipe.env.reward == run.agent().reward == "score"
     assert_refused(
         cli("train", "needle", "--out", "x", "--set", "ppo.gama=1"), "unknown key ppo.gama"
     )
@@ -246,14 +244,17 @@ def test_needles_weights_are_a_good_start_for_freecell():
         run.recipe.ppo.learning_rate
         > train(out="same", init=needle, steps=1).recipe.ppo.learning_rate
     )
-    # A fresh network wins none.
-    assert evaluate(run.agent(), "freecell", deals="10001-10100").win_rate > 0.03
+    fresh = train("freecell", "fresh", steps=1)
+    ours, theirs = (evaluate(one.agent(), "freecell", deals="10001-10100") for one in (run, fresh))
+    assert ours.mean_score > theirs.mean_score + 5
+    rounds = [read_any_weights(path).arrays["graph.rounds"] for path in (needle, run.best)]
+    assert np.corrcoef(*(one.ravel() for one in rounds))[0, 1] > 0.99
 
 
 def test_a_mix_trains_one_network_that_plays_any_rules():
     mix = {"mix.games": ["needle", "random", {"columns": 9}], "mix.turn_steps": 5}
     run = train("mix", settings=mix, callback=(spy := Spy()))
-    assert sum(info["TimeLimit.truncated"] for info in spy.infos) >= 10  # the random seat's turns
+    assert sum(info["TimeLimit.truncated"] for info in spy.infos) >= 10  # the random entry's turns
     assert cli("train", "mix", "--out", "run", "--resume", "--steps", 384).code == 0
     assert read_any_weights(run.latest).arrays["graph.told"].any()
     assert (

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 import reference
@@ -102,7 +103,7 @@ def test_the_keyboard_steps_through_a_game_and_its_winning_line(reviewed, tab):
     assert NAME in tab.inner_text("h1") and NAME in tab.title() and not tab.query_selector("img")
     assert f"Fatal move {fatal + 1} of" in tab.inner_text("#status")
     assert "%" in tab.inner_text("#likeliest") and len(
-        tab.get_attribute("#curve", "points").split()
+        tab.get_attribute("#curve", "d").split()
     ) == len(moves)
     for key, made in [
         ("ArrowRight", moves[: fatal + 1]),
@@ -123,6 +124,92 @@ def test_the_keyboard_steps_through_a_game_and_its_winning_line(reviewed, tab):
     assert tab.inner_text("#name") != f"Deal {deal}"
 
 
+def shown(tab):
+    return [tab.inner_text(name) for name in ("#name", "#status", "#count", "[aria-current=true]")]
+
+
+def test_the_address_holds_what_is_shown(reviewed, tab):
+    tab.goto(reviewed[2].as_uri())
+    tab.select_option("#filter", "thrown")
+    tab.focus("#filter")
+    for key in "n", "n", "w", "ArrowRight":
+        tab.keyboard.press(key)
+    assert tab.input_value("#filter") == "thrown" and "The solver's move" in tab.inner_text(
+        "#status"
+    )
+    assert "(played)" not in tab.inner_text("#likeliest")
+    assert tab.evaluate("document.activeElement.closest('tr').ariaCurrent") == "true"
+    before = shown(tab)
+    tab.reload()
+    assert shown(tab) == before
+    tab.goto("about:blank")
+    tab.go_back()
+    assert shown(tab) == before and tab.input_value("#filter") == "thrown"
+
+
+def test_the_board_and_the_list_agree(reviewed, tab):
+    tab.set_viewport_size({"width": 1280, "height": 720})
+    tab.goto(reviewed[2].as_uri())
+    assert "no move left" in tab.inner_text("#story") and "pretrained" in tab.inner_text("#opinion")
+    assert float(tab.inner_text("#high")) > float(tab.inner_text("#low"))
+    assert tab.locator("#plot").bounding_box()["y"] < 400
+    for _ in range(2):
+        tab.click("[data-key=fatal]")
+        fatal = tab.locator("#rows td:nth-child(4)").all_inner_texts()
+        assert fatal[0] and not fatal[-1]
+    for _ in range(23):
+        tab.keyboard.press("n")
+    row, box = (tab.locator(one).bounding_box() for one in ("[aria-current=true]", "#scroll"))
+    assert box["y"] < row["y"] < box["y"] + box["height"]
+    tab.select_option("#filter", "won")
+    assert "Won in" in tab.inner_text("#story") and "won" in tab.inner_text("[aria-current=true]")
+
+
+class Valueless:
+    def logits_and_values(self, observations, masks):
+        return masks * 1.0, np.resize([1.0, np.nan, 2.0, np.inf], len(masks))
+
+
+VALUELESS = Valueless()
+
+
+def test_boards_keep_their_names_and_a_value_may_be_no_number(tab, scratch):
+    for name, deal in ("a.txt", 1), ("b.txt", 2):
+        (scratch / name).write_text(reference.deal("freecell", deal).text())
+    cli(
+        "eval",
+        "freecell",
+        "--agent",
+        "random",
+        "--prune",
+        "--boards",
+        "a.txt",
+        "b.txt",
+        "--json",
+        "r.json",
+    )
+    cli(
+        "review",
+        "r.json",
+        "--html",
+        "page.html",
+        "--positions",
+        200,
+        "--agent",
+        f"{__name__}:VALUELESS",
+    )
+    tab.goto((scratch / "page.html").as_uri())
+    tab.fill("#search", "b.txt")
+    tab.click("#first")
+    assert (
+        tab.inner_text("#name") == "b.txt"
+        and columns_on(tab) == reference.deal("freecell", 2).columns
+    )
+    assert tab.locator(".reserve .none").count() == 4 and "L" not in tab.get_attribute(
+        "#curve", "d"
+    )
+
+
 def test_the_list_sorts_and_filters(reviewed, tab):
     result, _, path = reviewed
     tab.goto(path.as_uri())
@@ -139,7 +226,12 @@ def test_the_list_sorts_and_filters(reviewed, tab):
 
 @pytest.mark.parametrize(
     "game",
-    [*reference.SHIPPED, {"columns": 13, "reserve": "cells", "deal": "R " * 20 + "1 " * 32}],
+    [
+        *reference.SHIPPED,
+        "klondike",
+        "yukon",
+        {"columns": 13, "reserve": "cells", "deal": "R " * 20 + "1 " * 32},
+    ],
     ids=str,
 )
 def test_every_game_fits_a_phone_and_the_page_keeps_to_its_limit(game, tab, scratch, monkeypatch):

@@ -1,4 +1,5 @@
 import os
+import random
 import re
 import subprocess
 
@@ -10,12 +11,20 @@ from PIL import Image
 import reference
 from reference import Rules, position, suit_run
 from solitaire_agents import evaluate
-from solitaire_agents.cli.refusals import why_refused
 from solitaire_agents.networks.weights import PRETRAINED
 from solitaire_env import __version__, deal_numbers
 from solitaire_env.boards import read_board
 from solitaire_env.games import find_game
-from support import COMMAND, assert_refused, cli, positions
+from solitaire_env.words.refusals import why_refused
+from support import (
+    COMMAND,
+    assert_refused,
+    cli,
+    played_into,
+    positions,
+    reshuffled,
+    wider_positions,
+)
 
 
 def play(tmp_path, start, *lines):
@@ -116,21 +125,61 @@ def test_watch_writes_a_frame_for_each_position(tmp_path, deal):
         assert gif.n_frames == len(moves) + 1
 
 
+def test_a_bare_card_plays_its_only_move_and_a_won_game_can_be_finished(tmp_path):
+    start = position("beleaguered-castle", "QS KS", "KH")
+    out = play(tmp_path, start, "qs", "kh", "rules", "finish", "ks", "finish")
+    replies = [
+        "QS has no move",
+        "Say which move: KH-3",
+        "You win when",
+        "do not yet win",
+        "type finish",
+        "You won in 4",
+    ]
+    assert re.search(".*".join(replies), out, re.DOTALL)
+
+
+def test_a_board_from_standard_input_may_be_followed_by_moves():
+    start = reference.deal("klondike", 1)
+    out = cli(
+        "play", "klondike", "--board", "-", typed=f"{start.text()}{start.moves()[0]}\nboard"
+    ).out
+    assert start.play(start.moves()[0]).text(as_seen=True) in out
+    assert set(re.search("In reach(.*)", out)[1].split()) == set(start.given())
+    assert_refused(cli("play", "klondike", "--board", "-", typed="what"), "standard input")
+
+
+@pytest.mark.parametrize("game", ["klondike", "yukon"])
+def test_play_and_its_hints_show_nothing_unseen(tmp_path, game):
+    for rng in map(random.Random, range(4)):
+        here = played_into(game, rng)
+        lines = [
+            "hint",
+            "board",
+            "moves",
+            "finish",
+            *here.down,
+            *(f"{card}-1" for card in here.down),
+        ]
+        assert play(tmp_path, here, *lines) == play(tmp_path, reshuffled(here, rng), *lines)
+    assert "sees every card" in play(tmp_path, position(game, "<KS> QS"), "winnable")
+
+
 def test_mistakes_get_one_message(tmp_path):
     (tmp_path / "board").write_text(": KS KS")
     assert_refused(cli("play", "needle", "--board", tmp_path / "board"), "board: line 1: KS")
     assert_refused(cli("eval", "needle"), "Missing option.*--agent")
-    assert_refused(cli("play", "klondike"), "unknown game")
+    assert_refused(cli("play", "spider"), "unknown game")
     assert_refused(cli("watch", "needle", "--agent", "random", "--deal", 0), "--deal")
 
 
-@given(positions())
+@given(positions() | wider_positions)
 def test_every_illegal_move_has_a_reason(here):
     game, legal = find_game(here.game), here.moves()
     board = read_board(game, here.text())
     for action, move in enumerate(game.move_names):
         if move not in legal:
-            assert why_refused(board, action).endswith(".")
+            assert not re.search("earlier position|empty columns", why_refused(board, action))
 
 
 def test_moves_redo_new_and_save(scratch):

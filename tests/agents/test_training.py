@@ -16,6 +16,7 @@ from solitaire_agents.files import locked
 from solitaire_agents.networks.weights import PRETRAINED, read_arrays, read_weights
 from solitaire_agents.training.recipes.recipe import CONFIGS, EnvSection, Recipe, read_recipe
 from solitaire_agents.training.runs import checkpoints, validation
+from solitaire_agents.training.runs.records import Records
 from solitaire_agents.training.runs.run import Checkpoint, Point, Run, best_point, read_curve
 from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
 from solitaire_agents.training.trainer import Trainer
@@ -63,14 +64,32 @@ def test_a_run_leaves_its_files_and_can_be_evaluated(game, tmp_path):
     assert (run.folder / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert b"validation/win_rate" in next(run.folder.glob("tensorboard/events*")).read_bytes()
     assert [point.steps for point in read_curve(run.folder / "curve.csv")] == [256, 512]
-    best = max(point.validation_win_rate for point in read_curve(run.folder / "curve.csv"))
-    assert evaluate("run", game, deals="10001-10020").win_rate == best
+    assert evaluate("run", game, deals="10001-10020").prune
 
 
-def test_training_learns():
-    Path("tiny.toml").write_text("[network]\nrounds = 2\n[validation]\ntimes = 1\ndeals = 20")
-    assert train("--steps", 60_000).code == 0
-    assert evaluate("run", "needle", deals="11001-11200").win_rate > 0.3
+def test_the_best_weights_are_those_that_validated_best(monkeypatch):
+    rates, seen = iter([0, 0.2, 0.9, 0.5]), []
+
+    def rate(trainer, _deals):
+        seen.append(trainer.records.trained().arrays["graph.rounds"].copy())
+        return next(rates)
+
+    monkeypatch.setattr(Trainer, "_validation_win_rate", rate)
+    assert train("--steps", 768, "--set", "validation.times=3").code == 0
+    best = read_weights(NEEDLE, "run").arrays["graph.rounds"]
+    assert [np.array_equal(best, one) for one in seen] == [False, False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("game", "steps", "least"),
+    # Random play wins 0%, 15% and 6% of these.
+    [("needle", 60_000, 0.3), ("simple-simon-mini", 20_000, 0.7), ("klondike", 30_000, 0.13)],
+)
+def test_training_learns_and_reports_the_weights_that_it_saved(game, steps, least):
+    settings = {"network.rounds": 2, "validation.times": 1, "validation.deals": 200}
+    run = solitaire_agents.train(game, "run", settings=settings, steps=steps)
+    rate = evaluate("run", game, deals="10001-10200").win_rate
+    assert rate == run.curve[-1].validation_win_rate > least
 
 
 def test_the_seed_decides_the_weights():
@@ -123,7 +142,7 @@ def test_resuming_keeps_the_optimizer_and_the_schedule_and_draws_new_deals(tmp_p
     train("--steps", 768)
     run = Run(tmp_path / "run")
     trainer = Trainer(NEEDLE, run.recipe.changed({"steps": 1024}), run)
-    trainer.restore()
+    trainer.records.restore()
     checkpoints.save(tmp_path / "again", trainer.model, checkpoint(tmp_path)[0])
     assert (tmp_path / "again").read_bytes() == run.checkpoint.read_bytes()
     deals.append(set())
@@ -147,9 +166,12 @@ def test_a_deepened_agent_starts_out_as_it_was_and_its_new_rounds_learn(tmp_path
     env.seed(0)
     shown = env.reset(), env.action_masks()
     old, new = (load_agent("needle", source) for source in ("pretrained", "run"))
-    assert len(new.weights.rounds) == len(old.weights.rounds) + 2
+    before, after = (
+        read_weights(NEEDLE, one).arrays["graph.round_bias"] for one in ("pretrained", "run")
+    )
+    assert len(after) == len(before) + 2
     assert new.score(*shown)[1].values == pytest.approx(old.score(*shown)[1].values, abs=0.2)
-    assert new.weights.round_bias[-2:].any(axis=1).all()
+    assert after[-2:].any(axis=1).all()
     assert train("--resume", "--init", "pretrained", "--steps", 512).code == 0
 
 
@@ -168,7 +190,7 @@ def test_the_stock_mlp_plays_the_same_without_torch(tmp_path):
     assert train("--steps", 256).code == 0
     run = Run(tmp_path / "run")
     restored = Trainer(NEEDLE, run.recipe, run)
-    restored.restore()
+    restored.records.restore()
     model = restored.model
     observations, masks = model.get_env().reset(), model.get_env().action_masks()
     moves, scores = load_agent("needle", run.latest).score(observations, masks)
@@ -213,7 +235,9 @@ def test_opening_slots_stop_early_keep_their_value_and_stay_out_of_the_statistic
 
 def test_the_shipped_recipes_are_valid_and_the_default_lists_the_defaults():
     assert len([read_recipe(path) for path in CONFIGS.glob("*.toml")]) >= 6
-    assert read_recipe("3min") == Recipe(minutes=3.0)
+    assert read_recipe("3min") == Recipe(minutes=3.0).changed(
+        {"ppo.sample_share": 0.25, "ppo.batch_size": 256}
+    )
 
 
 @pytest.mark.parametrize(
@@ -336,7 +360,7 @@ def test_training_outlives_its_outputs(tmp_path):
 
 def test_the_files_agree_after_a_kill_between_two_of_them(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Trainer, "_publish", lambda _: signal.default_int_handler(0, None))
+        patch.setattr(Records, "_publish", lambda _: signal.default_int_handler(0, None))
         solitaire_agents.train("needle", "run", config="tiny.toml", steps=256)
     assert not Path("run/best.safetensors").exists()
     assert train("--resume").code == 0

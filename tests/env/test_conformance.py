@@ -8,6 +8,9 @@ from solitaire_env.games import GAMES, find_game
 from support import CONFORMANCE, DATA, ROOT, conformance, legal, make, needs_conformance, play
 
 HELD_OUT = {path.stem: path for path in (ROOT / "benchmarks" / "held_out").glob("*.toml")}
+WIDER = {
+    path.stem: path for path in (CONFORMANCE / "wider").glob("*.toml") if path.stem not in GAMES
+}
 
 
 @pytest.fixture(
@@ -21,7 +24,7 @@ def folder(request):
 
 
 def started(row):
-    env = make(HELD_OUT.get(row["game"], row["game"]), illegal_action="raise")
+    env = make((HELD_OUT | WIDER).get(row["game"], row["game"]), illegal_action="raise")
     env.reset(options={"deal": row["deal"]})
     return env
 
@@ -31,10 +34,11 @@ def test_deals(folder):
         assert started(row).board() == row["board"]
 
 
-@pytest.mark.parametrize("name", ["playouts", "games/playouts"])
+@pytest.mark.parametrize("name", ["playouts", "games/playouts", "wider/playouts"])
 def test_playouts(folder, name):
     for row in conformance(name, folder):
         env = started(row)
+        assert env.board() == row.get("board", env.board())
         for step in row["steps"]:
             assert legal(env) == step["legal"]
             if step["move"]:
@@ -55,6 +59,12 @@ def test_rules_files():
     assert len(files) == 11
     for name, game in files.items():
         assert game.rules == (GAMES.get(name) or find_game(HELD_OUT[name])).rules
+
+
+@needs_conformance
+@pytest.mark.parametrize("name", ["klondike", "klondike-draw-1", "yukon"])
+def test_the_wider_rules_files(name):
+    assert find_game(CONFORMANCE / "wider" / f"{name}.toml") == GAMES[name]
 
 
 @needs_conformance

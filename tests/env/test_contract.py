@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+import re
 
 import gymnasium as gym
 import numpy as np
@@ -21,6 +22,11 @@ IDS = [
     "SeahavenTowers-v0",
     "BeleagueredCastle-v0",
     "StreetsAndAlleys-v0",
+    "Klondike-v0",
+    "KlondikeDraw1-v0",
+    "Yukon-v0",
+    "SimpleSimonMini-v0",
+    "NeedleMini-v0",
     "Solitaire-v0",
 ]
 OWN = {"columns": 13, "move": "run", "reserve": "cells", "reserve_limit": 20, "foundation": "suit"}
@@ -34,8 +40,11 @@ def spec(request):
 def test_these_are_all_the_ids_and_each_is_its_own_game():
     assert [
         name for name, one in gym.registry.items() if "solitaire_env" in str(one.entry_point)
-    ] == IDS
-    assert [gym.make(name).unwrapped.game for name in IDS[:-1]] == list(reference.SHIPPED)
+    ] == [*IDS, "SolitaireText-v0"]
+    assert [gym.make(name).unwrapped.game for name in IDS[:-1]] == [
+        *reference.SHIPPED,
+        *reference.WIDER,
+    ]
 
 
 @pytest.mark.filterwarnings("error")
@@ -83,5 +92,5 @@ def test_it_renders(spec):
     text, picture = (gym.make(**spec, render_mode=mode) for mode in ("ansi", "rgb_array"))
     for env in text, picture:
         env.reset(seed=0)
-    assert text.render() == picture.unwrapped.board()
+    assert text.render() == re.sub("<..>", "<??>", picture.unwrapped.board())
     assert picture.render().shape[2] == 3 and len(np.unique(picture.render())) > 50

@@ -1,9 +1,10 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from solitaire_env.deals import read_deals
 from solitaire_env.deals.sets import SEEDS
+from solitaire_env.files import read_text
 from solitaire_env.games import GAMES
 
 NEEDLE = GAMES["needle"]
@@ -14,6 +15,7 @@ def read(tmp_path, text, encoding="utf-8"):
     return list(read_deals(NEEDLE, tmp_path / "deals"))
 
 
+@pytest.mark.filterwarnings("ignore:.*not read as a deal")
 @given(
     st.lists(st.integers(1000, 10**22), min_size=1, unique=True),
     st.sampled_from(["\n", "\r\n", ", ", ";", "\t", "\u00a0", " # fine\n\n"]),
@@ -41,6 +43,16 @@ def test_files_as_people_save_them(tmp_path, deals, separator, title, encoding):
         ("1,2,3\n4,5,6\n", [1, 2, 3, 4, 5, 6]),
         ("100,200,300\n", [100, 200, 300]),
         ("9 4 7\n2 8\n", [9, 4, 7, 2, 8]),
+        ("Game 10001\n10002\n", [10001, 10002]),
+        ("Deal #10001\nDeal #10002, Deal no. 7\n", [10001, 10002, 7]),
+        ("deal moves\n10001 120\n", [10001]),
+        ("moves  deal number\n-----  -----\n120    10001\n99     10002\n", [10001, 10002]),
+        ("    deal  moves\n0  10001    120\n1  10002     99\n", [10001, 10002]),
+        ("hard deals\n10002 10001\n", [10002, 10001]),
+        ("My deal picks\n5\n6\n", [5, 6]),
+        ("10'250\n", [10250]),
+        ("[10001, 10002]", [10001, 10002]),
+        ('{"deals": [\n  "9",\n  4\n]}\n', [9, 4]),
     ],
 )
 def test_tables_and_labels(tmp_path, text, deals):
@@ -66,11 +78,31 @@ def test_tables_and_labels(tmp_path, text, deals):
         ("Total: 2\n5\n6\n", "line 1: is 2 a deal"),
         ("Number of deals: 2\n5\n6\n", "line 1: is 2 a deal"),
         ("deal\n", "no deal numbers"),
+        ("10,250, 10,300", "is '10,250' one deal or several"),
+        ("10 250; 10 300", "is '10 250' one deal or several"),
+        ("seed moves\n10001 120\n", "line 2: this may be a table"),
+        ("deal moves\n10001 120\n10002\n", "line 3: there are 1 cells"),
+        ("Game 10001 (hard)\n10002\n", "line 1: '.hard.' is not"),
+        ("[[1, 88], [2, 102]]", "is not a deal"),
     ],
 )
 def test_what_could_mean_two_things_is_named(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("first", ["Try 10001", "#10001"])
+def test_no_number_is_dropped_unsaid(tmp_path, first):
+    with pytest.warns(UserWarning, match="line 1: .*10001.* not read as a deal"):
+        assert read(tmp_path, f"{first}\n10002\n") == [10002]
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff"), min_size=1))
+@example("lr×2")  # noqa: RUF001
+@example('# coding: cp1252\nname = "蜘蛛纸牌"')
+def test_valid_utf_8_is_always_utf_8(tmp_path, text):
+    (tmp_path / "file").write_bytes(text.encode())
+    assert read_text(tmp_path / "file", 10**6) == text
 
 
 def test_our_own_verdicts_are_a_list():

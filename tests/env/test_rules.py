@@ -4,10 +4,21 @@ from hypothesis import strategies as st
 
 import reference
 from reference import Rules, position, suit_run
-from support import deal_numbers, games, legal, make, make_at, play, positions
+from solitaire_env.games import find_game
+from support import (
+    deal_numbers,
+    games,
+    legal,
+    make,
+    make_at,
+    play,
+    positions,
+    wider_games,
+    wider_positions,
+)
 
 
-@given(games, deal_numbers)
+@given(games | wider_games, deal_numbers)
 def test_deals_match_the_reference(game, number):
     env = make(game)
     _, info = env.reset(options={"deal": number})
@@ -25,9 +36,9 @@ def test_deals_at_the_edges(game, number):
     assert env.board() == reference.deal(game, number).text()
 
 
-@settings(max_examples=300)
+@settings(max_examples=450)
 @given(
-    positions() | st.builds(reference.deal, games, deal_numbers),
+    positions() | st.builds(reference.deal, games, deal_numbers) | wider_positions,
     st.booleans(),
     st.randoms(use_true_random=True),
 )
@@ -161,12 +172,13 @@ def test_pruning_stays_exact_in_a_long_game():
         assert legal(env) == here.pruned_moves(seen)
 
 
-@given(positions(), st.randoms(use_true_random=True))
+@given(positions() | wider_positions, st.randoms(use_true_random=True))
 def test_shaped_reward_is_a_change_in_the_documented_potential(here, rng):
     def worth(p):
-        total = 52 - len(p.cards())
+        total = len(p.rules.deck()) - len(p.cards()) - 2 * len(p.down)
         is_stack = (p.rules.reserve, p.rules.foundation) == ("stack", "card")
-        for pile in (*p.columns, p.reserve if is_stack else ()):
+        face_up = ([card for card in pile if card not in p.down] for pile in p.columns)
+        for pile in (*face_up, p.reserve if is_stack else ()):
             for depth, card in enumerate(pile[1:], 1):
                 if p.rules.foundation == "card":
                     total -= 0.5 * (min(map(reference.rank, pile[:depth])) < reference.rank(card))
@@ -174,7 +186,7 @@ def test_shaped_reward_is_a_change_in_the_documented_potential(here, rng):
                     total += 1
                 elif reference.fits(p.game, card, pile[depth - 1]):
                     total += 0.4
-        return 5 * total / 52 + 2.5 * p.won()
+        return 5 * total / len(p.rules.deck()) + 2.5 * p.won()
 
     env = make_at(here, reward="shaped")
     for _ in range(10):
@@ -195,3 +207,33 @@ def test_a_run_moves_from_a_column_to_a_column_only():
     moves = legal(make_at(position(game, "KS QS", reserve="KH QH")))
     assert {"KS-2", "QS-R", "QS-F", "QH-2"} <= set(moves)
     assert not {"KS-R", "KS-F", "KH-2", "QH-R"} & set(moves)
+
+
+@given(wider_games, deal_numbers, st.data())
+def test_head_starts_match_the_reference(game, number, data):
+    ahead = data.draw(st.integers(0, find_game(game).score_to_make - 1))
+    env = make(game, head_start=ahead)
+    env.reset(options={"deal": number})
+    assert env.board() == reference.deal(game, number, ahead).text()
+    assert make_at(reference.deal(game, number, ahead)).board() == env.board()
+
+
+def test_playing_a_stock_card_changes_which_others_are_in_reach():
+    def in_reach(env):
+        return {move[:2] for move in legal(env)}
+
+    game = Rules(columns=4, reserve="stock", deal=["R"] * 8 + [1] * 44)
+    env = make_at(position(game, reserve="KS QS JS TS 9S 8S 7S 6S"))
+    assert in_reach(env) == {"JS", "8S", "6S"}
+    play(env, "JS-1")
+    assert in_reach(env) == {"QS", "8S", "TS", "7S", "6S"}
+    assert "Waste: KS QS\nTalon: TS 9S 8S 7S 6S\n" in env.board()
+
+
+@pytest.mark.parametrize("observation", ["cards", "grid", "features"])
+def test_a_pile_move_can_make_a_column_of_the_whole_deck(observation):
+    rest = [card for card in reference.DECK if card not in ("KS", "QH")]
+    here = position("yukon", " ".join([*rest[:25], "KS"]), " ".join(["QH", *rest[25:]]))
+    env = make_at(here, observation=observation, render_mode="rgb_array")
+    assert play(env, "QH-1")[0] in env.observation_space
+    assert env.board() == here.play("QH-1").text() and env.render().shape[0] < 1000

@@ -1,5 +1,6 @@
 """The `solitaire-env` command. Each command imports what it needs, so that all start quickly."""
 
+import io
 import os
 import sys
 import warnings
@@ -11,6 +12,7 @@ from solitaire_agents.cli import judging, learning, viewing
 from solitaire_agents.progress import Unfailing
 from solitaire_env import __version__
 from solitaire_env.errors import UserError
+from solitaire_env.text import printable
 
 USER_ERROR, INTERRUPTED = 2, 130
 
@@ -21,6 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(viewing.games)
+app.command()(viewing.rules)
 app.command()(learning.train)
 app.command("eval", context_settings={"allow_extra_args": True})(judging.evaluate)
 app.command()(judging.compare)
@@ -46,18 +49,20 @@ def _top(
         ),
     ] = False,
 ) -> None:
-    """Train, evaluate, solve and play Simple Simon, Needle and their family."""
+    """Train, evaluate, solve and play Simple Simon, Needle, Klondike and their family."""
 
 
 def main() -> None:
     """Run the command. Our own refusals become one message; a bug keeps its traceback."""
     sys.stderr = Unfailing(sys.stderr)
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {printable(str(message))}\n"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="solitaire-env")
     except (UserError, MemoryError) as error:
         lead = "out of memory. " if isinstance(error, MemoryError) else ""
-        print(f"Error: {lead}{error}", file=sys.stderr)
+        print(f"Error: {lead}{printable(str(error))}", file=sys.stderr)
         sys.exit(USER_ERROR)
     except SystemExit as leaving:
         if leaving.code == INTERRUPTED:

@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from solitaire_agents.cli import flags, reports
+from solitaire_agents.cli.keyboard import Keyboard
 from solitaire_agents.files import check_outputs
 from solitaire_env.boards import read_board_file
 from solitaire_env.deals import read_deals
@@ -27,6 +28,8 @@ def evaluate(
         list[Path] | None, Option(metavar="FILE ...", help="Play these in place of deals.")
     ] = None,
     beam: flags.Beam = None,
+    guesses: flags.Guesses = None,
+    simulations: flags.Simulations = None,
     sample: flags.Sample = False,
     seed: flags.Seed = 0,
     observation: flags.Observation = None,
@@ -35,6 +38,10 @@ def evaluate(
     name: Annotated[
         str | None, Option(help="What the result calls it. One name is one method.")
     ] = None,
+    search: Annotated[
+        str | None, Option(metavar="NAME", help="What look-ahead your own policy does.")
+    ] = None,
+    retries: Annotated[int, Option(min=0, help="Under text, ask again after a refused reply.")] = 0,
     json: flags.Json = None,
     ray: flags.Ray = None,
 ) -> None:
@@ -44,12 +51,14 @@ def evaluate(
     if context.args and not boards:
         raise BadValueError(f"unexpected extra argument {context.args[0]!r}")
     found, files = find_game(game), [*(boards or []), *map(Path, context.args)]
-    check_outputs([json], [game, agent, deals, *files, *flags.module_files(agent, network)])
+    check_outputs(
+        {"result": json}, [game, agent, deals, *files, *flags.module_files(agent, network)]
+    )
     result = evaluator.evaluate(
         agent,
         found,
         deals=deals,
-        boards=[str(read_board_file(found, file)) for file in files] or None,
+        boards={str(file): str(read_board_file(found, file)) for file in files} or None,
         observation=observation,
         prune=prune,
         beam=beam,
@@ -59,6 +68,10 @@ def evaluate(
         network=network,
         progress=True,
         ray=ray,
+        guesses=guesses,
+        simulations=simulations,
+        search=search,
+        retries=retries,
     )
     with reports.printed_after(reports.evaluation(result)):
         if json:
@@ -69,6 +82,10 @@ def compare(
     results: Annotated[list[Path], Argument(metavar="RESULT.json...", help="From eval --json.")],
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Write the tables here.")] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the win rates here.")] = None,
+    against: Annotated[
+        list[str] | None,
+        Option(metavar="AGENT", help="Add this agent's row, on the same deals. Repeatable."),
+    ] = None,
 ) -> None:
     """Replay the wins in result files, and compare them deal by deal."""
     from solitaire_agents.evaluation import comparison
@@ -76,8 +93,8 @@ def compare(
 
     if plot:
         require("plot", "matplotlib")
-    check_outputs([markdown, plot], results)
-    compared = comparison.compare(results)
+    check_outputs({"Markdown": markdown, "plot": plot}, results)
+    compared = comparison.compare(*_split_agents(results, against or []))
     with reports.printed_after(str(compared)):
         if markdown:
             write_atomically(markdown, compared.markdown())
@@ -86,6 +103,14 @@ def compare(
 
             bars = [(method.name, method.mean, method.ci95) for method in compared.methods]
             plot_win_rates(plot, game_of(compared.results[0]).title, bars)
+
+
+def _split_agents(results: list[Path], against: list[str]) -> tuple[list[Path], list[str]]:
+    """In `--against pretrained heuristic`, the second name arrives among the files."""
+    named = [
+        str(one) for one in results if against and str(one) in flags.SHIPPED and not one.exists()
+    ]
+    return [one for one in results if str(one) not in named], against + named
 
 
 def review(
@@ -105,7 +130,7 @@ def review(
     ] = 300_000,
     threads: flags.Threads = None,
 ) -> None:
-    """Find the moves that lost the games of a result file."""
+    """Find the moves that lost the games of a result file, seeing every card."""
     from solitaire_agents.evaluation.commentary import opinions_along
     from solitaire_agents.evaluation.results import Evaluation, game_of
     from solitaire_agents.evaluation.review import analysis, page
@@ -113,7 +138,9 @@ def review(
     from solitaire_agents.policies.policy import Guide
     from solitaire_agents.search.solver import Budget
 
-    check_outputs([html, json], [result, agent, *flags.module_files(agent, network)])
+    check_outputs(
+        {"web page": html, "review": json}, [result, agent, *flags.module_files(agent, network)]
+    )
     read, budget, commentator = Evaluation.load(result), Budget(positions=positions), None
     if agent:
         policy = as_policy(game_of(read), agent, read.prune, network)
@@ -130,7 +157,7 @@ def review(
         if json:
             analysis.write_review(json, read, budget, losses)
         if html:
-            page.write_page(html, read, losses, positions, commentator)
+            page.write_page(html, read, losses, positions, commentator, agent)
 
 
 def solve(
@@ -148,7 +175,10 @@ def solve(
     json: flags.Json = None,
     ray: flags.Ray = None,
 ) -> None:
-    """Find a win, or prove that there is none. With --json, a stopped run goes on when repeated."""
+    """Find a win, seeing every card, or prove that there is none.
+
+    With --json, a stopped run goes on when repeated.
+    """
     from solitaire_agents.evaluation import verdicts
     from solitaire_agents.search.solver import Budget
 
@@ -156,13 +186,13 @@ def solve(
     # code of the user's may skip it, since it is also what flushes the files that they left open.
     atexit.register(gc.freeze)
     found, budget = find_game(game), Budget(seconds, positions, megabytes)
-    check_outputs([json], [game, deals, board])
+    check_outputs({"verdicts": json}, [game, deals, board])
     if deals is not None and board is None:
         decisions = verdicts.solve_deals(
             found, read_deals(found, deals), budget, json, threads, ray
         )
     elif board is not None and deals is None and ray is None:
-        decisions = verdicts.solve_board(read_board_file(found, board), budget, json)
+        decisions = verdicts.solve_board(Keyboard().board(found, board), budget, json)
     else:
         raise BadValueError("give either --deals or --board; --ray goes with --deals")
-    print(reports.decisions(decisions))
+    print(reports.decisions(found, decisions))

@@ -7,22 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from solitaire_agents.evaluation.tables import Table, printable
+from solitaire_agents.evaluation.tables import Table
 from solitaire_env.deals import NO_DEAL
 from solitaire_env.games import Game
+from solitaire_env.text import printable
 
 if TYPE_CHECKING:
     from solitaire_agents.evaluation.results import Evaluation
     from solitaire_agents.evaluation.review.analysis import Loss
     from solitaire_agents.evaluation.verdicts import Decision
 
-ENDINGS = {
-    "won": "won",
-    "dead_end": "no move left",
-    "move_limit": "move limit reached",
-    "illegal_move": "illegal move",
-}
 _MOST_LISTED = 20
+SEES_EVERY_CARD = "The solver sees every card, so a fair player may be unable to find its wins."
 
 
 @contextmanager
@@ -43,21 +39,40 @@ def games(listed: Iterable[Game]) -> Table:
             game.build,
             game.move,
             game.empty,
-            game.reserve + f" of {game.reserve_limit}" * (game.reserve != "none"),
+            f"stock, draw {game.draw}"
+            if game.draw
+            else game.reserve + f" of {game.reserve_limit}" * (game.reserve != "none"),
             game.foundation,
+            str(len(game.deck)),
+            str(sum(game.face_down or ())),
         ]
         for game in listed
     ]
-    return Table(["Game", "Id", "Columns", "Build", "Move", "Empty", "Reserve", "Foundation"], rows)
+    return Table(
+        [
+            "Game",
+            "Id",
+            "Columns",
+            "Build",
+            "Move",
+            "Empty",
+            "Reserve",
+            "Foundation",
+            "Cards",
+            "Face down",
+        ],
+        rows,
+    )
 
 
 def evaluation(result: Evaluation) -> str:
-    from solitaire_agents.evaluation.results import search_of
+    from solitaire_agents.evaluation.results import ENDINGS, NOT_STATED, search_of
 
     interval = "{:.2%} to {:.2%}".format(*result.ci95)
     losses = ", ".join(f"{count:,} {ENDINGS[ending]}" for ending, count in result.losses.items())
     lines = {
-        "Agent": f"{result.agent} on {result.game}, {search_of(result)}",
+        "Agent": f"{result.agent} on {result.game}"
+        + f", {search_of(result)}" * (search_of(result) != NOT_STATED),
         "Options": f"observation={result.observation}, prune={result.prune}, seed={result.seed}",
         "Win rate": f"{_share(result.wins, len(result.games))}, 95% interval {interval}",
         **{f"  of {name}": _share(**tally) for name, tally in result.by_class.items()},
@@ -76,9 +91,15 @@ def _name(deal: int) -> str:
     return "The board" if deal == NO_DEAL else f"Deal {deal}"
 
 
+def sees_all(game: Game) -> list[str]:
+    return [SEES_EVERY_CARD] * game.has_unseen
+
+
 def review(result: Evaluation, losses: Sequence[Loss], positions: int) -> str:
+    from solitaire_agents.evaluation.results import game_of, names_of, start_of
     from solitaire_agents.evaluation.review.analysis import KINDS
 
+    names = names_of(result)
     kinds = Counter(loss.kind for loss in losses)
     lines = [
         printable(
@@ -87,9 +108,10 @@ def review(result: Evaluation, losses: Sequence[Loss], positions: int) -> str:
     ]
     lines += [f"{kinds[kind]:>9,}  {label}" for kind, label in KINDS.items()]
     lines += [f"The solver looked at up to {positions:,} positions for each one that it decided."]
+    lines += sees_all(game_of(result))
     fatal = [
         printable(
-            f"{_name(record['deal'])}: move {index + 1}, {record['moves'][index]}, loses; "
+            f"{names[start_of(record)]}: move {index + 1}, {record['moves'][index]}, loses; "
             f"{better[0]} wins."
         )
         for record, _, index, better in losses
@@ -99,10 +121,10 @@ def review(result: Evaluation, losses: Sequence[Loss], positions: int) -> str:
     return "\n".join(lines + fatal[:_MOST_LISTED] + more * (len(fatal) > _MOST_LISTED))
 
 
-def decisions(decided: list[Decision]) -> str:
+def decisions(game: Game, decided: list[Decision]) -> str:
     from solitaire_agents.evaluation.verdicts import describe_verdicts
 
-    lines = []
+    lines = sees_all(game)
     for decision in decided if len(decided) <= _MOST_LISTED else ():
         length = f" in {len(decision['moves'])} moves" if decision["moves"] else ""
         lines.append(f"{_name(decision['deal'])} is {decision['verdict']}{length}.")

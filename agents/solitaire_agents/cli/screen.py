@@ -6,10 +6,10 @@ from rich.console import Console
 from rich.text import Text
 
 from solitaire_env.boards.board import Board
-from solitaire_env.cards import CARD_NAMES, IS_RED, RANKS, SUIT_NAMES
+from solitaire_env.cards import CARD_NAMES, IS_RED, SUIT_NAMES, UNSEEN
 
 _SYMBOLS = str.maketrans(SUIT_NAMES, "♣♠♥♦")
-_CELL = 5
+_CELL, _PER_LINE = 5, 12
 
 
 def new_console() -> Console:
@@ -24,14 +24,19 @@ def draw(console: Console, board: Board, marked: int | None = None) -> Text:
     """The foundations and the reserve, then the columns with their top cards lowest."""
     symbols = console.is_terminal and console.encoding.startswith("utf") and _locale_has_unicode()
 
+    held_back = board.held_back
+
     def face(card: int) -> Text:
+        """A card that cannot be played, face down or out of reach, is in brackets."""
+        if card == UNSEEN:
+            return Text("<??>", style="bright_white on blue")
         name = CARD_NAMES[card].translate(_SYMBOLS) if symbols else CARD_NAMES[card]
-        paper = "yellow1" if card == marked else "bright_white"
-        return Text(f" {name} ", style=f"{'red3' if IS_RED[card] else 'black'} on {paper}")
+        paper = "yellow1" if card == marked else "grey62" if card in held_back else "bright_white"
+        style = f"{'red3' if IS_RED[card] else 'black'} on {paper}"
+        return Text(f"<{name}>" if card in held_back else f" {name} ", style=style)
 
     tops = [
-        face(suit * RANKS + count - 1) if count else Text(" -- ", style="dim")
-        for suit, count in enumerate(board.foundations)
+        Text(" -- ", style="dim") if top is None else face(top) for top in board.foundation_tops
     ]
     lines = [Text("Foundations ") + Text(" ").join(tops)]
     if board.game.reserve == "stack":
@@ -39,6 +44,15 @@ def draw(console: Console, board: Board, marked: int | None = None) -> Text:
     elif board.game.reserve == "cells":
         free = [Text(" -- ", style="dim")] * (board.game.reserve_limit - len(board.reserve))
         lines.append(Text("Cells ") + Text(" ").join([*map(face, board.reserve), *free]))
+    elif board.game.reserve == "stock":
+        for label, cards in {
+            "Waste": board.waste,
+            "Talon": board.talon,
+            "In reach": board.reachable,
+        }.items():
+            for first in range(0, len(cards) or 1, _PER_LINE):
+                shown = Text().join(map(face, cards[first : first + _PER_LINE]))
+                lines.append(Text(f"{label if not first else '':<9}") + shown)
     numbers = "".join(f"{number:>3}".ljust(_CELL) for number in range(1, board.game.columns + 1))
     lines += [Text(), Text(numbers.rstrip(), style="bold")]
     for depth in range(max(map(len, board.columns))):

@@ -3,33 +3,36 @@
 import inspect
 import re
 import secrets
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.cli.refusals import why_refused
+from solitaire_agents.cli.keyboard import Keyboard
+from solitaire_agents.cli.reports import sees_all
 from solitaire_agents.cli.screen import draw, new_console
 from solitaire_agents.evaluation.rollouts import Start, positions_of
 from solitaire_agents.policies.loading import load_agent, strongest_shipped
 from solitaire_agents.search.solver import Budget, Solution, Solver
 from solitaire_env import Simulator
 from solitaire_env.boards import Board
+from solitaire_env.cards import CARD_NAMES, CARDS, RANK, UNSEEN
 from solitaire_env.deals import DEAL_SETS
 from solitaire_env.errors import UserError
 from solitaire_env.files import using_file, write_atomically
 from solitaire_env.games import Game
-from solitaire_env.text import clean
+from solitaire_env.games.notation import read_move
+from solitaire_env.text import clean, printable, read_card
+from solitaire_env.words.instructions import instructions
+from solitaire_env.words.refusals import why_refused
 
 _THINKING = Budget(seconds=3)
-# With no dash, only a card can start a move. Otherwise any word of three letters would be one.
-_MOVE = re.compile(r"((?:10|[2-9atjqk])[cshd]|(?:10|\w)\w(?=\s*-))\s*(?:-|to)?\s*(\d+|[a-z])")
 
 
 class TerminalGame:
-    def __init__(self, game: Game, start: Start | None) -> None:
+    def __init__(self, game: Game, start: Start | None, keyboard: Keyboard) -> None:
+        self._keyboard = keyboard
         self._game, self._simulator, self._console = game, Simulator(game), new_console()
         self._saved: set[Path] = set()
         self._begin(start)
@@ -48,58 +51,97 @@ class TerminalGame:
             "moves": self._moves,
             "hint": self._hint,
             "winnable": self._winnable,
-            "board": lambda: str(self._board()).rstrip(),
+            "board": lambda: str(self._view()).rstrip(),
             "new": self._new,
             "save": self._save,
+            "finish": self._finish,
         }
         commands |= {name[0]: command for name, command in commands.items()}
-        commands |= {"redo": self._redo, "help": self._help, "?": self._help}
+        commands |= {
+            "rules": lambda: instructions(self._game),
+            "redo": self._redo,
+            "help": self._help,
+            "?": self._help,
+        }
         self._console.print(f"{self._show()}\n{self._help()}".lstrip(), soft_wrap=True)
-        while (line := self._read()).lower() not in ("quit", "q", "exit"):
+        while (line := self._keyboard.ask()) is not None and line.lower() not in (
+            "quit",
+            "q",
+            "exit",
+        ):
             word, *rest = line.split(maxsplit=1) or [""]
             command = commands.get(word.lower())
             try:
                 if command and len(rest) <= len(inspect.signature(command).parameters):
                     reply = command(*rest)
                 else:
-                    reply = line and self._move(clean(line).lower())
+                    reply = line and self._move(line)
             except UserError as error:
-                reply = f"{error}."
+                reply = printable(f"{error}.")
             if reply:
                 self._console.print(reply, soft_wrap=True)
 
-    def _read(self) -> str:
-        print("> ", end="", flush=True)
-        line = sys.stdin.buffer.readline().decode("utf-8-sig", errors="replace")
-        if not line or not sys.stdin.isatty():
-            print()
-        return line.strip() if line else "quit"
-
     def _help(self) -> str:
         others = {"R": ", 9s-r (reserve)", "F": ", 9s-f (foundation)"}
-        targets = "".join(others.get(name, "") for name in self._game.target_names)
+        names = set(self._game.target_names) - ({"R"} if self._game.reserve == "stock" else set())
+        targets = "".join(text for name, text in others.items() if name in names)
         return (
-            f"Move a card with 9s-3 (column){targets}. Commands:\n"
-            "moves, undo, redo, restart, new [DEAL], hint, winnable, board, save FILE, quit."
+            f"Move a card with 9s-3 (column){targets}, 9s-10h, or just 9s.\n"
+            "Commands: rules, moves, undo, redo, restart, new [DEAL], hint, winnable, finish,\n"
+            "board, save FILE, quit."
         )
 
     def _move(self, line: str) -> str:
-        if not (typed := _MOVE.fullmatch(line)):
-            return f"{line!a} is not a move or a command.\n{self._help()}"
-        action = self._game.move_to_action(
-            f"{typed[1]}-{typed[2]}".encode("ascii", "replace").decode()
-        )
-        if not self._mask()[action]:
-            return f"Not allowed. {why_refused(self._board(), action)}"
-        self._actions[self._made() :] = [action]
+        card, legal = read_card(clean(line)), np.flatnonzero(self._mask()).tolist()
+        if card is not None:
+            return self._move_alone(
+                card, [one for one in legal if one // self._game.targets == card]
+            )
+        if read_move(line) is None and not re.fullmatch(r"\w{2,3} ?- ?\w{1,2}", line):
+            return f"{line!a:.60} is not a move or a command.\n{self._help()}"
+        action = self._view().action_of(self._game.read_move(line))
+        if action not in legal:
+            return f"Not allowed. {why_refused(self._view(), action)}"
+        return self._play([action])
+
+    def _move_alone(self, card: int, actions: list[int]) -> str:
+        """Play a card's only move. Moves to different empty columns are as good as one."""
+        following = self._simulator.step(self._positions[-1].repeat(len(actions), 0), actions)[0]
+        if len(set(self._simulator.keys(following).tolist())) == 1:
+            return self._play(actions[:1])
+        moves = " ".join(self._game.move_names[action] for action in actions)
+        return f"Say which move: {moves}" if actions else f"{CARD_NAMES[card]} has no move."
+
+    def _play(self, actions: list[int]) -> str:
+        self._actions[self._made() :] = actions
+        for action in actions[:-1]:
+            self._advance(action)
         return self._redo()
+
+    def _advance(self, action: int) -> None:
+        self._positions.append(self._simulator.step(self._positions[-1], [action])[0])
+        self._plan = self._plan[1:] if self._plan[:1] == [self._game.move_names[action]] else []
+
+    def _finishing_moves(self) -> list[int]:
+        """Moves to the foundations that win, if those are all that it takes and all can be seen."""
+        game, position, actions = self._game, self._positions[-1], []
+        if game.foundation != "card" or any(UNSEEN in pile for pile in self._view().columns):
+            return []
+        while len(
+            cards := np.flatnonzero(self._simulator.masks(position).reshape(CARDS, -1)[:, -1])
+        ):
+            actions.append(game.action_of(int(min(cards, key=lambda card: RANK[card])), "F"))
+            position = self._simulator.step(position, actions[-1:])[0]
+        return actions if self._simulator.won(position)[0] else []
+
+    def _finish(self) -> str:
+        actions = self._finishing_moves()
+        return self._play(actions) if actions else "Moves to the foundations alone do not yet win."
 
     def _redo(self) -> str:
         if self._made() == len(self._actions):
             return "There is no move to redo."
-        action = self._actions[self._made()]
-        self._positions.append(self._simulator.step(self._positions[-1], [action])[0])
-        self._plan = self._plan[1:] if self._plan[:1] == [self._game.move_names[action]] else []
+        self._advance(self._actions[self._made()])
         return self._show()
 
     def _undo(self) -> str:
@@ -123,7 +165,7 @@ class TerminalGame:
         with using_file(path):
             if path.exists() and path not in self._saved:
                 return f"{path} exists already: choose another name."
-        write_atomically(path, str(self._board()))
+        write_atomically(path, self._simulator.boards(self._positions[-1])[0])
         self._saved.add(path)
         return f"Saved {path}. Go on from it with --board."
 
@@ -136,21 +178,32 @@ class TerminalGame:
     def _hint(self) -> str:
         if ending := self._ending():
             return ending
+        if self._game.has_unseen:
+            return f"Hint: {self._agents_move()}"
         verdict = self._solve().verdict
         if self._plan:
             return f"Hint: {self._plan[0]}"
-        agent = load_agent(self._game, strongest_shipped(self._game))
-        action = agent(self._simulator.observe(self._positions[-1], "features")[0], self._mask())
         doubt = "this position cannot be won" if verdict == "unwinnable" else "no win was found"
-        return f"Hint: {self._game.move_names[action]}, though {doubt}."
+        return f"Hint: {self._agents_move()}, though {doubt}."
+
+    def _agents_move(self) -> str:
+        """What the strongest agent plays, from what the player sees. It avoids going back."""
+        simulator, here, mask = self._simulator, self._positions[-1], self._mask()
+        legal = np.flatnonzero(mask)
+        keys = simulator.keys(simulator.step(here.repeat(len(legal), 0), legal)[0])
+        if not (is_old := np.isin(keys, simulator.keys(np.concatenate(self._positions)))).all():
+            mask[legal[is_old]] = False
+        agent = load_agent(self._game, strongest_shipped(self._game))
+        return self._game.move_names[int(agent(simulator.observe(here, "features")[0], mask))]
 
     def _winnable(self) -> str:
         solution = self._solve()
-        return {
+        answer = {
             "winnable": f"Yes, it can still be won, in {len(solution.moves)} moves or fewer.",
             "unwinnable": "No, this position cannot be won. Try undo or restart.",
             "unknown": "Unknown: a short search found no win, and no proof that there is none.",
         }[solution.verdict]
+        return "\n".join([answer, *sees_all(self._game)])
 
     def _solve(self) -> Solution:
         if self._plan:
@@ -165,8 +218,8 @@ class TerminalGame:
     def _made(self) -> int:
         return len(self._positions) - 1
 
-    def _board(self) -> Board:
-        return Board.of(self._game, self._positions[-1])
+    def _view(self) -> Board:
+        return Board.of(self._game, self._simulator.observe(self._positions[-1], "cards"))
 
     def _mask(self) -> NDArray[np.bool_]:
         return self._simulator.masks(self._positions[-1]).ravel()
@@ -181,5 +234,6 @@ class TerminalGame:
         moved = self._actions[self._made() - 1] // self._game.targets if self._made() else None
         self._console.clear()
         self._console.print(f"{self._title}. Moves: {self._made()}\n")
-        self._console.print(draw(self._console, self._board(), moved), soft_wrap=True)
-        return self._ending()
+        self._console.print(draw(self._console, self._view(), moved), soft_wrap=True)
+        offer = "The cards only need sending to the foundations: type finish."
+        return self._ending() or offer * bool(self._finishing_moves())

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from solitaire_agents.cli.reports import ENDINGS
 from solitaire_agents.cli.screen import draw, new_console
 from solitaire_agents.evaluation.commentary import Opinion, opinions_along
 from solitaire_agents.evaluation.evaluator import evaluate
 from solitaire_agents.evaluation.replay import name_of, positions_along
-from solitaire_agents.evaluation.results import Evaluation, game_of, start_of
+from solitaire_agents.evaluation.results import ENDINGS, Evaluation, game_of, start_of
 from solitaire_agents.evaluation.rollouts import Start
 from solitaire_agents.policies.loading import as_policy
 from solitaire_agents.policies.policy import Guide
+from solitaire_env import Simulator
 from solitaire_env.boards import Board
 from solitaire_env.deals import NO_DEAL
 from solitaire_env.errors import BadValueError
@@ -29,7 +29,7 @@ _GIF_COLOURS, _GIF_SCALE, _LAST_FRAME_MS = 48, 2 / 3, 2500
 
 
 class Turn(NamedTuple):
-    board: Board
+    board: Board  # as the player sees it
     last_move: tuple[int, int] | None  # the card, and the pile that it came from
     caption: str
     comment: str  # on the move that comes next
@@ -53,7 +53,7 @@ def played(
     starts: dict[str, Any] = {"boards" if isinstance(start, str) else "deals": [start]}
     result = evaluate(policy, game, prune=prune, **starts, **options)
     moves, opinions = result.games[0]["moves"], list[Opinion]()
-    if isinstance(policy, Guide):
+    if isinstance(policy, Guide) and result.observation != "text":
         opinions = opinions_along(policy, game, start, moves, result.observation, result.prune)
     return Shown(_turns(game, start, moves, opinions), ENDINGS[next(iter(result.losses), "won")])
 
@@ -73,7 +73,9 @@ def _turns(
     game: Game, start: Start, moves: Sequence[str], opinions: Sequence[Opinion]
 ) -> list[Turn]:
     turns, last_move = [], None
-    for made, position in enumerate(positions_along(game, start, moves)):
+    for made, position in enumerate(
+        Simulator(game).observe(positions_along(game, start, moves), "cards")
+    ):
         board, comment, move = Board.of(game, position), "", None
         if made < len(moves):
             action = game.move_to_action(moves[made])
@@ -86,7 +88,9 @@ def _turns(
             Turn(
                 board,
                 last_move,
-                caption(NO_DEAL if isinstance(start, str) else start, made),
+                caption(
+                    None if game.has_unseen else NO_DEAL if isinstance(start, str) else start, made
+                ),
                 comment,
             )
         )

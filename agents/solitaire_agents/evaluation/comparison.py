@@ -4,13 +4,22 @@ import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from solitaire_agents.evaluation.evaluator import evaluate
 from solitaire_agents.evaluation.intervals import interval_over_runs, mcnemar_p, paired_interval
-from solitaire_agents.evaluation.results import Evaluation, game_of, search_of, start_of
+from solitaire_agents.evaluation.results import (
+    GREEDY,
+    NO_SEARCH,
+    NOT_STATED,
+    Evaluation,
+    game_of,
+    search_of,
+    start_of,
+)
 from solitaire_agents.evaluation.tables import Table
 from solitaire_env.deals import TIERS
 from solitaire_env.errors import BadTypeError, BadValueError
@@ -58,10 +67,11 @@ class Comparison:
         return [table for table in (*tables, _pairs_table(paired)) if table.rows]
 
 
-def compare(results: Iterable[Evaluation | str | Path]) -> Comparison:
+def compare(results: Iterable[Evaluation | str | Path], against: Iterable[str] = ()) -> Comparison:
     """Compare results, or their files, as `solitaire-env compare` does.
 
-    Results with the same agent name, search and pruning are runs of one method.
+    Results with the same agent name, search and pruning are runs of one method. Each agent named in
+    `against`, such as `"pretrained"`, first plays the same deals with the same pruning.
     """
     if isinstance(results, str | Path | Evaluation):
         raise BadTypeError("compare takes a list of results, or of their files")
@@ -72,6 +82,16 @@ def compare(results: Iterable[Evaluation | str | Path]) -> Comparison:
     for source, result in zip(given, read, strict=True):
         name = result.agent if isinstance(source, Evaluation) else source
         game_of(read[0]).check_same(game_of(result), f"{name} is of")
+    games = [record for result in read for record in result.games]
+    deals = [one["deal"] for one in games if "board" not in one]
+    starts: dict[str, Any] = (
+        {"deals": deals} if deals else {"boards": [one["board"] for one in games]}
+    )
+    prunings = dict.fromkeys(result.prune for result in read)
+    for agent, prune in itertools.product(
+        [against] if isinstance(against, str) else against, prunings
+    ):
+        read.append(evaluate(agent, game_of(read[0]), prune=prune, **starts))
     methods = _by_method(read)
     pairs = ((f"{a} - {b}", methods[a], methods[b]) for a, b in itertools.combinations(methods, 2))
     estimates = [_estimate(name, runs) for name, runs in methods.items()]
@@ -81,7 +101,8 @@ def compare(results: Iterable[Evaluation | str | Path]) -> Comparison:
 
 def _method_names(results: Sequence[Evaluation]) -> list[str]:
     names = [
-        one.agent + (f", {search_of(one)}" if one.beam or one.sample else "") for one in results
+        one.agent + f", {search_of(one)}" * (search_of(one) not in (GREEDY, NO_SEARCH, NOT_STATED))
+        for one in results
     ]
     pruned = {name for name, one in zip(names, results, strict=True) if one.prune}
     return [

@@ -41,8 +41,9 @@ def interval_over_runs(
     """The 95% interval of a method's mean win rate, or of that less a second method's.
 
     Each array has a row of wins for each run, and a column for each deal. Runs and deals are both
-    taken as random draws, in a two-way analysis of variance with Satterthwaite's degrees of
-    freedom. A method with one run counts as a fixed agent.
+    taken as random draws, in a two-way analysis of variance. Each part of the variance gets its
+    own t quantile (Banerjee's rule): pooled degrees of freedom cover too little with few runs.
+    A method with one run counts as a fixed agent.
     """
     deals, methods = first.shape[1], [first] if second is None else [first, -second]
     by_deal = np.sum([wins.mean(axis=0) for wins in methods], axis=0)
@@ -56,9 +57,8 @@ def interval_over_runs(
             of_deals -= noise  # which both estimates hold
     # No less than if one deal had gone the other way, so that a clean sweep is not a certainty.
     parts = [(max(of_deals, deals**-2), max(deals - 1, 1)), *of_runs]
-    variance = sum(part for part, _ in parts)
-    freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
-    mean, margin = float(by_deal.mean()), student_quantile(freedom) * math.sqrt(variance)
+    margin = math.sqrt(sum(part * student_quantile(freedom) ** 2 for part, freedom in parts))
+    mean = float(by_deal.mean())
     return max(mean - margin, 0.0 if second is None else -1.0), min(mean + margin, 1.0)
 
 

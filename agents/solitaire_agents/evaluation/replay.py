@@ -22,15 +22,15 @@ def reset_options(start: Start) -> dict[str, Start]:
 
 
 def positions_along(game: Game, start: Start, moves: Sequence[str]) -> NDArray[np.int8]:
-    """The start, and the position after each move."""
+    """The start, and the position after each move, with every card."""
     env = SolitaireEnv(game)
-    position, info = env.reset(options=reset_options(start))
-    positions = [position]
+    info = env.reset(options=reset_options(start))[1]
+    positions = [env.position()]
     for number, move in enumerate(moves, 1):
         if not info["action_mask"][action := game.move_to_action(move)]:
             raise BadValueError(f"in {name_of(start)}, move {number}, {move}, is illegal")
-        position, *_, info = env.step(action)
-        positions.append(position)
+        info = env.step(action)[4]
+        positions.append(env.position())
     return np.array(positions)
 
 

@@ -12,8 +12,9 @@ from typing_extensions import TypedDict
 from solitaire_agents.evaluation.intervals import wilson_interval
 from solitaire_agents.evaluation.replay import first_false_win, name_of
 from solitaire_agents.evaluation.rollouts import Played, Start
-from solitaire_agents.files import describe
+from solitaire_agents.files import check_replaceable, describe
 from solitaire_agents.networks.weights import ObservationName
+from solitaire_agents.search.transitions import transitions
 from solitaire_env import Simulator
 from solitaire_env.deals import NO_DEAL, TIERS, checked_deal, known_deals
 from solitaire_env.errors import BadValueError
@@ -21,6 +22,15 @@ from solitaire_env.files import check_version, read_text, write_atomically
 from solitaire_env.games import Game, stored_game
 
 FORMAT_VERSION = 1
+MOST_SEARCH_LETTERS = 100
+# A result's `search`, for our own agents; and what tables show when it has none.
+GREEDY, NO_SEARCH, NOT_STATED = "greedy", "none", "not stated"
+ENDINGS = {
+    "won": "won",
+    "dead_end": "no move left",
+    "move_limit": "move limit reached",
+    "illegal_move": "illegal move",
+}
 _MOST_BYTES = 2**32
 
 
@@ -29,6 +39,7 @@ class GameRecord(TypedDict):
     won: bool
     moves: list[str]
     board: NotRequired[str]
+    name: NotRequired[str]  # of the board, such as its file's
 
 
 class Tally(TypedDict):
@@ -45,10 +56,12 @@ class Evaluation(BaseModel):
     game: str
     rules: Annotated[dict[str, Any] | None, Field(repr=False)] = None
     agent: str
-    observation: ObservationName
+    observation: ObservationName | Literal["text"]
     prune: bool
     beam: Annotated[int, Field(ge=1)] | None
     sample: bool = False
+    # How the moves were chosen, where `beam` and `sample` do not say it and it is known.
+    search: Annotated[str, Field(min_length=1, max_length=MOST_SEARCH_LETTERS)] | None = None
     seed: int
     wins: int
     win_rate: float
@@ -61,9 +74,17 @@ class Evaluation(BaseModel):
 
     def save(self, path: str | Path) -> None:
         """Write the file that `compare` and `review` read."""
-        write_atomically(
-            Path(path), self.model_dump_json(exclude=None if self.rules else {"rules"}) + "\n"
-        )
+        check_replaceable(Path(path), "result")
+        unset = {name for name in ("rules", "search") if not getattr(self, name)}
+        write_atomically(Path(path), self.model_dump_json(exclude=unset) + "\n")
+
+    def arrays(self, observation: str = "features", reward: str = "score") -> dict[str, Any]:
+        """`observations`, `masks`, `actions`, `rewards`, `deal` and `won`: a row for each move.
+
+        The masks are pruned if the games were. `won` says how the move's game ended.
+        """
+        games = ((start_of(record), record["moves"]) for record in self.games)
+        return transitions(game_of(self), games, observation, self.prune, reward)
 
     @classmethod
     def load(cls, path: str | Path) -> "Evaluation":
@@ -92,17 +113,29 @@ def game_of(result: Evaluation) -> Game:
 
 
 def search_of(result: Evaluation) -> str:
-    return f"beam {result.beam}" if result.beam else "sampled" if result.sample else "greedy"
+    own = f"beam {result.beam}" if result.beam else "sampled" if result.sample else None
+    return ", ".join(filter(None, [own, result.search])) or NOT_STATED
+
+
+def names_of(result: Evaluation) -> dict[Start, str]:
+    """What to call each game: by its deal, its board's name, or else its place in the result."""
+    return {
+        start_of(record): record.get("name", f"Board {number}")
+        if "board" in record
+        else f"Deal {record['deal']}"
+        for number, record in enumerate(result.games, 1)
+    }
 
 
 def start_of(record: GameRecord) -> Start:
     return record.get("board", record["deal"])
 
 
-def game_record(game: Game, played: Played) -> GameRecord:
+def game_record(game: Game, played: Played, name: str | None = None) -> GameRecord:
     moves, won = [game.move_names[action] for action in played.actions], played.ending == "won"
     if isinstance(played.start, str):
-        return GameRecord(deal=NO_DEAL, won=won, moves=moves, board=played.start)
+        record = GameRecord(deal=NO_DEAL, won=won, moves=moves, board=played.start)
+        return record if name is None else record | {"name": name}
     return GameRecord(deal=played.start, won=won, moves=moves)
 
 

@@ -60,7 +60,7 @@ def play_games(
         actions = np.zeros(count, np.int64)
         if live.any() and steady:
             new = np.flatnonzero(live & (lengths == 0))
-            steady.begin(new, [starts[turn] for turn in turns[new].tolist()])
+            steady.begin(new, [starts[turn] for turn in turns[new].tolist()], observations[new])
             actions = steady.ask(observations, masks, live)
         elif live.any():
             actions[live] = ask(policy, game, observations[live], masks[live])
@@ -88,9 +88,11 @@ class _SteadyRows:
         self._policy, self._game, self._seed = policy, game, seed
         self._shown: list[NDArray[Any]] = []
 
-    def begin(self, rows: NDArray[np.int64], starts: list[Start]) -> None:
+    def begin(self, rows: NDArray[np.int64], starts: list[Start], shown: NDArray[Any]) -> None:
         if starts and isinstance(self._policy, Sampler):
             numbers = [zlib.crc32(one.encode()) if isinstance(one, str) else one for one in starts]
+            if self._game.has_unseen:  # the draws must not depend on those cards
+                numbers = [zlib.crc32(one.tobytes()) for one in shown]
             self._policy.follow(rows, numbers, self._seed)
         if starts and hasattr(self._policy, "reset"):
             self._policy.reset(rows)

@@ -3,10 +3,7 @@
 import re
 from typing import NamedTuple
 
-
-def printable(text: str) -> str:
-    """`text` on one line, with no character that would steer a terminal."""
-    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text)
+from solitaire_env.text import printable
 
 
 class Table(NamedTuple):
@@ -29,5 +26,10 @@ class Table(NamedTuple):
 
 
 def _escaped(cell: str) -> str:
-    marked = re.sub(r"[\\|*`\[\]]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(cell))
-    return marked.replace("&", "&amp;").replace("<", "&lt;")
+    marked = re.sub(r"[\\|*`~$^{}\[\]]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(cell))
+    return (
+        marked.replace("&", "&amp;")
+        .replace("<", "&lt;")
+        .replace("==", "&#61;=")
+        .replace("://", "&#58;//")
+    )

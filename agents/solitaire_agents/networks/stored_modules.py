@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 from torch import nn
 
-from solitaire_agents.files import describe
+from solitaire_agents.files import check_replaceable, describe
 from solitaire_agents.networks.card_graph.fast_path import is_stock
 from solitaire_agents.networks.weights import (
     PREFIX,
@@ -102,4 +102,5 @@ def save_card_graph(module: Any, stock: type, path: Path) -> None:
         PREFIX + name: array.astype("float32") if array.dtype.kind == "f" else array
         for name, array in arrays_of(module).items()
     }
+    check_replaceable(path, "weights")
     write_arrays(path, Header.model_validate(header), arrays)

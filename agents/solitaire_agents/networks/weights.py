@@ -19,6 +19,7 @@ from solitaire_env.errors import BadValueError
 from solitaire_env.files import check_version, using_file, write_atomically
 from solitaire_env.games import Game, shipped_name, stored_game, stored_keys
 from solitaire_env.spaces import observation_space
+from solitaire_env.text import storable
 
 FORMAT_VERSION = 1
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
@@ -127,7 +128,16 @@ def write_arrays(path: Path, header: Header, arrays: Arrays) -> None:
     write_atomically(path, safetensors.numpy.save(packed, metadata))
 
 
+def check_name(path: Path) -> None:
+    """Safetensors and TensorBoard take no other path."""
+    if storable(str(path)) != str(path):
+        raise BadValueError(
+            f"the name {storable(str(path))} is not UTF-8, as that of weights must be"
+        )
+
+
 def read_arrays(path: Path, kind: type[H]) -> tuple[H, Arrays]:
+    check_name(path)
     try:
         with using_file(path), safetensors.safe_open(path, "numpy") as file:
             document = json.loads((file.metadata() or {}).get(_HEADER_KEY, "null"))

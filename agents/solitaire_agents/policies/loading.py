@@ -116,7 +116,9 @@ def env_options(policy: Policy, observation: str | None, prune: bool | None) -> 
     """`observation` and `prune` from the arguments, else from the policy, else the defaults."""
     own = getattr(policy, "observation", None)
     kind = observation or own or "cards"
-    choice("observation", kind, OBSERVATIONS)
+    choice("observation", kind, (*OBSERVATIONS, "text"))
+    if kind == "text" and isinstance(policy, Sampler | Greedy):
+        raise BadValueError("this agent reads arrays, not the 'text' observation")
     if kind != own and isinstance(policy, Agent):
         raise BadValueError(f"this agent reads the {own!r} observation, not {kind!r}")
     if prune is None:

@@ -11,7 +11,7 @@ import numbers
 import threading
 import time
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ from solitaire_agents.networks.card_graph.layout import Weights, wiring_of
 from solitaire_agents.networks.weights import pretrained_path, read_weights
 from solitaire_agents.policies.loading import strongest_shipped
 from solitaire_agents.search.compiled import beam, exhaustive, guides
+from solitaire_agents.search.transitions import transitions
 from solitaire_env import Simulator
 from solitaire_env.batch import new_feature_caches
 from solitaire_env.cards import CARDS
@@ -57,6 +58,12 @@ class Solution:
     verdict: Verdict
     moves: list[str]
     positions: int  # how many the searches looked at
+
+    def arrays(self, observation: str = "features", reward: str = "score") -> dict[str, Any]:
+        """The moves as `Evaluation.arrays` gives them, under the plain mask."""
+        if not (origin := vars(self).get("_origin")):
+            raise BadValueError("only a solution that `solve` returned knows its game")
+        return transitions(origin[0], [(origin[1], self.moves)], observation, False, reward)
 
 
 @dataclass(frozen=True)
@@ -103,7 +110,10 @@ def solve(
         raise BadValueError("give solve either a deal or a board")
     simulator = Simulator(found)
     [position] = simulator.read([board]) if deal is None else simulator.deal([deal])  # type: ignore[list-item]
-    return Solver(found).solve(position, budget)
+    solution = Solver(found).solve(position, budget)
+    # No field, so that solutions compare, print and unpack as their three values.
+    vars(solution)["_origin"] = found, board if deal is None else deal
+    return solution
 
 
 class Solver:

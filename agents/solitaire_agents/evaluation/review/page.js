@@ -4,11 +4,12 @@ const data = JSON.parse(byId("data").textContent);
 const SUITS = { C: "♣\ufe0e", S: "♠\ufe0e", H: "♥\ufe0e", D: "♦\ufe0e" };
 const OUTCOMES = { thrown: "✕ thrown away", open: "? unexplained", unwinnable: "∅ unwinnable", won: "✓ won" };
 const SORT_KEYS = {
-  deal: (game) => BigInt(game.deal || game.number),
+  deal: (game) => game.deal || game.name,
   kind: (game) => Object.keys(OUTCOMES).indexOf(game.kind),
   moves: (game) => game.played.moves.length,
-  fatal: (game) => game.fatal ?? Infinity,
+  fatal: (game) => game.fatal,
 };
+const collator = new Intl.Collator("en", { numeric: true });
 const state = { game: null, winning: false, at: 0, listed: [], key: "kind", sign: 1 };
 
 function element(tag, className, ...children) {
@@ -20,7 +21,7 @@ function element(tag, className, ...children) {
 const cardText = (name) => name[0].replace("T", "10") + SUITS[name[1]];
 const targetText = (target) => ({ R: `the ${data.reserve?.toLowerCase()}`, F: "its foundation" })[target] ?? `column ${target}`;
 const moveText = (move) => `${cardText(move)} to ${targetText(move.slice(3))}`;
-const nameOf = (game) => game.deal || `board ${game.number}`;
+const nameOf = (game) => game.deal || game.name;
 
 /** The moves, frames and opinions of the game as played, or of its winning line. */
 function line() {
@@ -29,18 +30,28 @@ function line() {
   return winning ? Object.fromEntries(Object.keys(game.played).map((key) => [key, joined(key)])) : game.played;
 }
 
+/** The reserve's cards, with its free cells, and its heading. */
+function reserveOf(letters) {
+  if (data.reserve === "Stock") return [letters, "Stock: waste | talon. Grey cards are out of reach."];
+  const free = Math.max(data.room - letters.length, 0);
+  if (data.reserve === "Cells") return [letters + "-".repeat(free), `Cells: ${free} free`];
+  const top = letters && `${cardText(data.cards[letters.at(-1)])} on top, `;
+  return [letters, `Reserve: ${top}room for ${free} more`];
+}
+
 function drawBoard(frame, move) {
   const [foundations, ...piles] = frame.split(",");
   const card = (letter) => {
-    const name = data.cards[letter];
+    if (letter === "|") return element("div", "bar-between");
+    const name = data.cards[letter.at(-1)];
     if (!name) return element("div", "card none");
-    const classes = ["card", "HD".includes(name[1]) && "red", move?.startsWith(name) && "moving"];
+    const classes = ["card", letter[0] === "." && "held-back", "HD".includes(name[1]) && "red", move?.startsWith(name) && "moving"];
     return element("div", classes.filter(Boolean).join(" "), cardText(name));
   };
   const pile = (letters, label, target, kind) =>
     element("div", `pile ${kind} ${move?.slice(3) === target ? "target" : ""}`,
-      element("h3", "", label), element("div", "cards", ...[...(letters || "-")].map(card)));
-  const reserve = data.reserve ? pile(piles[data.columns], data.reserve, "R", "reserve") : element("div", "");
+      element("h3", "", label), element("div", "cards", ...(letters || "-").match(/\.?[^.]/g).map(card)));
+  const reserve = data.reserve ? pile(...reserveOf(piles[data.columns]), "R", "reserve") : element("div", "");
   const columns = piles.slice(0, data.columns).map((letters, index) => pile(letters, `${index + 1}`, `${index + 1}`, ""));
   byId("board").style.setProperty("--places", Math.max(data.columns, 9));
   byId("board").replaceChildren(
@@ -52,29 +63,39 @@ function drawBoard(frame, move) {
 function drawOpinion({ values, likeliest, moves }) {
   byId("opinion").hidden = !values.length;
   if (!values.length) return;
-  const low = Math.min(...values), high = Math.max(...values);
+  const known = values.filter((value) => value !== null), low = Math.min(...known), high = Math.max(...known);
   const x = (at) => (600 * at) / moves.length, y = (value) => 95 - (90 * (value - low)) / (high - low || 1);
-  byId("curve").setAttribute("points", values.map((value, at) => `${x(at)},${y(value)}`).join(" "));
+  const pen = (at) => (at && values[at - 1] !== null ? "L" : "M");  // a value that is no number leaves a gap
+  byId("curve").setAttribute("d", values.map((value, at) => (value === null ? "" : `${pen(at)}${x(at)},${y(value)}`)).join(" "));
+  byId("high").textContent = known.length ? high : "";
+  byId("low").textContent = known.length ? low : "";
   for (const [id, at] of [["cursor", state.at], ["plot-fatal", state.game.fatal ?? -moves.length]]) {
     for (const end of ["x1", "x2"]) byId(id).setAttribute(end, x(at));
   }
-  byId("value").textContent = values[state.at] ?? "the game is over";
-  byId("range").textContent = `From ${low} to ${high}.${state.game.fatal === null ? "" : " The dashed line is the fatal move."}`;
+  byId("value").textContent = values[state.at] ?? (state.at < moves.length ? "not a number" : "the game is over");
+  byId("range").textContent = `Moves 1 to ${moves.length}.${state.game.fatal === null ? "" : " The dashed line is the fatal move."}`;
+  const whose = state.winning && state.at >= state.game.fatal ? " (the solver's)" : " (played)";
   const choices = (likeliest[state.at]?.split(" ") ?? []).map((choice) => {
     const [move, share] = choice.split(":");
-    const item = element("li", "", `${cardText(move)} → ${move.slice(3)}, ${share}${move === moves[state.at] ? " (played)" : ""}`);
+    const item = element("li", "", `${cardText(move)} → ${move.slice(3)}, ${share}${move === moves[state.at] ? whose : ""}`);
     item.style.setProperty("--share", share);
     return item;
   });
   byId("likeliest").replaceChildren(...choices);
 }
 
-function story({ kind, verdict, fatal, played, better }) {
-  if (kind === "won") return `Won in ${played.moves.length} moves.`;
+function story(game) {
+  const made = game.played.moves.length;
+  return game.kind === "won" ? `Won in ${made} moves.` : `Lost after ${made} moves: ${game.ending}. ${cause(game)}`;
+}
+
+function cause({ kind, verdict, fatal, played, better }) {
   if (kind === "unwinnable") return "No play wins this one, as the solver has proved.";
   if (kind === "thrown") {
+    const total = fatal + better.moves.length;
     return `Move ${fatal + 1}, ${moveText(played.moves[fatal])}, threw the game away. ` +
-      `${moveText(better.moves[0])} wins in ${better.moves.length} moves.`;
+      `${moveText(better.moves[0])} wins in ${better.moves.length} moves.` +
+      (total > data.moveLimit ? ` That makes ${total} in all, which is past the limit of ${data.moveLimit}.` : "");
   }
   return verdict === "winnable" ? "It could be won, but no move was proved fatal." : "Whether it could be won is not known.";
 }
@@ -84,8 +105,8 @@ function go(at, winning = state.winning) {
   const shown = line(), length = shown.moves.length, { game } = state;
   state.at = Math.max(0, Math.min(at, length));
   const move = shown.moves[state.at], isFatal = !winning && state.at === game.fatal;
-  const ending = winning || game.kind === "won" ? "The game is won." : "The game ends here, lost.";
-  const lead = isFatal ? "✕ Fatal move" : winning && state.at >= game.fatal ? "Winning line, move" : "Move";
+  const ending = winning || game.kind === "won" ? "The game is won." : `The game ends here, lost: ${game.ending}.`;
+  const lead = isFatal ? "✕ Fatal move" : winning && state.at >= game.fatal ? "The solver's move" : "Move";
   byId("status").textContent = move ? `${lead} ${state.at + 1} of ${length}: ${moveText(move)}` : ending;
   byId("status").className = isFatal ? "thrown" : "";
   Object.assign(byId("slider"), { max: length, value: state.at });
@@ -94,6 +115,7 @@ function go(at, winning = state.winning) {
   byId("mark").style.left = `calc(8px + (100% - 16px) * ${game.fatal / length})`;
   drawBoard(shown.frames[state.at], move);
   drawOpinion(shown);
+  remember();
 }
 
 function choose(game) {
@@ -101,25 +123,60 @@ function choose(game) {
   state.game?.row.removeAttribute("aria-current");
   game.row.setAttribute("aria-current", true);
   state.game = game;
-  byId("name").textContent = game.deal ? `Deal ${game.deal}` : `Board ${game.number}`;
+  byId("name").textContent = game.name;
   byId("story").textContent = story(game);
   go(game.fatal ?? 0, false);
+  const box = byId("scroll"), top = game.row.offsetTop, height = game.row.offsetHeight;
+  box.scrollTop = Math.max(Math.min(box.scrollTop, top - 2 * height), top + height - box.clientHeight);
+}
+
+function compare(a, b) {
+  const [first, second] = [a, b].map(SORT_KEYS[state.key]);
+  if (first === null || second === null) return (first === null) - (second === null);  // blanks last, either way
+  return state.sign * collator.compare(first, second);
 }
 
 function list() {
-  const kind = byId("filter").value, typed = byId("search").value.trim(), key = SORT_KEYS[state.key];
+  const kind = byId("filter").value, typed = byId("search").value.trim().toLowerCase();
   state.listed = data.games
-    .filter((game) => (!kind || game.kind === kind) && nameOf(game).includes(typed))
-    .sort((a, b) => state.sign * ((key(a) > key(b)) - (key(a) < key(b))));
+    .filter((game) => (!kind || game.kind === kind) && game.name.toLowerCase().includes(typed))
+    .sort(compare);
   byId("rows").replaceChildren(...state.listed.map((game) => game.row));
   byId("count").textContent = `${state.listed.length} listed.`;
   for (const button of document.querySelectorAll("[data-key]")) {
     const order = state.sign > 0 ? "ascending" : "descending";
     button.parentNode.setAttribute("aria-sort", button.dataset.key === state.key ? order : "none");
   }
+  byId("game").hidden = byId("opinion").hidden = !state.listed.length;
+  byId("nothing").hidden = state.listed.length > 0;
+  if (state.listed.includes(state.game)) go(state.at);
+  else choose(state.listed[0]);
 }
 
-const neighbour = (step) => choose(state.listed[state.listed.indexOf(state.game) + step]);
+/** The address holds all that is shown, so it can be copied, reloaded and come back to. */
+function remember() {
+  const { game, winning, at, key, sign } = state;
+  const shown = { game: nameOf(game), line: winning ? "winning" : "played", move: at, sort: key, sign };
+  history.replaceState(null, "", `#${new URLSearchParams({ ...shown, show: byId("filter").value, find: byId("search").value })}`);
+}
+
+function recall() {
+  const given = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  byId("filter").value = Object.hasOwn(OUTCOMES, given.show) ? given.show : "";
+  byId("search").value = given.find ?? "";
+  Object.assign(state, { key: Object.hasOwn(SORT_KEYS, given.sort) ? given.sort : "kind", sign: given.sign === "-1" ? -1 : 1 });
+  list();
+  const game = state.listed.find((one) => nameOf(one) === given.game);
+  choose(game);
+  if (game && "move" in given) go(parseInt(given.move) || 0, given.line === "winning" && "better" in game);
+}
+
+function neighbour(step) {
+  choose(state.listed[state.listed.indexOf(state.game) + step]);
+  state.game.row.querySelector("button").focus({ preventScroll: true });
+  if (matchMedia("(min-width: 861px)").matches) state.game.row.scrollIntoView({ block: "nearest" });
+}
+
 const ACTIONS = {
   first: () => go(0),
   back: () => go(state.at - 1),
@@ -133,8 +190,7 @@ const KEYS = {
   f: ACTIONS.fatal, w: ACTIONS.line, n: () => neighbour(1), p: () => neighbour(-1),
 };
 
-data.games.forEach((game, index) => {
-  game.number = index + 1;
+data.games.forEach((game) => {
   const cells = [element("button", "", nameOf(game)), OUTCOMES[game.kind], game.played.moves.length, game.fatal === null ? "" : game.fatal + 1];
   game.row = element("tr", game.kind, ...cells.map((cell) => element("td", "", cell)));
   game.row.onclick = () => {
@@ -157,9 +213,10 @@ byId("plot").onclick = (event) => {
 };
 document.onkeydown = (event) => {
   const action = KEYS[event.key.toLowerCase()];
-  if (!action || event.altKey || event.ctrlKey || event.metaKey || event.target.matches("select, #search")) return;
+  const isTyping = event.target.matches("#search") || (event.target.matches("select") && event.key.length > 1);
+  if (!action || isTyping || event.altKey || event.ctrlKey || event.metaKey || !state.listed.length) return;
   event.preventDefault();
   action();
 };
-list();
-choose(state.listed[0]);
+window.onhashchange = window.onpageshow = recall;
+recall();

@@ -1,23 +1,34 @@
 """A review as one HTML file. Every position is worked out here, so the page knows no rules."""
 
 import itertools
+import math
 import string
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from solitaire_agents.evaluation.commentary import Opinion
-from solitaire_agents.evaluation.replay import positions_along
-from solitaire_agents.evaluation.results import Evaluation, GameRecord, game_of, search_of, start_of
+from solitaire_agents.evaluation.replay import positions_along, reset_options
+from solitaire_agents.evaluation.results import (
+    ENDINGS,
+    NOT_STATED,
+    Evaluation,
+    GameRecord,
+    game_of,
+    names_of,
+    search_of,
+    start_of,
+)
 from solitaire_agents.evaluation.review.analysis import KINDS, Loss
 from solitaire_agents.evaluation.rollouts import Start
+from solitaire_env import Simulator, SolitaireEnv
 from solitaire_env.boards import Board
-from solitaire_env.cards import CARD_NAMES, RANKS
+from solitaire_env.cards import CARD_NAMES
 from solitaire_env.files import write_atomically
-from solitaire_env.games import Game
+from solitaire_env.games import MOVE_LIMIT, Game
 
 MOST_SHOWN = 300
 
@@ -32,8 +43,10 @@ def write_page(
     losses: Sequence[Loss],
     positions: int | None,
     commentator: Commentator | None,
+    commentator_name: str | None = None,
 ) -> None:
     game, counts = game_of(result), Counter(loss.kind for loss in losses)
+    names = names_of(result)
     # The kinds of loss take turns, so that each is shown. Wins fill what room is left.
     turns = itertools.zip_longest(
         *([loss for loss in losses if loss.kind == kind] for kind in KINDS)
@@ -45,8 +58,13 @@ def write_page(
     data = {
         "cards": dict(zip(_LETTERS, CARD_NAMES, strict=True)),
         "columns": game.columns,
-        "reserve": {"stack": "Reserve", "cells": "Cells"}.get(game.reserve),
-        "games": [_shown(game, loss, commentator) for loss in chosen],
+        "reserve": {"stack": "Reserve", "cells": "Cells", "stock": "Stock"}.get(game.reserve),
+        "room": game.reserve_limit,
+        "moveLimit": MOVE_LIMIT,
+        "games": [
+            _shown(game, loss, result.prune, commentator) | {"name": names[start_of(loss.record)]}
+            for loss in chosen
+        ],
     }
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
@@ -55,7 +73,9 @@ def write_page(
     page = templates.get_template("page.html").render(
         title=game.title,
         result=result,
-        search=search_of(result),
+        search=None if search_of(result) == NOT_STATED else search_of(result),
+        commentator=commentator_name,
+        has_unseen=game.has_unseen,
         counts={"won": result.wins} | {kind: counts[kind] for kind in KINDS},
         labels={"won": "won"} | KINDS,
         positions=positions,
@@ -65,7 +85,7 @@ def write_page(
     write_atomically(path, page)
 
 
-def _shown(game: Game, loss: Loss, commentator: Commentator | None) -> dict[str, Any]:
+def _shown(game: Game, loss: Loss, prune: bool, commentator: Commentator | None) -> dict[str, Any]:
     record: GameRecord = loss.record
     start, fatal = start_of(record), loss.fatal_move
     moves = [game.move_names[game.move_to_action(move)] for move in record["moves"]]
@@ -76,11 +96,29 @@ def _shown(game: Game, loss: Loss, commentator: Commentator | None) -> dict[str,
         "kind": "won" if record["won"] else loss.kind,
         "verdict": loss.verdict,
         "fatal": fatal,
+        "ending": _ending(game, record, prune),
         "played": _line(game, start, moves, 0, commentator),
     }
     if fatal is not None and loss.better is not None:
         shown["better"] = _line(game, start, moves[:fatal] + loss.better, fatal, commentator)
     return shown
+
+
+def _ending(game: Game, record: GameRecord, prune: bool) -> str:
+    """How a game ended, which a result file tells only for all of them together."""
+    if record["won"]:
+        return ENDINGS["won"]
+    env = SolitaireEnv(game, prune=prune)
+    env.reset(options=reset_options(start_of(record)))
+    for move in record["moves"]:
+        env.step(game.move_to_action(move))
+    if not env.action_masks().any():
+        return ENDINGS["dead_end"] + " that leads anywhere new" * bool(
+            Simulator(game).masks([env.position()]).any()
+        )
+    if len(record["moves"]) >= MOVE_LIMIT:
+        return "step limit reached"
+    return "the player stopped, or chose an illegal move"
 
 
 def _line(
@@ -93,7 +131,7 @@ def _line(
         "frames": [
             _frame(Board.of(game, one)) for one in positions_along(game, start, moves)[skipped:]
         ],
-        "values": [round(opinion.value, 2) for opinion in opinions],
+        "values": [round(one.value, 2) if math.isfinite(one.value) else None for one in opinions],
         "likeliest": [
             " ".join(f"{move}:{share:.0%}" for move, share in opinion.likeliest)
             for opinion in opinions
@@ -102,11 +140,18 @@ def _line(
 
 
 def _frame(board: Board) -> str:
-    """The foundations' top cards, and then each pile, with commas between."""
-    tops = (
-        _LETTERS[suit * RANKS + count - 1] if count else "-"
-        for suit, count in enumerate(board.foundations)
-    )
-    return ",".join(
-        ["".join(tops), *("".join(_LETTERS[card] for card in pile) for pile in board.piles)]
-    )
+    """The foundations' top cards, and then each pile, with commas between.
+
+    A dot goes before a card that is face down or out of reach, and a bar after a stock's waste.
+    """
+    held_back = board.held_back
+
+    def letters(cards: Iterable[int | None]) -> str:
+        return "".join(
+            "-" if card is None else "." * (card in held_back) + _LETTERS[card] for card in cards
+        )
+
+    piles = [letters(pile) for pile in (board.foundation_tops, *board.piles)]
+    if board.game.reserve == "stock":
+        piles[-1] = f"{letters(board.waste)}|{letters(board.talon)}"
+    return ",".join(piles)

@@ -29,12 +29,8 @@ def with_own_code(settings: dict[str, Any], own_network: bool, own_reward: bool)
 def resolved(game: Game | None, recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
     """`recipe` with these changes. `game` is None for a mix."""
     recipe = recipe.changed(settings)
-    if recipe.network.is_custom and (
-        sizes := _keys_set(settings) & {"network.rounds", "network.width"}
-    ):
-        raise BadValueError(
-            f"{min(sizes)} sizes a shipped network, and this run has one of your own"
-        )
+    if recipe.network.is_custom and _keys_set(settings) & {"network.rounds", "network.width"}:
+        warnings.warn("network.rounds and network.width do not apply to a network of your own", stacklevel=2)
     if recipe.steps is None and recipe.minutes is None:
         recipe = recipe.changed({"minutes": _DEFAULT_MINUTES})
     recipe = _for_game(game, recipe) if game else _for_mix(recipe)

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from solitaire_agents.evaluation.intervals import wilson_interval
 from solitaire_agents.files import check_writable, locked
-from solitaire_agents.networks.weights import BEST, LATEST, Header, read_arrays
+from solitaire_agents.networks.weights import BEST, LATEST, Header, check_name, read_arrays
 from solitaire_agents.policies.loading import load_agent
 from solitaire_agents.policies.policy import Policy
 from solitaire_agents.training.recipes.recipe import Recipe, read_recipe
@@ -105,6 +105,7 @@ def write_recipe(run: Run, recipe: Recipe) -> None:
 
 
 def check_unused(run: Run) -> None:
+    check_name(run.folder)
     check_writable(run.config)
     if run.folder.exists() and any(not file.name.startswith(".") for file in run.folder.iterdir()):
         raise BadValueError(

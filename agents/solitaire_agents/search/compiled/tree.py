@@ -1,0 +1,294 @@
+"""Gumbel tree search (Danihelka et al., 2022), for one player and many roots at once.
+
+Each simulation is a `descend`, which adds one node to each tree, and then a `back_up` with a
+guide's scores for those nodes. A node's value is what the game has earned so far plus what the
+guide expects from there on, so all the values in a tree are on one scale.
+"""
+
+import math
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from solitaire_agents.networks.card_graph.compiled.arrays import LogitRows
+from solitaire_agents.search.compiled import kernel
+from solitaire_env.engine import history
+from solitaire_env.engine.arrays import (
+    FeatureBytes,
+    Masks,
+    MoveSets,
+    Observations,
+    Reals,
+    RulesArray,
+    Tables,
+)
+from solitaire_env.engine.card_sets import first_card, only
+from solitaire_env.engine.features import EVERY_PILE
+from solitaire_env.engine.layouts import set_out
+from solitaire_env.engine.moves import card_and_target, find_legal_moves, play
+from solitaire_env.engine.observe import write_mask, write_observation
+from solitaire_env.engine.position import POSITION, is_won, key_after, support, top_card
+from solitaire_env.engine.rewards import potential
+from solitaire_env.engine.rules import MOST_MOVES, MOST_TARGETS, Rules
+from solitaire_env.runtime.jit import as_int, helper, large_helper
+from solitaire_env.runtime.randomness import draw_below
+
+OPEN, WON, LOST = range(3)  # what is known of a node
+_NO_NODE = 0  # as a child: no move leads to the root
+_MOST_CONSIDERED = 4  # of the root's moves, in sequential halving
+_VISITS_OFFSET = 50  # the paper's c_visit
+_VALUE_WEIGHT = 1.0  # its c_scale, for values divided by the largest in the tree
+_DECISIVE = 1e3  # added to the logit of a move that wins, and taken from one that loses
+
+NODE = np.dtype(
+    [
+        ("position", POSITION),
+        *((name, np.int32) for name in ("parent", "count", "visits", "outcome")),
+        *((name, np.float32) for name in ("guess", "total")),  # the guide's value, and all visits'
+        ("actions", np.int16, (MOST_MOVES,)),
+        ("logits", np.float32, (MOST_MOVES,)),
+        ("children", np.int32, (MOST_MOVES,)),
+    ],
+    align=True,
+)
+TREE = np.dtype(
+    [
+        ("size", np.int64),
+        ("waiting", np.bool_),  # whether the newest node has yet to be scored
+        ("scale", np.float64),
+        ("stream", np.uint64),
+        ("moves", np.int64, (MOST_TARGETS,)),
+        ("gumbels", np.float32, (MOST_MOVES,)),
+        ("merits", np.float64, (MOST_MOVES,)),
+    ],
+    align=True,
+)
+Node: TypeAlias = Any  # one NODE record
+Nodes: TypeAlias = Any  # those of one tree, the root first
+Tree: TypeAlias = Any  # one TREE record
+
+
+class Forest(NamedTuple):
+    rules: RulesArray
+    reward: int
+    simulations: int
+    trees: Any
+    nodes: Any
+
+
+@kernel
+def plant(forest: Forest, tables: Tables, allowed: Masks) -> None:
+    """Make each root, with those of its moves that are `allowed`."""
+    rules = forest.rules[0]
+    for row in range(len(tables)):
+        tree, nodes = forest.trees[row], forest.nodes[row]
+        set_out(nodes[0].position, rules, tables[row])
+        _find_moves(nodes, 0, rules, tree.moves)
+        for action in range(allowed.shape[1]):
+            card, target = card_and_target(rules, action)
+            tree.moves[target] &= -1 if allowed[row, action] else ~only(card)
+        _open(tree, nodes[0], rules)
+        for move in range(nodes[0].count):
+            tree.gumbels[move] = -math.log(-math.log((draw_below(tree, 1 << 30) + 0.5) / (1 << 30)))
+
+
+@kernel
+def descend(forest: Forest) -> None:
+    """Add a node to each tree whose root is still undecided."""
+    rules = forest.rules[0]
+    for row in range(len(forest.trees)):
+        tree, nodes = forest.trees[row], forest.nodes[row]
+        if nodes[0].outcome != OPEN or nodes[0].count == 1:
+            continue
+        index, move = as_int(0), _choose_at_root(tree, nodes, forest.simulations)
+        while nodes[index].children[move] != _NO_NODE:
+            index = as_int(nodes[index].children[move])
+            move = _choose_below(tree, nodes, nodes[index])
+        parent, child = nodes[index], nodes[tree.size]
+        parent.children[move], child.parent = tree.size, index
+        child.position = parent.position
+        card, target = card_and_target(rules, as_int(parent.actions[move]))
+        play(child.position, rules, card, target)
+        _find_moves(nodes, tree.size, rules, tree.moves)
+        _open(tree, child, rules)
+        if not tree.waiting:
+            earned = potential(child.position, rules, forest.reward)
+            # The guide may have been paid more for a win than the env pays.
+            child.guess = max(earned, parent.guess) if child.outcome == WON else earned
+            _add_visit(tree, nodes)
+
+
+@kernel
+def show(forest: Forest, kind: int, cache: FeatureBytes, out: Observations, masks: Masks) -> int:
+    """Describe the nodes that wait for a score. Returns how many there are."""
+    shown, rules = 0, forest.rules[0]
+    for row in range(len(forest.trees)):
+        tree = forest.trees[row]
+        if tree.waiting:
+            position = forest.nodes[row, tree.size - 1].position
+            write_observation(position, rules, kind, cache, EVERY_PILE, out[shown])
+            write_mask(rules, tree.moves, masks[shown])
+            shown += 1
+    return shown
+
+
+@kernel
+def back_up(forest: Forest, logits: LogitRows, values: Reals) -> None:
+    """Take a guide's scores for the nodes that were shown, with a logit for every action."""
+    shown = 0
+    for row in range(len(forest.trees)):
+        tree, nodes = forest.trees[row], forest.nodes[row]
+        if tree.waiting:
+            node, tree.waiting = nodes[tree.size - 1], False
+            node.guess = values[shown] + potential(node.position, forest.rules[0], forest.reward)
+            for move in range(node.count):
+                node.logits[move] = logits[shown, node.actions[move]]
+            _add_visit(tree, nodes)
+            shown += 1
+
+
+@kernel
+def report(forest: Forest, policy: LogitRows, values: Reals) -> None:
+    """Each root's improved policy, and the return that it expects from there."""
+    for row in range(len(forest.trees)):
+        tree, nodes = forest.trees[row], forest.nodes[row]
+        root, expected = nodes[0], 0.0
+        if root.count:
+            unvisited = _weigh(tree, nodes, root)
+            _softmax(tree.merits, root.count)
+            for move in range(root.count):
+                child = root.children[move]
+                policy[row, root.actions[move]] = tree.merits[move]
+                expected += tree.merits[move] * (_mean(nodes[child]) if child else unvisited)
+            values[row] = expected - potential(root.position, forest.rules[0], forest.reward)
+
+
+@large_helper
+def _find_moves(nodes: Nodes, index: int, rules: Rules, moves: MoveSets) -> None:
+    """A node's legal moves, but for those to spare empty columns or back along its own path."""
+    position = nodes[index].position
+    find_legal_moves(position, rules, moves)
+    history.drop_spare_empty_columns(position, rules, moves)
+    for pile in range(rules.gone):
+        cards, resting = moves[pile], support(rules, pile, top_card(position, pile))
+        while cards:
+            card = first_card(cards)
+            cards &= cards - 1
+            key, earlier = key_after(position, rules, card, resting), index
+            while earlier and nodes[earlier].position.key != key:
+                earlier = as_int(nodes[earlier].parent)
+            moves[pile] ^= only(card) if nodes[earlier].position.key == key else 0
+
+
+@large_helper
+def _open(tree: Tree, node: Node, rules: Rules) -> None:
+    """Make this the newest node, with the moves in `tree.moves`."""
+    for target in range(rules.targets):
+        cards = tree.moves[target]
+        while cards:
+            node.actions[node.count] = first_card(cards) * rules.targets + target
+            node.count += 1
+            cards &= cards - 1
+    node.outcome = OPEN if node.count else WON if is_won(node.position) else LOST
+    tree.size, tree.waiting = tree.size + 1, node.count > 0
+
+
+@large_helper
+def _add_visit(tree: Tree, nodes: Nodes) -> None:
+    """Count the newest node's value in it and in its ancestors, and pass up what is now known."""
+    index = tree.size - 1
+    value = nodes[index].guess
+    tree.scale = max(tree.scale, abs(value))
+    while True:
+        node = nodes[index]
+        node.visits, node.total = node.visits + 1, node.total + value
+        lost = 0
+        for move in range(node.count):
+            outcome = _outcome(nodes, node, move)
+            node.outcome = WON if outcome == WON else node.outcome
+            lost += outcome == LOST
+        if node.count and lost == node.count:
+            node.outcome = LOST
+        if node.outcome != OPEN:  # the guesses on the way to a known end no longer matter
+            node.total = node.visits * value
+        if index == 0:
+            return
+        index = as_int(node.parent)
+
+
+@helper
+def _outcome(nodes: Nodes, node: Node, move: int) -> int:
+    return as_int(nodes[node.children[move]].outcome) if node.children[move] else OPEN
+
+
+@helper
+def _visits(nodes: Nodes, node: Node, move: int) -> int:
+    return as_int(nodes[node.children[move]].visits) if node.children[move] else 0
+
+
+@helper
+def _mean(node: Node) -> float:
+    return float(node.total / node.visits)
+
+
+@large_helper
+def _weigh(tree: Tree, nodes: Nodes, node: Node) -> float:
+    """Set `tree.merits` to the improved logits. Returns the value taken for an unvisited move."""
+    most, unvisited = 0, float(node.guess)
+    for move in range(node.count):
+        most = max(most, _visits(nodes, node, move))
+    weight = _VALUE_WEIGHT * (_VISITS_OFFSET + most) / max(tree.scale, 1e-9)
+    for move in range(node.count):
+        child, outcome = node.children[move], _outcome(nodes, node, move)
+        gain = _mean(nodes[child]) - unvisited if child else 0.0
+        known = _DECISIVE * ((outcome == WON) - (outcome == LOST))
+        tree.merits[move] = node.logits[move] + weight * gain + known
+    return unvisited
+
+
+@helper
+def _softmax(merits: Reals, count: int) -> None:
+    highest, total = -math.inf, 0.0
+    for move in range(count):
+        highest = max(highest, merits[move])
+    for move in range(count):
+        merits[move] = math.exp(merits[move] - highest)
+        total += merits[move]
+    for move in range(count):
+        merits[move] /= total
+
+
+@large_helper
+def _choose_below(tree: Tree, nodes: Nodes, node: Node) -> int:
+    """The move whose share of the visits is furthest behind its share of the improved policy."""
+    _weigh(tree, nodes, node)
+    _softmax(tree.merits, node.count)
+    best, highest = -1, -math.inf
+    for move in range(node.count):
+        behind = tree.merits[move] - _visits(nodes, node, move) / node.visits
+        if _outcome(nodes, node, move) == OPEN and (best < 0 or behind > highest):
+            best, highest = move, behind
+    return best
+
+
+@large_helper
+def _choose_at_root(tree: Tree, nodes: Nodes, simulations: int) -> int:
+    """Sequential halving: the least visited of the best moves, of which fewer stay each phase."""
+    root, phases = nodes[0], int(math.log2(_MOST_CONSIDERED))
+    _weigh(tree, nodes, root)
+    best, considered = -1, _MOST_CONSIDERED >> (tree.size - 1) * phases // simulations
+    for move in range(root.count):
+        is_open = _outcome(nodes, root, move) == OPEN
+        tree.merits[move] = tree.merits[move] + tree.gumbels[move] if is_open else math.nan
+    for _ in range(considered):
+        top = -1
+        for move in range(root.count):
+            if not math.isnan(tree.merits[move]) and (
+                top < 0 or tree.merits[move] > tree.merits[top]
+            ):
+                top = move
+        if top >= 0:
+            tree.merits[top] = math.nan
+            if best < 0 or _visits(nodes, root, top) < _visits(nodes, root, best):
+                best = top
+    return best
