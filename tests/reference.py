@@ -83,6 +83,22 @@ WIDER = {  # the shipped games with face-down cards, or with small decks
         + [*range(2, 8)] * 4
         + [*range(1, 8)],
     ),
+    "simple-simon-mini": Rules(
+        columns=6,
+        move="same-suit-run",
+        foundation="suit",
+        ranks=7,
+        suits=2,
+        deal=[c + 1 for width in (6, 4, 3, 1) for c in range(width)],
+    ),
+    "needle-mini": Rules(
+        columns=4,
+        build="alternate-colour",
+        reserve="stack",
+        reserve_limit=4,
+        ranks=4,
+        deal=["R", "R", *[1, 2, 3, 4] * 3, 1, 2],
+    ),
 }
 
 

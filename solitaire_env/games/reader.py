@@ -51,6 +51,8 @@ _SHIPPED = {
         "klondike",
         "klondike-draw-1",
         "yukon",
+        "simple-simon-mini",
+        "needle-mini",
     )
 }
 

@@ -1,0 +1,1 @@
+"""A run's folder: its lock, checkpoints, curves and logs, and the signals that stop it."""

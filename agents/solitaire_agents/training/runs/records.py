@@ -1,0 +1,113 @@
+"""What a run keeps of its training: the clock, the curve, the weights and the logs."""
+
+import contextlib
+import warnings
+from collections.abc import Iterator
+
+import torch
+from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+
+from solitaire_agents.hardware import processor_name
+from solitaire_agents.networks.stored_modules import arrays_of
+from solitaire_agents.networks.weights import Header, Trained, write_arrays
+from solitaire_agents.training.ppo.model import Ppo
+from solitaire_agents.training.recipes.recipe import Recipe
+from solitaire_agents.training.runs import checkpoints
+from solitaire_agents.training.runs.curves import plot_curve
+from solitaire_agents.training.runs.run import Checkpoint, Point, Run, best_point, write_curve
+from solitaire_env.games import Game
+
+
+class Records:
+    """Making one gives the model the weights of `recipe.init`, unless there is a checkpoint."""
+
+    def __init__(
+        self, run: Run, game: Game | None, recipe: Recipe, model: Ppo, threads: int, edited: bool
+    ) -> None:
+        self.seconds, self.curve = 0.0, list[Point]()
+        self._run, self._game, self._recipe, self._model = run, game, recipe, model
+        self._threads, self._edited, self._earlier = threads, edited, (0, 0.0)
+        if recipe.init is not None and not run.checkpoint.exists():
+            start = checkpoints.start_from(recipe.init, model, game, self._header())
+            self._earlier = start.total_training()
+
+    def restore(self) -> None:
+        """Go on from the checkpoint, if there is one, and make the other files agree with it."""
+        if self._run.checkpoint.exists():
+            saved = checkpoints.restore(self._run.checkpoint, self._model, self._header())
+            self.seconds, self.curve = saved.seconds, saved.curve
+            self._earlier = saved.earlier_steps, saved.earlier_seconds
+            self._publish()
+
+    def save(self) -> None:
+        """The checkpoint comes first, since the other files can be made again from it."""
+        checkpoint = Checkpoint(**dict(self._header()), curve=self.curve)
+        checkpoints.save(self._run.checkpoint, self._model, checkpoint)
+        self._publish()
+
+    def trained(self) -> Trained:
+        arrays = arrays_of(self._model.policy.graph, self._recipe.network.prefix)
+        return Trained(self._header(), arrays)
+
+    @contextlib.contextmanager
+    def logging(self) -> Iterator[None]:
+        """Within this, the model's logger writes for TensorBoard."""
+        folder = str(self._run.folder / "tensorboard")
+        self._model.set_logger(logger := Logger(folder, []))
+        with _side_file():
+            logger.output_formats.append(TensorBoardOutputFormat(folder))
+        try:
+            yield
+        finally:
+            self.log(self._model.num_timesteps)
+            with _side_file():
+                logger.close()
+
+    def log(self, steps: int) -> None:
+        """Write what the logger holds. After one failure, TensorBoard gets no more."""
+        logger = self._model.logger
+        outputs, is_written = logger.output_formats, False
+        with _side_file():
+            logger.dump(steps)
+            is_written = True
+        if not is_written:
+            outputs[:] = [one for one in outputs if not isinstance(one, TensorBoardOutputFormat)]
+
+    def _publish(self) -> None:
+        run, trained = self._run, self.trained()
+        write_arrays(run.latest, *trained)
+        if self.curve and best_point(self.curve).steps == trained.header.steps:
+            write_arrays(run.best, *trained)
+        if self.curve and self.curve[-1].steps == trained.header.steps:
+            with _side_file():
+                write_curve(run.folder / "curve.csv", self.curve)
+            with _side_file():
+                title = self._game.title if self._game else "A mix of games"
+                plot_curve(run.folder / "curve.png", title, self.curve)
+
+    def _header(self) -> Header:
+        recipe, device = self._recipe, self._model.device
+        on_cpu = f"{processor_name()}, {self._threads} thread{'s' * (self._threads > 1)}"
+        return Header.model_validate(
+            {
+                "game": recipe.game,
+                "rules": recipe.rules,
+                "env": recipe.env.model_dump(exclude={"deals", "boards"}),
+                "network": recipe.network,
+                "edited": self._edited or None,
+                "steps": self._model.num_timesteps,
+                "seconds": round(self.seconds, 3),
+                "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else on_cpu,
+                "earlier_steps": self._earlier[0],
+                "earlier_seconds": self._earlier[1],
+            }
+        )
+
+
+@contextlib.contextmanager
+def _side_file() -> Iterator[None]:
+    """A file that is open in a spreadsheet, say, must not end the run."""
+    try:
+        yield
+    except OSError as error:
+        warnings.warn(f"training goes on without writing {error}", stacklevel=1)
