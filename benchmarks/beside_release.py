@@ -3,49 +3,38 @@
 Each version runs in a process of its own, and they take turns, so that both meet the same machine.
 """
 
-import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
-PAIRS, ENVS = 9, 1024
+from solitaire_agents.evaluation.tables import Table
+from solitaire_env.games import GAMES
+from trees import ROOT, checked_out, python
+
+PAIRS = 15
 CASES = {
-    "Default": {},
-    "`features`, pruning, shaped reward": {
-        "observation": "features",
-        "prune": True,
-        "reward": "shaped",
-    },
+    "`gym.make`": "single_replay({!r}, 10_000)",
+    "`make_vec`, 1,024": "vector_replay({!r}, 1024)",
+    "As in training": "vector_replay({!r}, 1024, 50, observation='features', prune=True, "
+    "reward='shaped')",
 }
-IDS = ("SimpleSimon-v0", "Needle-v0")
 START = "import gymnasium as gym; e = gym.make('solitaire_env:Needle-v0'); e.reset(); e.step(0)"
-SERVE = """from replays import vector_replay
-replay = vector_replay({!r}, {}, **{!r})
-for _ in open(0): print(replay(), flush=True)"""
+SERVE = """from replays import *
+for line in open(0):
+    replay = eval(line) if line.strip() else replay
+    print(replay(), flush=True)"""
 
 
-def python(tree: Path, code: str) -> subprocess.Popen[str]:
-    path = os.pathsep.join(map(str, (tree, tree / "agents", ROOT / "benchmarks")))
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    return subprocess.Popen(
-        [sys.executable, "-P", "-c", code], env=os.environ | {"PYTHONPATH": path}, **pipes
-    )
-
-
-def rate(server: subprocess.Popen[str]) -> float:
-    print(file=server.stdin)
+def rate(server: subprocess.Popen[str], new_replay: str = "") -> float:
+    print(new_replay, file=server.stdin)
     return float(server.stdout.readline())
 
 
-def stepping(earlier: Path, env_id: str, options: dict[str, object]) -> str:
-    code = SERVE.format(env_id, ENVS, options)
-    with python(ROOT, code) as ours, python(earlier, code) as theirs:
-        ratios = [rate(ours) / rate(theirs) for _ in range(1 + PAIRS)][1:]
-    return f"{statistics.median(ratios):.2f}x"
+def ratio(ours: subprocess.Popen[str], theirs: subprocess.Popen[str], replay: str) -> str:
+    rate(ours, replay), rate(theirs, replay)
+    return f"{statistics.median(rate(ours) / rate(theirs) for _ in range(PAIRS)):.2f}x"
 
 
 def start_up(tree: Path) -> float:
@@ -55,13 +44,21 @@ def start_up(tree: Path) -> float:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", sys.argv[1]], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        print(f"| Times the steps/s of {sys.argv[1]} | {' | '.join(IDS)} |\n|---|---:|---:|")
-        for name, options in CASES.items():
-            cells = (stepping(Path(folder), env_id, options) for env_id in IDS)
-            print(f"| {name} | {' | '.join(cells)} |", flush=True)
-        pairs = [(start_up(ROOT), start_up(Path(folder))) for _ in range(1 + PAIRS)][1:]
-        ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-        print(f"\nWarm start-up takes {ours:.2f} s, against {theirs:.2f} s.")
+    with checked_out(sys.argv[1]) as earlier:
+        names = {path.stem for path in earlier.glob("solitaire_env/games/*.toml")}
+        with python(ROOT, SERVE) as ours, python(earlier, SERVE) as theirs:
+            rows = [
+                [
+                    game.title,
+                    *(ratio(ours, theirs, one.format(game.env_id)) for one in CASES.values()),
+                ]
+                for game in GAMES.values()
+                if game.name in names
+            ]
+        print(Table([f"Times the steps/s of {sys.argv[1]}", *CASES], rows).markdown())
+        pairs = [(start_up(ROOT), start_up(earlier)) for _ in range(5)]
+        print(
+            "Warm start-up takes {:.2f} s, against {:.2f} s.".format(
+                *map(statistics.median, zip(*pairs, strict=True))
+            )
+        )

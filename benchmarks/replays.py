@@ -73,10 +73,10 @@ def single_replay(env_id: str, steps: int = 30_000, **options: Any) -> Replay:
     return run
 
 
-def vector_replay(env_id: str, count: int, **options: Any) -> Replay:
+def vector_replay(env_id: str, count: int, steps: int | None = None, **options: Any) -> Replay:
     env, plan = gym.make_vec(env_id, count, "vector_entry_point", **options), []
     choose, info = chooser(env), env.reset(seed=0)[1]
-    for _ in range(WARM_UP_STEPS + int(np.clip(250_000 // count, 50, 2000))):
+    for _ in range(WARM_UP_STEPS + (steps or int(np.clip(250_000 // count, 50, 2000)))):
         plan.append(choose(info))
         info = env.step(plan[-1])[4]
 

@@ -22,7 +22,7 @@ from solitaire_agents.hardware import processor_name
 from solitaire_env import Simulator
 from solitaire_env.games import GAMES, Game
 
-OURS = [GAMES["simple-simon"], GAMES["needle"]]
+OURS = [GAMES["simple-simon"], GAMES["needle"], GAMES["klondike"]]
 REPEATS = 5
 PAIRS = 7  # of replays, ours and then the baseline's
 
@@ -46,8 +46,12 @@ def stepping() -> list[Table]:
         "`CartPole-v1`, native vector, 1,024 envs": vector_replay("CartPole-v1", 1024),
     }
 
+    usual = statistics.median(baseline() for _ in range(3 * PAIRS))
+
     def shown(replay: Replay) -> str:
-        return "{:,.0f} ({:.0f}x)".format(*paired(replay, baseline))
+        """The machine's speed drifts, so each rate is scaled to that of one baseline."""
+        ratio = 1 if replay is baseline else paired(replay, baseline)[1]
+        return f"{float(f'{ratio * usual:.3g}'):,.0f} ({ratio:.{1 if ratio < 20 else 0}f}x)"
 
     def single(**options: Any) -> Callable[[Game], str]:
         return lambda game: shown(single_replay(game.env_id, **options))
@@ -76,8 +80,8 @@ def simulator() -> list[Table]:
             rules, env = Simulator(game), gym.make_vec(game.env_id, 4096, autoreset_mode="SameStep")
             choose, info = chooser(env), env.reset(seed=0)[1]
             for _ in range(10):
-                positions, *_, info = env.step(choose(info))
-            actions = choose(info)
+                info = env.step(choose(info))[4]
+            positions, actions = env.unwrapped.positions(), choose(info)
             seconds = timeit.repeat(
                 lambda: call(rules, positions, actions), number=10, repeat=PAIRS
             )
@@ -154,19 +158,13 @@ def drawing() -> list[Table]:
 
 
 def training() -> list[Table]:
-    from training_speed import measure_training
+    from training_speed import training_replay
 
-    def measure(rounds: int, threads: int) -> Callable[[Game], str]:
-        return lambda game: "{:,.0f} ({:.0%})".format(
-            *measure_training(game, rounds, threads, REPEATS)
-        )
+    def measure(game: Game) -> str:
+        two, one = (training_replay(game, threads) for threads in (2, 1))
+        return "{:,.0f} ({:.2f}x)".format(*paired(two, one))
 
-    rows = {
-        "2 rounds, width 32, 2 threads": measure(2, 2),
-        "4 rounds, width 32, 2 threads (default)": measure(4, 2),
-        "4 rounds, width 32, 1 thread": measure(4, 1),
-    }
-    return [by_game("Training steps/s (share of env and SB3)", rows)]
+    return [by_game("Training steps/s (times one thread)", {"Two threads": measure})]
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Masked PPO in one file, with `CardGraph` and the vector env. Usage: cleanrl_ppo.py [STEPS]"""
+"""Masked PPO in one file, on the vector env. Usage: cleanrl_ppo.py [STEPS] [GAME]"""
 
 import sys
 
@@ -9,21 +9,23 @@ from torch.distributions import Categorical
 
 from solitaire_agents import CardGraph, evaluate
 
-TOTAL_STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 400_000
+TOTAL_STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000
+GAME = sys.argv[2] if len(sys.argv) > 2 else "needle-mini"
 ENVS, HORIZON, MINIBATCH = 128, 16, 256
 GAMMA, LAMBDA, CLIP, ENTROPY = 0.99, 0.9, 0.2, 0.01
 
 torch.manual_seed(0)
 torch.set_num_threads(1)
 envs = gym.make_vec(
-    "solitaire_env:Needle-v0",
+    "solitaire_env:Solitaire-v0",
     ENVS,
+    game=GAME,
     observation="features",
     reward="shaped",
     prune=True,
     autoreset_mode="SameStep",
 )
-network = CardGraph("needle", rounds=2)
+network = CardGraph(GAME, rounds=2)
 optimizer = torch.optim.Adam(network.parameters(), lr=2e-3)
 
 
@@ -33,7 +35,8 @@ def policy_and_value(observations, masks):
 
 
 def value(observations):
-    return network(torch.as_tensor(observations), torch.zeros(len(observations), 572).bool())[1]
+    masks = torch.zeros(len(observations), envs.single_action_space.n, dtype=torch.bool)
+    return network(torch.as_tensor(observations), masks)[1]
 
 
 observations, info = envs.reset(seed=0)
@@ -73,4 +76,4 @@ for step in range(0, TOTAL_STEPS, ENVS * HORIZON):
         optimizer.step()
     score = sum(scores) / max(len(scores), 1)
     print(f"{step + ENVS * HORIZON} steps, mean score {score:.2f}, {illegal} illegal actions")
-print(f"win rate {evaluate(network, 'needle', deals='10001-10500').win_rate:.1%}")
+print(f"win rate {evaluate(network, GAME, deals='10001-10500').win_rate:.1%}")

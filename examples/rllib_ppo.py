@@ -13,18 +13,19 @@ from ray.tune import register_env
 from solitaire_agents import CardGraph, evaluate, ray_cluster
 from solitaire_env import MaskInObservation
 
-BATCH = 2048
+GAME, BATCH = "needle-mini", 2048
 
 
 def make_env(_config):
     # Workers do not see the driver's registrations; the id's prefix makes them import the package.
-    env = gym.make("solitaire_env:Needle-v0", observation="features", reward="shaped", prune=True)
+    options = {"observation": "features", "reward": "shaped", "prune": True}
+    env = gym.make("solitaire_env:Solitaire-v0", game=GAME, **options)
     return MaskInObservation(env, "observations", "action_mask")
 
 
 class CardGraphModule(TorchRLModule, ValueFunctionAPI):
     def setup(self):
-        self.graph = CardGraph("needle", rounds=2)
+        self.graph = CardGraph(GAME, rounds=2)
 
     def _forward(self, batch, **_):
         shown = batch[Columns.OBS]
@@ -35,12 +36,12 @@ class CardGraphModule(TorchRLModule, ValueFunctionAPI):
         return self._forward(batch)[Columns.EMBEDDINGS] if embeddings is None else embeddings
 
 
-steps = int(sys.argv[1]) if len(sys.argv) > 1 else 60_000
+steps = int(sys.argv[1]) if len(sys.argv) > 1 else 20_000
 with ray_cluster(sys.argv[2] if len(sys.argv) > 2 else "local"):
-    register_env("needle", make_env)
+    register_env(GAME, make_env)
     algorithm = (
         PPOConfig()
-        .environment("needle")
+        .environment(GAME)
         .env_runners(num_env_runners=2, num_envs_per_env_runner=32, num_cpus_per_env_runner=0.5)
         .rl_module(rl_module_spec=RLModuleSpec(CardGraphModule))
         .training(train_batch_size_per_learner=BATCH, minibatch_size=256, num_epochs=2, lr=3e-3)
@@ -51,8 +52,8 @@ with ray_cluster(sys.argv[2] if len(sys.argv) > 2 else "local"):
     for _ in range(0, steps, BATCH):
         sampled = algorithm.train()["env_runners"]
         print(f"{sampled['num_env_steps_sampled_lifetime']:.0f} steps")
-    graph = CardGraph("needle", rounds=2)
+    graph = CardGraph(GAME, rounds=2)
     graph.load_state_dict(algorithm.get_module().graph.state_dict())
     algorithm.stop()
-result = evaluate(graph, "needle", deals="10001-10500")
+result = evaluate(graph, GAME, deals="10001-10500")
 print(f"mean score {result.mean_score:.1f}, win rate {result.win_rate:.1%}")

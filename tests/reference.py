@@ -84,12 +84,12 @@ WIDER = {  # the shipped games with face-down cards, or with small decks
         + [*range(1, 8)],
     ),
     "simple-simon-mini": Rules(
-        columns=6,
+        columns=5,
         move="same-suit-run",
         foundation="suit",
-        ranks=7,
+        ranks=6,
         suits=2,
-        deal=[c + 1 for width in (6, 4, 3, 1) for c in range(width)],
+        deal=[c + 1 for width in (5, 4, 2, 1) for c in range(width)],
     ),
     "needle-mini": Rules(
         columns=4,

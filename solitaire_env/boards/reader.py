@@ -15,7 +15,7 @@ MOST_BYTES = 64 * 1024
 _MOST_FILE_BYTES = 4 * 2**20  # a solution may follow the board
 
 # Freecell Solver prints a whole solution, with such a line after each position.
-_END_OF_POSITION = re.compile(r"^={20}\s*+$", re.MULTILINE)
+_END_OF_POSITION = re.compile(r"^={20}[^\S\n]*+$", re.MULTILINE)
 _COLUMN = re.compile(r"^:", re.MULTILINE)
 
 

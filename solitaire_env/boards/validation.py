@@ -8,7 +8,7 @@ from solitaire_env.cards import CARD_NAMES, CARDS, RANK_NAMES, RANKS, SUIT_NAMES
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
 from solitaire_env.games.record import rules_record
-from solitaire_env.text import read_card
+from solitaire_env.text import printable, read_card
 
 _FOUNDATION = re.compile(r"([CSHD])-(10|[01A2-9TJQK])")
 
@@ -16,7 +16,14 @@ Places = dict[int, str]  # where each card that has been read is, for messages
 
 
 def checked_board(game: Game, layout: Layout) -> Board:
-    _refuse_rows(game, layout)
+    try:
+        return _board(game, layout)
+    except BadValueError:
+        _refuse_rows(game, layout)
+        raise
+
+
+def _board(game: Game, layout: Layout) -> Board:
     places = _cards_out_of_play(game, layout.pile("foundations"))
     lines = _reserve_lines(game, layout)
     first, talon = (_take_cards(line, places) for line in lines)
@@ -50,7 +57,7 @@ def _refuse_rows(game: Game, layout: Layout) -> None:
         raise BadValueError(
             f"this seems to be written by rows, as it lies on the table: write each of "
             f"{game.title}'s {game.columns} columns on a line of its own, from its buried card up"
-        )
+        ) from None
 
 
 def _reserve_lines(game: Game, layout: Layout) -> tuple[Line, Line]:
@@ -66,10 +73,11 @@ def _reserve_lines(game: Game, layout: Layout) -> tuple[Line, Line]:
         (reserve, ("none", "stack", "cells"), "must be listed under Waste or Talon"),
     ):
         if line.words and game.reserve not in kinds:
-            raise BadValueError(f"{line.place}: {line.words[0]!r:.20} {problem}")
+            raise BadValueError(f"{line.place}: {printable(line.words[0][:20])} {problem}")
     if reserve.words and game.reserve == "none":
         raise BadValueError(
-            f"{reserve.place}: {game.title} has no reserve to hold {reserve.words[0]!r:.20}"
+            f"{reserve.place}: {game.title} has no reserve to hold "
+            + printable(reserve.words[0][:20])
         )
     if cells.words and reserve.words:
         raise BadValueError(f"{reserve.place}: the cells are listed already, on {cells.place}")

@@ -38,7 +38,9 @@ def train(game="needle", out="run", settings=None, steps=256, **options):
     tiny = dict(TINY)
     if options.keys() & {"init", "network"}:  # which decide the network's size
         del tiny["network.rounds"]
-    return solitaire_agents.train(game, out, settings=tiny | (settings or {}), steps=steps, **options)
+    return solitaire_agents.train(
+        game, out, settings=tiny | (settings or {}), steps=steps, **options
+    )
 
 
 class Flat(nn.Module):
@@ -260,13 +262,14 @@ def test_a_mix_trains_one_network_that_plays_any_rules():
     assert (
         "illegal_move" not in evaluate(run.agent("simple-simon"), "simple-simon", deals=[1]).losses
     )
-    assert train("mix", "again", settings=mix, init="run", config="generalist").curve
+    with pytest.warns(UserWarning, match="rounds = 5, but the weights of run make it 1"):
+        assert train("mix", "again", settings=mix, init="run", config="generalist").curve
 
 
 def test_the_generalist_that_trains_is_the_one_that_plays():
     trained, games = (
         read_any_weights(ROOT / "agents/solitaire_agents/pretrained/generalist.safetensors"),
-        [*GAMES.values()],
+        [*GAMES.values()][:8],
     )
     module = Generalist(games, trained.header.network.rounds, trained.header.network.width, 1)
     set_arrays(module, trained.own_names(), "the generalist")

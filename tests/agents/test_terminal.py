@@ -80,7 +80,7 @@ NEEDLE = position("needle", "KH QH", "KD", reserve=f"{suit_run('S')} {suit_run('
         (position(Rules(columns=4, reserve="cells", empty="none"), "KS"), "ks-r", "only gives"),
         (position(Rules(columns=4, empty="none"), "KS"), "ks-2", "takes no card"),
         (position(Rules(columns=4, move="run"), "KS QS"), "ks-f", "top card moves there"),
-        (NEEDLE, "foo", "'foo' is not a move or a command.\n.*Commands"),
+        (NEEDLE, "foo", "'foo' is not a move or a command.\n.*\nCommands"),
         (NEEDLE, "zz-1", "must start with a card"),
         (NEEDLE, "[/bold] é", "not a move or a command"),
     ],
@@ -226,5 +226,5 @@ def test_watch_replays_a_result_starts_from_a_board_and_shows_a_beam(scratch):
 def test_the_version_and_the_games():
     assert cli("--version") == (0, f"solitaire-env {__version__}\n", "")
     assert [line.split()[0] for line in cli("games").out.splitlines()[2:]] == list(
-        reference.SHIPPED
+        reference.SHIPPED | reference.WIDER
     )

@@ -4,8 +4,9 @@ import threading
 import numpy as np
 import pytest
 
-from solitaire_agents import load_agent
-from solitaire_agents.networks.card_graph.compiled.batch import Pass, list_moves
+from solitaire_agents.networks.card_graph.compiled.batch import Pass, aligned_copy, list_moves
+from solitaire_agents.networks.card_graph.layout import Weights
+from solitaire_agents.networks.weights import read_weights
 from solitaire_env import SolitaireVectorEnv
 from solitaire_env.games import GAMES
 from solitaire_env.runtime.threads import run_in_parts, thread_pool
@@ -14,9 +15,8 @@ from solitaire_env.runtime.threads import run_in_parts, thread_pool
 def values(threads):
     observations, info = SolitaireVectorEnv("needle", 99, observation="features").reset(seed=0)
     moves = list_moves(info["action_mask"])
-    return Pass(
-        GAMES["needle"], load_agent("needle").weights, observations, moves, threads
-    ).scores.values
+    weights = aligned_copy(Weights(**read_weights(GAMES["needle"], "pretrained").own_names()))
+    return Pass(GAMES["needle"], weights, observations, moves, threads).scores.values
 
 
 @pytest.mark.parametrize("parts", [1, 2, 5])

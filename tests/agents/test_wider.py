@@ -208,7 +208,7 @@ def test_tree_search_improves_on_a_weak_agent():
         ).wins
         for count in (None, 64)
     )
-    assert searched > greedy + 10
+    assert searched > 1.5 * greedy
 
 
 def test_arrays_hold_each_move_with_what_was_seen_before_it():

@@ -184,10 +184,11 @@ def test_founded_aces_need_not_be_listed():
         ("streets-and-alleys", "streets_and_alleys"),
     ],
 )
-def test_a_whole_solution_of_freecell_solver_gives_its_first_position(game, name, tmp_path):
+@pytest.mark.parametrize("flags", ["-p -t", "-p -t -sam", "-p -t -sam -sn"])
+def test_a_whole_solution_of_freecell_solver_gives_its_first_position(game, name, flags, tmp_path):
     for deal in range(1, 20):
         start = reference.deal(game, deal).text()
-        command = ["fc-solve", "--game", name, "-p", "-t", "-sam", "-mi", "20000"]
+        command = ["fc-solve", "--game", name, *flags.split(), "-mi", "20000"]
         printed = subprocess.run(command, input=start, capture_output=True, text=True).stdout
         if "This game is solveable" in printed:
             break

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import minari
 import pytest
 
+from solitaire_agents import Evaluation
 from support import ROOT, assert_refused, cli
 
 
@@ -22,12 +23,14 @@ def example(name, *arguments, folder):
 @pytest.mark.parametrize(
     ("name", "arguments", "figure", "least"),
     [
-        # A network that has learned nothing wins no game of Needle, and scores under 5.
+        # Random play wins no game of Needle, 22% of Needle Mini and 15% of Simple Simon Mini.
         ("sb3_fast", [100_000], r"win rate (\S+)%", 10),
-        ("cleanrl_ppo", [100_000], r"0 illegal actions\nwin rate (\S+)%", 10),
-        ("own_network", [100_000], r"win rate (\S+)%", 3),
         ("optuna_sweep", [2, 50_000], r"best win rate (\S+)%", 10),
-        ("rllib_ppo", [20_000], r"mean score (\S+),", 8),
+        ("cleanrl_ppo", [30_000], r"0 illegal actions\nwin rate (\S+)%", 70),
+        ("own_network", [30_000], r"win rate (\S+)%", 70),
+        ("rllib_ppo", [10_000], r"win rate (\S+)%", 70),
+        ("torchrl_ppo", [20_000], r"0 illegal actions\nwin rate (\S+)%", 70),
+        ("tianshou_dqn", [20_000], r"0 illegal actions\nwin rate (\S+)%", 60),
         ("tree_search", ["freecell", 10], r"won (\d+) of 10", 8),
         (
             "benchmark_your_policy",
@@ -36,8 +39,6 @@ def example(name, *arguments, folder):
             40,
         ),
         ("sb3_plain", [512], r"(\d+) steps, 0 illegal", 512),
-        ("torchrl_rollouts", [1024], r"(\d+) games ended, 0 illegal", 5),
-        ("tianshou_dqn", [2000], r"(\d+) games ended, 0 illegal", 10),
         ("jax_rollouts", [200], r"games ended, (\d+) cards founded, 0 illegal", 200),
     ],
 )
@@ -46,6 +47,14 @@ def test_example(name, arguments, figure, least, tmp_path):
     assert float(re.search(figure, out)[1]) >= least, out
 
 
+def test_a_language_model_plays_and_its_result_is_compared(scratch):
+    example("language_model", "needle-mini", "--deals", "10001-10003", folder=scratch)
+    result = Evaluation.load("language-model.json")
+    assert result.observation == "text" and any(game["moves"] for game in result.games)
+    assert "SmolLM2" in cli("compare", "language-model.json", "--against", "random").out
+
+
+@pytest.mark.parametrize("game", ["simple-simon", "needle", "klondike"])
 @pytest.mark.parametrize(("agent", "wins"), [("solver", "6"), ("heuristic", r"\d")])
 def test_minari_datasets_replay(game, agent, wins, tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", os.fspath(tmp_path))

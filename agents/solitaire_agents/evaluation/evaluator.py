@@ -170,7 +170,9 @@ def evaluate(
 
 def _one_way(game: Game, prune: bool | None, **ways: int | None) -> str | None:
     """The one way of choosing moves that was asked for, if it suits the game and the pruning."""
-    first, *others = [name for name, value in ways.items() if value is not None] or [None]
+    if not (asked := [name for name, value in ways.items() if value is not None]):
+        return None
+    first, *others = asked
     if first == "beam" and (prune is False or ways["sample"]):
         raise BadValueError(
             "a beam draws no moves and never returns to a position, "

@@ -69,13 +69,14 @@ def consult(
     guide: Guide, observations: NDArray[Any], masks: NDArray[np.bool_]
 ) -> tuple[Floats, Floats]:
     """A guide's logits and values, checked, with `-inf` for masked actions."""
+    scores: Any = guide.logits_and_values(observations, masks)  # which may be tensors
     logits, values = (
         np.array(
             part.float().numpy(force=True) if hasattr(part, "detach") else part,
             np.float32,
             order="C",
         )
-        for part in guide.logits_and_values(observations, masks)
+        for part in scores
     )
     if (logits.shape, values.shape) != (masks.shape, masks.shape[:1]):
         raise BadValueError(

@@ -44,7 +44,8 @@ class Sampler:
             running = probabilities(consult(self._guide, observations, rows)[0]).cumsum(axis=1)
             uniform = (draws >> np.uint64(12)) / 2.0**52
             actions = (running > (uniform * running[:, -1])[:, None]).argmax(axis=1)
-        return actions.reshape(np.shape(masks)[:-1])[()]
+        chosen: NDArray[np.int64] = actions.reshape(np.shape(masks)[:-1])[()]
+        return chosen
 
     def _cover(self, rows: int) -> None:
         new = np.arange(len(self._streams), rows, dtype=np.uint64)

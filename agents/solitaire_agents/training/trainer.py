@@ -157,7 +157,7 @@ class Trainer:
             for weights in model.policy.parameters():
                 if weights.requires_grad and not (weights.abs() < _LARGEST_WEIGHT).all():
                     raise FloatingPointError
-        except (FloatingPointError, torch.linalg.LinAlgError):
+        except (FloatingPointError, torch.linalg.LinAlgError):  # type: ignore[attr-defined]
             own = ", or does your network give NaN" if self.run.network else ""
             raise BadValueError(
                 f"training diverged at step {model.num_timesteps:,}: the weights or gradients are "

@@ -235,7 +235,7 @@ def _key_of(supports: Supports) -> int:
 
 @helper
 def _same(left: Supports, right: Supports) -> bool:
-    differing = 0
+    differing: Any = 0
     for card in range(CARDS):
         differing |= min(left[card], _LEAST_INTERCHANGEABLE) ^ min(
             right[card], _LEAST_INTERCHANGEABLE

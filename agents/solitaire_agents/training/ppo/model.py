@@ -35,6 +35,7 @@ class Ppo(MaskablePPO):
 
     policy: ModulePolicy
     rollout_buffer: LeanRolloutBuffer
+    batch_size: int
     sample_share = 1.0
     _rate_given: Any = None
     _rate_applied: float | None = None
@@ -100,7 +101,7 @@ class Ppo(MaskablePPO):
             return False
         with torch.autocast(self.device.type, enabled=False):
             self.policy.optimizer.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             norm = torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm)
             if not norm.isfinite():
                 raise FloatingPointError

@@ -30,7 +30,9 @@ def resolved(game: Game | None, recipe: Recipe, settings: Mapping[str, Any]) -> 
     """`recipe` with these changes. `game` is None for a mix."""
     recipe = recipe.changed(settings)
     if recipe.network.is_custom and _keys_set(settings) & {"network.rounds", "network.width"}:
-        warnings.warn("network.rounds and network.width do not apply to a network of your own", stacklevel=2)
+        warnings.warn(
+            "network.rounds and network.width do not apply to a network of your own", stacklevel=2
+        )
     if recipe.steps is None and recipe.minutes is None:
         recipe = recipe.changed({"minutes": _DEFAULT_MINUTES})
     recipe = _for_game(game, recipe) if game else _for_mix(recipe)
@@ -122,12 +124,15 @@ def _with_start(game: Game | None, recipe: Recipe, keys_set: set[str]) -> Recipe
         taken["network.width"] = start.network.width
     for key, value in taken.items():
         asked, default = (operator.attrgetter(key)(one) for one in (recipe, Recipe()))
-        if asked != value and (key in keys_set or asked != default):
-            advice = "add rounds with deepen" if key == "network.rounds" else "leave it out"
-            raise BadValueError(
-                f"{key} = {asked!r}, but the weights of {recipe.init} make it {value!r}: "
-                f"{advice}, or train without --init"
-            )
+        if asked == value or (asked == default and key not in keys_set):
+            continue
+        clash = f"{key} = {asked!r}, but the weights of {recipe.init} make it {value!r}"
+        if key != "network.rounds":
+            raise BadValueError(f"{clash}: leave it out, or train without --init")
+        if key in keys_set:
+            raise BadValueError(f"{clash}: add rounds with deepen, or train without --init")
+        # One recipe may serve a first run and those that go on from it, deepened on the way.
+        warnings.warn(f"the recipe has {clash}", stacklevel=2)
     return recipe.changed(taken)
 
 

@@ -57,7 +57,10 @@ def restore(path: Path, model: Ppo, expected: Header) -> Checkpoint:
 
 def start_from(source: str, model: Ppo, game: Game | None, expected: Header) -> Header:
     """Give the model these weights, which may be of another game. Returns their header."""
-    trained, fresh = read_any_weights(weights_path(game, source)), arrays_of(model.policy.graph, PREFIX)
+    trained, fresh = (
+        read_any_weights(weights_path(game, source)),
+        arrays_of(model.policy.graph, PREFIX),
+    )
     header, arrays = trained.for_game(game) if game else trained
     if header.network.is_graph:
         arrays["graph.embedding"] = refitted(

@@ -6,9 +6,9 @@ from solitaire_agents.evaluation.rollouts import Start, play_games
 from solitaire_agents.policies.network_agent import NetworkAgent
 from solitaire_agents.training.recipes.recipe import EnvSection
 from solitaire_env import Simulator, SolitaireVectorEnv
-from solitaire_env.starts import checked_head_starts
 from solitaire_env.deals import DEAL_SETS
 from solitaire_env.games import Game
+from solitaire_env.starts import checked_head_starts
 
 # Of the time so far. The last validation, which decides the most, may use what the others left.
 _SHARE, _LAST_SHARE = 0.055, 0.09
@@ -17,7 +17,7 @@ _TRAINING_STEPS_PER_DEAL = 80  # what a deal is taken to cost, until that has be
 
 
 def starts_of(game: Game, env: EnvSection, count: int) -> Sequence[Start]:
-    """The task that is being learned: its boards, or else `validation` deals with its head starts."""
+    """The task being learned: its boards, or else `validation` deals with its head starts."""
     deals, head_starts = DEAL_SETS["validation"][:count], checked_head_starts(game, env.head_start)
     if env.boards:
         return env.boards[:count]
