@@ -1,5 +1,5 @@
 site_name: solitaire-env
-site_description: Gymnasium environments, agents and a solver for Simple Simon, Needle and their family
+site_description: Gymnasium environments, agents and a solver for Simple Simon, Needle, Klondike and their family
 strict: true
 use_directory_urls: false
 theme:
@@ -35,6 +35,11 @@ nav:
       - The family: games/index.md
       - games/simple-simon.md
       - games/needle.md
+      - games/simple-simon-mini.md
+      - games/needle-mini.md
+      - games/klondike.md
+      - games/klondike-draw-1.md
+      - games/yukon.md
       - games/haystack.md
       - games/freecell.md
       - games/bakers-game.md
@@ -42,9 +47,12 @@ nav:
       - games/beleaguered-castle.md
       - games/streets-and-alleys.md
   - Guides:
+      - guides/first-agent.md
       - guides/environments.md
       - guides/training.md
       - guides/evaluation.md
+      - guides/unseen.md
+      - guides/text.md
       - guides/review.md
       - guides/playing.md
       - guides/own-game.md
@@ -57,6 +65,8 @@ nav:
       - guides/libraries.md
   - Benchmark:
       - benchmark/leaderboard.md
+      - benchmark/unseen.md
+      - benchmark/ladder.md
       - benchmark/recipes.md
       - benchmark/deals.md
       - benchmark/solver.md

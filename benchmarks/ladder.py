@@ -112,6 +112,7 @@ def row(game: Game, seeds: range) -> list[str]:
         f"{rate(game, 'random', lambda: 'random'):.1%}",
         f"{statistics.mean(stock):.1%}{each}",
         f"{rate(game, 'ours', lambda: our_ppo(game)):.1%}",
+        f"{rate(game, 'pretrained', lambda: 'pretrained'):.1%}" if game.name in GAMES else "",
         ceiling(game),
     ]
 
@@ -119,7 +120,7 @@ def row(game: Game, seeds: range) -> list[str]:
 def section(family: str) -> str:
     mini, *larger = rungs(family)
     rows = [row(mini, SEEDS), *(row(game, SEEDS[:1]) for game in larger)]
-    table = Table(["Size", "Random", "Stock PPO", "Our PPO", "Can be won"], rows)
+    table = Table(["Size", "Random", "Stock PPO", "Our PPO", "Shipped agent", "Can be won"], rows)
     return f"## Up to {GAMES[family].title}\n\n{table.markdown()}\n"
 
 

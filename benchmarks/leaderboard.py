@@ -29,17 +29,21 @@ from solitaire_env.games import GAMES, Game, find_game
 
 ROOT = Path(__file__).parents[1]
 WORK = ROOT / "runs" / "leaderboard" / __version__
-OURS, OTHERS = list(GAMES.values())[:2], list(GAMES.values())[2:]
+OPEN = [game for game in GAMES.values() if game.is_open and game.has_full_deck]
+OURS, OTHERS = OPEN[:2], OPEN[2:]
 HELD_OUT = [find_game(path) for path in sorted((ROOT / "benchmarks" / "held_out").glob("*.toml"))]
 FIRST, BEAM, CEILING_BUDGET = "1-1000", 32, Budget(positions=100_000)
 # The agents that this script trains.
 TRAINED: dict[str, dict[str, Any]] = {
     "sparse": {"config": "sparse", "steps": 1_000_000},
-    "specialist": {"config": "3min", "steps": 1_000_000},
+    "specialist": {"config": "every-step", "steps": 1_000_000},
     "adapted": {"config": "adapt", "steps": 200_000, "init": "generalist"},
 }
 
 PAGE = """# Leaderboard
+
+This page is of the games with a full deck and every card face up. [Klondike and Yukon](unseen.md) and
+[the mini games](ladder.md) have their own.
 
 `python benchmarks/leaderboard.py` writes this page; all of it is from version {version}. Every
 agent plays each deal once, and every win is replayed. *Greedy* is one network call a move, with no
@@ -68,8 +72,8 @@ Greedy, with pruning. `pretrained` plays all 10,000 `test` deals; the other colu
 ## Games that the generalist never met
 
 The same, on the first 1,000 `test` deals of the games in `benchmarks/held_out/`, which took no part
-in its training or tuning. The *specialist* is a fresh network after a million steps of the default
-recipe. *Adapted* is `--init generalist` after 200,000. The solver had {positions:,} positions
+in its training or tuning. The *specialist* is a fresh network after a million steps of the recipe
+`every-step`. *Adapted* is `--init generalist` after 200,000. The solver had {positions:,} positions
 a deal.
 
 {held_out}
@@ -176,7 +180,7 @@ def draw_adapting(path: Path) -> None:
 
 
 def page() -> str:
-    agents = [training_row(game.title, game, "pretrained") for game in GAMES.values()]
+    agents = [training_row(game.title, game, "pretrained") for game in OPEN]
     agents.append(training_row("The generalist", None, "generalist"))
     columns = ["Game", "heuristic", "generalist", "pretrained"]
     others = [row(game.title, other_shares(game)) for game in OTHERS]

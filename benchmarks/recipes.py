@@ -28,7 +28,7 @@ BUDGET_COLUMNS = ["Trained with PPO", "Network", "Steps", "Minutes", "Hardware"]
 # Each run's label, recipe and settings.
 RANKED = {
     "mlp": ("stock MLP PPO", "mlp", {}),
-    "3min": ("3-minute recipe", "3min", {}),
+    "3min": ("3-minute recipe", "every-step", {}),
     **{
         f"20min-{seed}": (f"20-minute recipe, seed {seed}", "20min", {"seed": seed})
         for seed in range(3)
@@ -37,14 +37,14 @@ RANKED = {
 DRAWN = ("mlp", "3min", "20min-0")
 SHORT = {"steps": 300_000, "threads": 1, "validation": {"times": 1, "deals": 2000}}
 VARIANTS = {
-    "short": ("The default: 4 rounds, width 32", "3min", SHORT),
-    "short-unpruned": ("No pruning", "3min", SHORT | {"env.prune": False}),
-    "short-score": ("Score reward, not shaped", "3min", SHORT | {"env.reward": "score"}),
+    "short": ("As it is: 4 rounds, width 32", "every-step", SHORT),
+    "short-unpruned": ("No pruning", "every-step", SHORT | {"env.prune": False}),
+    "short-score": ("Score reward, not shaped", "every-step", SHORT | {"env.reward": "score"}),
     "short-mlp": ("Stock MLP", "mlp", SHORT),
-    "short-1-round": ("1 round", "3min", SHORT | {"network.rounds": 1}),
-    "short-8-rounds": ("8 rounds", "3min", SHORT | {"network.rounds": 8}),
-    "short-wide": ("Width 64", "3min", SHORT | {"network.width": 64}),
-    "short-2-epochs": ("Two epochs a rollout, not one", "3min", SHORT | {"ppo.n_epochs": 2}),
+    "short-1-round": ("1 round", "every-step", SHORT | {"network.rounds": 1}),
+    "short-8-rounds": ("8 rounds", "every-step", SHORT | {"network.rounds": 8}),
+    "short-wide": ("Width 64", "every-step", SHORT | {"network.width": 64}),
+    "short-2-epochs": ("Two epochs a rollout, not one", "every-step", SHORT | {"ppo.n_epochs": 2}),
     "short-adam": (
         "Adam, not SOAP",
         "3min",
@@ -56,8 +56,8 @@ PAGE = """# Recipes compared
 
 `python benchmarks/recipes.py` trains these and writes this page. Each run's best weights play the
 10,000 `test` deals greedily, with pruning, as on the [leaderboard](leaderboard.md). Minutes are by
-the wall clock, so the steps that fit in them depend on the hardware. The figures are from version
-0.1.0, which has the same envs, network and recipes.
+the wall clock, so the steps that fit in them depend on the hardware. All of these learn from every
+step; the 3-minute recipe here is `every-step`. The default recipe has [its own figures](speed.md#training).
 """
 
 
@@ -100,7 +100,7 @@ def what_matters() -> str:
         for name, (label, *_) in VARIANTS.items()
     ]
     return (
-        f"## What matters\n\nOne change at a time to the default recipe, each trained for "
+        f"## What matters\n\nOne change at a time to `every-step`, each trained for "
         f"{SHORT['steps']:,} steps with one seed,\n"
         "and played greedily on the 2,000 `validation` deals. Larger networks and a second epoch\n"
         "take more time for those steps.\n\n"

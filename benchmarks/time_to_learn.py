@@ -31,7 +31,7 @@ if __name__ == "__main__":
     with checked_out(sys.argv[1]) as earlier:
         cases = {
             "90 s": (ROOT, 3, 1.5, {}),
-            "90 s, `sample_share = 1`": (
+            "90 s, learning from every step": (
                 ROOT,
                 3,
                 1.5,

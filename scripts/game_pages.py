@@ -1,20 +1,27 @@
-"""Write each shipped game's tables into its page of the manual, from its rules."""
+"""Write each shipped game's picture and tables into its page of the manual, from its rules."""
 
 import math
 from pathlib import Path
 
-from solitaire_env import observation_layout
+from PIL import Image
+
+from solitaire_env import Simulator, SolitaireEnv, observation_layout
 from solitaire_env.files import write_atomically
 from solitaire_env.games import GAMES, Game
+from solitaire_env.games.game import SUITS_KEPT
 from solitaire_env.spaces import OBSERVATIONS, observation_space
+from solitaire_env.words.instructions import aim
 
 PAGES = Path(__file__).parents[1] / "docs" / "games"
 MARK = "<!-- scripts/game_pages.py writes the rest of this page. -->"
+SHOWN_DEAL = 10001
+RANK_WORDS = ["Ace", *map(str, range(2, 11)), "Jack", "Queen", "King"]
 WORDS = {
     "move": {
         "card": "The top card of a pile",
         "same-suit-run": "A column's top card, or a descending same-suit run that ends in it",
         "run": "A column's top card, or a run that ends in it",
+        "pile": "Any face-up card of a column, with all that lies on it",
     },
     "build": {
         "any-suit": "any suit",
@@ -22,10 +29,15 @@ WORDS = {
         "alternate-colour": "the other colour",
     },
     "empty": {"any": "Anything that moves", "king": "A King", "none": "Nothing"},
-    "reserve": {"none": "None", "stack": "A stack of up to {} cards", "cells": "{} cells"},
+    "reserve": {
+        "none": "None",
+        "stack": "A stack of up to {limit} cards. It takes any column's top card, and gives its own.",
+        "cells": "{limit} cells. Each takes any column's top card, and gives it back at any time.",
+        "stock": "A [stock](index.md#the-stock) with a draw of {draw}. It takes no card.",
+    },
     "foundation": {
-        "card": "Built up in suit from the Ace, a card a move",
-        "suit": "A same-suit run from King to Ace leaves by itself",
+        "card": "Built up in suit from the {lowest}, a card a move",
+        "suit": "A same-suit run from King to {lowest} leaves by itself",
     },
 }
 
@@ -37,16 +49,22 @@ def table(heading: str, rows: dict[str, str]) -> str:
 
 
 def page(game: Game) -> str:
-    said = {key: words[game.rules[key]] for key, words in WORDS.items()}
+    lowest = RANK_WORDS[-game.ranks]
+    values = {"limit": game.reserve_limit, "draw": game.draw, "lowest": lowest}
+    said = {key: words[game.rules[key]].format(**values) for key, words in WORDS.items()}
     *lengths, reserved = (game.dealt_to.count(pile) for pile in range(game.columns + 1))
+    covered = ", ".join(map(str, game.face_down or ()))
     rules = {
+        "Aim": aim(game),
+        "Cards": f"{len(game.deck)}: {lowest} to King of {', '.join(SUITS_KEPT[: game.suits])}",
         "Deal": f"{game.columns} columns of {', '.join(map(str, lengths))} cards"
+        + f", of which {covered} are face down" * bool(covered)
         + f"; {reserved} in the reserve" * bool(reserved)
         + "; the Aces on the foundations" * (game.aces == "founded"),
         "What moves": said["move"],
         "It lands on": f"A card one rank higher, of {said['build']}",
         "An empty column takes": said["empty"],
-        "Reserve": said["reserve"].format(game.reserve_limit),
+        "Reserve": said["reserve"],
         "Foundations": said["foundation"],
     }
     others = {"R": "the reserve", "F": "the foundation"}
@@ -63,13 +81,21 @@ def page(game: Game) -> str:
             f"{dtype}, {math.prod(shape):,} = {shape[0]} x {shape[1]}"
         )
     spaces["Score"] = f"It rises by {game.score_to_make} in a win"
+    simulator = Simulator(game)
+    start = simulator.deal([SHOWN_DEAL])
+    action = int(simulator.masks(start).argmax())
+    card, target = divmod(action, game.targets)
     opening = (PAGES / f"{game.name}.md").read_text().partition(MARK)[0]
     return "\n".join(
         [
             f"{opening}{MARK}\n",
             f'`gym.make("solitaire_env:{game.env_id}")`, and `{game.name}` on the command line.\n',
+            f"![Deal {SHOWN_DEAL} of {game.title}](../images/{game.name}.png)\n",
             table("Rules", rules),
             table("Spaces", spaces),
+            "`card` is `13 * suit + rank`, with the suits C, S, H, D as 0 to 3 and the Ace as rank 0.\n"
+            f"In the picture, `{game.move_names[action]}` is legal. Its card is {card} and its target "
+            f"{target}, so its action is {action}.\n",
             "See also the [rewards and endings](index.md#rewards), the "
             "[options](../guides/environments.md),\n"
             "and [how many deals can be won](../benchmark/deals.md#how-many-can-be-won).\n",
@@ -77,6 +103,18 @@ def page(game: Game) -> str:
     )
 
 
+def draw(game: Game) -> None:
+    """The deal, cut off below its lowest card."""
+    env = SolitaireEnv(game, render_mode="rgb_array")
+    env.reset(options={"deal": SHOWN_DEAL})
+    picture = env.render()
+    lowest = (picture != picture[-1, 0]).any(axis=(1, 2)).nonzero()[0][-1]
+    Image.fromarray(picture[: lowest + 16]).quantize(64).save(
+        PAGES.parent / "images" / f"{game.name}.png", optimize=True
+    )
+
+
 if __name__ == "__main__":
     for shipped in GAMES.values():
+        draw(shipped)
         write_atomically(PAGES / f"{shipped.name}.md", page(shipped))

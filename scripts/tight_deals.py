@@ -16,10 +16,10 @@ from solitaire_env.files import write_atomically
 CANDIDATES, ONE_IN, LOWEST = 800_000, 25, 1.5
 HIGHEST = {"simple-simon": 7.9, "needle": 8.5}
 
-if __name__ == "__main__":
-    game, source, out = sys.argv[1:]
+
+def write_tight_deals(game: str, source: str | Path, out: Path, count: int = CANDIDATES) -> None:
     agent, simulator, kept = load_agent(game, source), Simulator(game), []
-    for deals in np.split(np.array(deal_numbers(game, "train")[:CANDIDATES]), 200):
+    for deals in np.array_split(deal_numbers(game, "train")[:count], 1 + count // 4000):
         positions = simulator.deal(deals.tolist())
         masks = simulator.masks(positions)
         movable = masks.any(axis=1)
@@ -28,4 +28,10 @@ if __name__ == "__main__":
         values = agent.logits_and_values(*shown)[1]
         listed = (values > LOWEST) & ((values < HIGHEST[game]) | (deals % ONE_IN == 0))
         kept += deals[listed].tolist()
-    write_atomically(Path(out), "".join(f"{deal}\n" for deal in kept))
+    # An agent that has hardly begun values no deal, and has them all to learn from.
+    kept = kept or deal_numbers(game, "train")[:count]
+    write_atomically(out, "".join(f"{deal}\n" for deal in kept))
+
+
+if __name__ == "__main__":
+    write_tight_deals(sys.argv[1], sys.argv[2], Path(sys.argv[3]))

@@ -1,3 +1,4 @@
+import importlib
 import shutil
 import signal
 import subprocess
@@ -21,7 +22,7 @@ from solitaire_agents.training.runs.run import Checkpoint, Point, Run, best_poin
 from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
 from solitaire_agents.training.trainer import Trainer
 from solitaire_env.games import GAMES
-from support import COMMAND, assert_refused, cli, make, signal_when, weights_in
+from support import COMMAND, ROOT, assert_refused, cli, make, signal_when, weights_in
 
 NEEDLE = GAMES["needle"]
 TINY = """threads = 2
@@ -404,3 +405,13 @@ def test_a_few_lucky_deals_do_not_make_the_best_weights():
         for rate, deals in ((1.0, 20), (0.97, 500))
     )
     assert best_point([lucky, sure]) == best_point([sure, lucky]) == sure
+
+
+def test_every_shipped_agent_can_be_remade_stage_by_stage(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    script = importlib.import_module("remake_agent")
+    assert set(script.AGENTS) == {path.stem for path in PRETRAINED.glob("*.safetensors")}
+    assert all(read_recipe(stage.config) for stages in script.AGENTS.values() for stage in stages)
+    made = read_weights(NEEDLE, script.remake("needle", Path("remade"), steps=64)).header
+    assert made.network == read_weights(NEEDLE, "pretrained").header.network
+    assert made.total_training()[0] == 3 * made.steps

@@ -9,12 +9,16 @@ from numpy.typing import NDArray
 from solitaire_agents.policies.policy import Agent
 from solitaire_env.cards import CARDS, NO_CARD, RANKS
 from solitaire_env.games import Game
+from solitaire_env.games.record import rules_record
+
+_CARD_BITS = 1 << np.arange(CARDS)
 
 
 class HeuristicAgent(Agent):
     """Plays the move that looks best by a player's rules of thumb, with no look-ahead.
 
-    The rules' weights come from a short hill climb on `train` deals of Simple Simon and Needle.
+    The rules' weights come from a short hill climb on `train` deals: of Simple Simon, of Needle,
+    and of Klondike and Yukon together.
     """
 
     def __init__(self, game: Game) -> None:
@@ -27,7 +31,8 @@ class HeuristicAgent(Agent):
         table = shown.reshape(len(allowed), CARDS, len(game.features))
         move = _Moves(game, table, rows, *np.divmod(actions, game.targets))
         scores = np.full(allowed.shape, -np.inf, np.float32)
-        scores[rows, actions] = _RULES_OF_THUMB[game.foundation](move)
+        for_cards = _dig_for_cards if game.is_open else _turn_up_cards
+        scores[rows, actions] = (_build_suits if game.foundation == "suit" else for_cards)(move)
         best: NDArray[np.int64] = scores.argmax(axis=1)
         return best.reshape(np.shape(masks)[:-1])[()]
 
@@ -56,6 +61,15 @@ class _Moves:
         self.onto_nothing = top == NO_CARD
         self.onto_own_suit = top // RANKS == card // RANKS
         self.in_same_pile = piles[rows] == piles[rows, card, None]
+        self._lands_on, self._moved, self._below = rules_record(game)["lands_on"][0], card, below
+
+    def landing_cards(self, feature: str) -> tuple[Any, Any]:
+        """Whether a card with this feature could land on the moved card, and on the uncovered."""
+        having = (self.every_card[feature] * self.every_card["is_movable"] > 0) @ _CARD_BITS
+        on_moved, on_below = (
+            self._lands_on[card] & having[self.rows] != 0 for card in (self._moved, self._below)
+        )
+        return on_moved & ~self.to_foundation, on_below & (self._below != NO_CARD)
 
 
 def _build_suits(move: _Moves) -> Any:
@@ -87,4 +101,22 @@ def _dig_for_cards(move: _Moves) -> Any:
     )
 
 
-_RULES_OF_THUMB = {"suit": _build_suits, "card": _dig_for_cards}  # by the kind of foundation
+def _turn_up_cards(move: _Moves) -> Any:
+    card, in_columns = move.card, ~move.to_foundation * (1 - move.card["in_reserve"])
+    makes_a_landing, frees_a_landing = move.landing_cards("turns_up")
+    return (
+        28 * card["turns_up"]
+        + 16 * card["turns_up"] * card["face_down_below"]  # in the deepest column first
+        + 2 * move.to_foundation
+        - 6 * move.to_foundation * card["is_needed"] * card["rank"]  # keep what others land on
+        - 4 * card["in_reserve"]
+        - 6 * card["puts_out_of_reach"]
+        + 4 * card["rank"]
+        + 12 * makes_a_landing * card["in_reserve"]  # for a card that covers a face-down one
+        + 12 * frees_a_landing * in_columns
+        - 20 * card["on_parent"] * in_columns
+        + 10 * move.uncovered["is_next"] * in_columns
+        + 20 * card["is_bottom"] * in_columns
+        - 10 * move.onto["covers_lower"]
+        + 8 * card["face_down_below"]
+    )

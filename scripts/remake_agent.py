@@ -1,0 +1,87 @@
+"""Make a shipped agent again from the recipes in configs/, stage by stage.
+
+A stopped script goes on. The last line printed is the path of the new weights.
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tight_deals import CANDIDATES, write_tight_deals
+
+from solitaire_agents import train
+from solitaire_agents.training.runs.run import Run
+
+
+class Stage(NamedTuple):
+    config: str
+    settings: dict[str, Any] | None = None
+    game: str | None = None  # if it is not the agent's own
+    tight: bool = False  # whether it plays the deals that the stage before values low
+
+
+GENERALIST, KLONDIKE = (
+    Stage("generalist", game="mix"),
+    Stage("klondike-pretrained", game="klondike"),
+)
+
+
+def specialist(steps: int, deeper: int = 0) -> list[Stage]:
+    second = [Stage("specialist-deeper", {"steps": deeper})] * bool(deeper)
+    return [GENERALIST, Stage("specialist", {"steps": steps}), *second]
+
+
+AGENTS = {
+    "simple-simon": [
+        Stage("simple-simon-start"),
+        Stage("simple-simon-pretrained"),
+        Stage("simple-simon-tight", tight=True),
+        Stage("simple-simon-tight", {"seed": 3}, tight=True),
+    ],
+    "needle": [
+        Stage("needle-pretrained"),
+        Stage("needle-tight", tight=True),
+        Stage("needle-tight", {"seed": 3, "deepen": 0}, tight=True),
+    ],
+    "generalist": [GENERALIST],
+    "haystack": specialist(2_600_000, deeper=3_000_000),
+    "freecell": specialist(5_000_000, deeper=2_000_000),
+    "bakers-game": specialist(2_400_000, deeper=3_000_000),
+    "seahaven-towers": specialist(1_200_000),
+    "beleaguered-castle": specialist(1_200_000),
+    "streets-and-alleys": specialist(3_000_000),
+    "klondike": [KLONDIKE],
+    "klondike-draw-1": [KLONDIKE, Stage("klondike-family")],
+    "yukon": [KLONDIKE, Stage("klondike-family", {"steps": 3_500_000})],
+    "simple-simon-mini": [Stage("mini")],
+    "needle-mini": [Stage("mini")],
+    "simple-simon-solver": [Stage("solver", game="simple-simon")],
+    "needle-solver": [Stage("solver", game="needle")],
+}
+
+
+def remake(name: str, out: Path, steps: int | None = None) -> Path:
+    """With `steps`, each stage is only a trial of that length."""
+    weights = None
+    for number, stage in enumerate(AGENTS[name], 1):
+        game, settings = stage.game or name, dict(stage.settings or {})
+        run = Run(out / f"{game}-{number}-{stage.config}")
+        if steps:
+            settings |= {"steps": steps, "ppo.n_steps": 4, "validation.deals": 2}
+        if stage.tight and not run.config.exists():
+            settings["env.deals"] = deals = f"{run.folder}-deals.txt"
+            write_tight_deals(game, weights, Path(deals), steps or CANDIDATES)
+        if run.config.exists():
+            train(game, run.folder, resume=True)
+        else:
+            train(game, run.folder, config=stage.config, settings=settings, init=weights)
+        weights = run.best
+    return weights
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=AGENTS)
+    parser.add_argument("--out", type=Path, default=Path("runs/remade"))
+    parser.add_argument("--steps", type=int, help="cut each stage to this many, as a trial")
+    print(remake(**vars(parser.parse_args())))
