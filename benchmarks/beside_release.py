@@ -13,7 +13,7 @@ from solitaire_agents.evaluation.tables import Table
 from solitaire_env.games import GAMES
 from trees import ROOT, checked_out, python
 
-PAIRS = 15
+PAIRS, SHORT_PAIRS = 15, 61  # one env's replays are short, and so noisier
 CASES = {
     "`gym.make`": "single_replay({!r}, 10_000)",
     "`make_vec`, 1,024": "vector_replay({!r}, 1024)",
@@ -34,7 +34,8 @@ def rate(server: subprocess.Popen[str], new_replay: str = "") -> float:
 
 def ratio(ours: subprocess.Popen[str], theirs: subprocess.Popen[str], replay: str) -> str:
     rate(ours, replay), rate(theirs, replay)
-    return f"{statistics.median(rate(ours) / rate(theirs) for _ in range(PAIRS)):.2f}x"
+    pairs = SHORT_PAIRS if "single" in replay else PAIRS
+    return f"{statistics.median(rate(ours) / rate(theirs) for _ in range(pairs)):.2f}x"
 
 
 def start_up(tree: Path) -> float:

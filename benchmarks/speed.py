@@ -158,13 +158,13 @@ def drawing() -> list[Table]:
 
 
 def training() -> list[Table]:
-    from training_speed import training_replay
+    from training_speed import network_replay, training_replay
 
-    def measure(game: Game) -> str:
-        two, one = (training_replay(game, threads) for threads in (2, 1))
-        return "{:,.0f} ({:.2f}x)".format(*paired(two, one))
+    def measure(replay: Callable[[Game, int], Replay]) -> Callable[[Game], str]:
+        return lambda game: "{:,.0f} ({:.2f}x)".format(*paired(replay(game, 2), replay(game, 1)))
 
-    return [by_game("Training steps/s (times one thread)", {"Two threads": measure})]
+    rows = {"Training": measure(training_replay), "Forward passes alone": measure(network_replay)}
+    return [by_game("Steps/s on two threads (times one)", rows)]
 
 
 if __name__ == "__main__":
