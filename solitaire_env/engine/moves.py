@@ -4,7 +4,7 @@ import numpy as np
 
 from solitaire_env.cards import ACES, KINGS
 from solitaire_env.engine.arrays import MoveSets
-from solitaire_env.engine.card_sets import first_card, only
+from solitaire_env.engine.card_sets import count_cards, first_card, only
 from solitaire_env.engine.position import (
     Position,
     attach,
@@ -44,12 +44,15 @@ def carried_cards(position: Position, rules: Rules) -> int:
 @helper
 def movable_cards(position: Position, rules: Rules) -> int:
     """The top cards, and the deepest card of each run, or face-up pile, that ends in one."""
+    face_up = position.in_play & ~position.reserved & ~position.face_down
     if rules.move == PILES:
-        return as_int(position.tops | position.in_play & ~position.reserved & ~position.face_down)
+        return as_int(position.tops | face_up)
     carried = carried_cards(position, rules)
     if rules.move != BUILT_RUNS:
         # A suit's run is neighbouring bits, so adding its top card carries along the whole run.
         return as_int((carried + position.tops) ^ carried)
+    if count_cards(face_up & ~carried) == count_cards(position.tops & ~position.reserved):
+        return as_int(position.tops | face_up)  # each column's face-up cards are a single run
     movable, waiting = as_int(position.tops), position.tops & carried
     while waiting:
         below = only(card_below(position, first_card(waiting)))

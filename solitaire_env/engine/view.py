@@ -5,15 +5,23 @@ Every observation is written from a view, and pictures and text start from an ob
 
 from typing import Any, TypeAlias
 
-from solitaire_env.cards import NO_CARD
-from solitaire_env.engine.card_sets import first_card
-from solitaire_env.engine.position import ABOVE, BELOW, DEPTH, PILE, POSITION, Position, card_above
+import numpy as np
+
+from solitaire_env.cards import CARDS, NO_CARD
+from solitaire_env.engine.card_sets import holds
+from solitaire_env.engine.position import ABOVE, BELOW, PILE, POSITION, Position
 from solitaire_env.engine.rules import Rules
 from solitaire_env.runtime.jit import as_int, helper, record
 from solitaire_env.runtime.stack import stack_allocator
 
 Scratch: TypeAlias = Any  # a record with a field `position`
 new_scratch = stack_allocator(record([("position", POSITION)]))
+
+# What 1 in a field adds to a card's row, read as one word; and a row with no neighbours.
+_PILE_UNIT, _BELOW_UNIT, _ABOVE_UNIT = (
+    int(np.eye(4, dtype=np.uint8)[field].view(np.uint32)[0]) for field in (PILE, BELOW, ABOVE)
+)
+_LOOSE = NO_CARD * (_BELOW_UNIT + _ABOVE_UNIT)
 
 
 @helper
@@ -32,12 +40,13 @@ def view_of(position: Position, rules: Rules, scratch: Scratch) -> Position:
     if not unseen:
         return position
     scratch.position = position
-    view, pile = scratch.position, rules.gone + 1
+    view, unseen_row = scratch.position, _LOOSE + (rules.gone + 1) * _PILE_UNIT
     view.key = 0
-    while unseen:
-        card = first_card(unseen)
-        unseen &= unseen - 1
-        view.cards[card_above(position, card), BELOW] = NO_CARD
-        view.cards[card, PILE], view.cards[card, DEPTH] = pile, 0
-        view.cards[card, BELOW] = view.cards[card, ABOVE] = NO_CARD
+    # A card's row is one word, so this loop has no branch and compiles to a few vector operations.
+    rows = view.cards.view(np.uint32)
+    for card in range(CARDS):
+        row = as_int(rows[card, 0])
+        below = row // _BELOW_UNIT % 256
+        row += (NO_CARD - below) * _BELOW_UNIT * holds(unseen, below)
+        rows[card, 0] = unseen_row if holds(unseen, card) else row
     return view
