@@ -42,8 +42,8 @@ TRAINED: dict[str, dict[str, Any]] = {
 
 PAGE = """# Leaderboard
 
-This page is of the games with a full deck and every card face up. [Klondike and Yukon](unseen.md) and
-[the mini games](ladder.md) have their own.
+This page is of the games with a full deck and every card face up. [Klondike and Yukon](unseen.md)
+and [the mini games](ladder.md) have their own.
 
 `python benchmarks/leaderboard.py` writes this page; all of it is from version {version}. Every
 agent plays each deal once, and every win is replayed. *Greedy* is one network call a move, with no

@@ -57,7 +57,8 @@ PAGE = """# Recipes compared
 `python benchmarks/recipes.py` trains these and writes this page. Each run's best weights play the
 10,000 `test` deals greedily, with pruning, as on the [leaderboard](leaderboard.md). Minutes are by
 the wall clock, so the steps that fit in them depend on the hardware. All of these learn from every
-step; the 3-minute recipe here is `every-step`. The default recipe has [its own figures](speed.md#training).
+step; the 3-minute recipe here is `every-step`. The default recipe has
+[its own figures](speed.md#training).
 """
 
 

@@ -23,7 +23,8 @@ GUESSES, SEARCHED = 16, 1000
 
 PAGE = """# Games with unseen cards
 
-`python benchmarks/unseen.py` writes this page. The agents [see no unseen card](../guides/unseen.md),
+`python benchmarks/unseen.py` writes this page. The agents
+[see no unseen card](../guides/unseen.md),
 take no move back, and play each `test` deal once, with pruning. CPU time is for one game, on an
 {hardware}.
 
@@ -37,13 +38,13 @@ not, and they played other deals.
 | Bjarnason, Fern and Tadepalli, ICAPS 2009 | 36.97% ± 1.92 | A tree over guesses |
 | lonelybot, by its README | 44.52% ± 0.50 | A tree, about 4 s a game |
 
-A solver that sees every card wins [far more](deals.md#how-many-can-be-won). No fair player can reach
-that ceiling.
+A solver that sees every card wins [far more](deals.md#how-many-can-be-won). No fair player can
+reach that ceiling.
 
 ## What the agents cost
 
-Each learned by PPO, on one thread, from the [shipped recipes](../reference/recipes.md). The other two
-started from Klondike's agent, whose training is counted in theirs.
+Each learned by PPO, on one thread, from the [shipped recipes](../reference/recipes.md). The other
+two started from Klondike's agent, whose training is counted in theirs.
 
 {training}"""
 

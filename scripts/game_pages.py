@@ -31,7 +31,8 @@ WORDS = {
     "empty": {"any": "Anything that moves", "king": "A King", "none": "Nothing"},
     "reserve": {
         "none": "None",
-        "stack": "A stack of up to {limit} cards. It takes any column's top card, and gives its own.",
+        "stack": "A stack of up to {limit} cards. Any column's top card may go onto it, "
+        "and only its top card moves.",
         "cells": "{limit} cells. Each takes any column's top card, and gives it back at any time.",
         "stock": "A [stock](index.md#the-stock) with a draw of {draw}. It takes no card.",
     },
@@ -93,9 +94,10 @@ def page(game: Game) -> str:
             f"![Deal {SHOWN_DEAL} of {game.title}](../images/{game.name}.png)\n",
             table("Rules", rules),
             table("Spaces", spaces),
-            "`card` is `13 * suit + rank`, with the suits C, S, H, D as 0 to 3 and the Ace as rank 0.\n"
-            f"In the picture, `{game.move_names[action]}` is legal. Its card is {card} and its target "
-            f"{target}, so its action is {action}.\n",
+            "`card` is `13 * suit + rank`, with the suits C, S, H, D as 0 to 3 "
+            "and the Ace as rank 0.\n"
+            f"In the picture, `{game.move_names[action]}` is legal. Its card is {card} "
+            f"and its target {target}, so its action is {action}.\n",
             "See also the [rewards and endings](index.md#rewards), the "
             "[options](../guides/environments.md),\n"
             "and [how many deals can be won](../benchmark/deals.md#how-many-can-be-won).\n",

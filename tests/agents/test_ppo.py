@@ -1,6 +1,8 @@
 """The model under `train`: its sampling, its callbacks, its generators and its failures."""
 
 import random
+import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from solitaire_agents.networks.weights import read_any_weights
 from solitaire_agents.training.ppo import model as ppo
 from solitaire_agents.training.ppo.buffer import draw_steps
 from solitaire_agents.training.recipes.recipe import read_recipe, read_setting
+from solitaire_agents.training.runs import records
 from solitaire_env import Simulator, SolitaireVectorEnv
 from support import DATA, weights_in
 
@@ -178,6 +181,17 @@ def test_only_our_own_drafts_are_removed():
         Path("run", name).touch()
     train(steps=128)
     assert len(list(Path("run").glob(".*.tmp"))) == len(list(Path("run").glob(".thesis*"))) == 2
+
+
+def test_logs_that_vanish_during_a_run_cost_a_warning(capfd, monkeypatch):
+    def vanish(_model):
+        shutil.rmtree("run/tensorboard", ignore_errors=True)
+
+    monkeypatch.setattr(threading, "excepthook", threading.__excepthook__)  # not pytest's
+    records._quieten_tensorboard.cache_clear()
+    with pytest.warns(UserWarning, match="goes on without writing"):
+        assert train(on_step=vanish).curve[-1].steps == 512
+    assert "Traceback" not in capfd.readouterr().err
 
 
 def test_a_run_goes_on_without_tensorboard():

@@ -1,5 +1,9 @@
 """Our policy and our VecEnv in a user's own Stable-Baselines3 code."""
 
+import re
+import runpy
+import sys
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -14,7 +18,7 @@ from reference import ENV_IDS
 from samples import some_positions
 from solitaire_agents import CardGraphPolicy, SolitaireVecEnv, evaluate
 from solitaire_agents.training.ppo.optimizer import Soap
-from support import DATA, OBSERVATIONS, assert_refused, cli, random_actions
+from support import DATA, OBSERVATIONS, ROOT, assert_refused, cli, random_actions
 
 
 def new_model(game, **settings):
@@ -184,3 +188,14 @@ def test_a_traced_policy_picks_the_same_moves_in_new_positions():
     observations.requires_grad_()
     greedy.policy.predict_values(observations).sum().backward()
     assert observations.grad.any()
+
+
+def test_the_first_example_learns_with_stock_ppo(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["", "NeedleMini-v0", "16000"])
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        runpy.run_path(str(ROOT / "examples" / "first_agent.py"))
+    finally:
+        torch.set_num_threads(threads)
+    assert float(re.search(r"win rate (\S+)%", capsys.readouterr().out)[1]) > 50  # random: 25

@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 import shutil
@@ -194,3 +195,25 @@ def test_a_whole_solution_of_freecell_solver_gives_its_first_position(game, name
             break
     (tmp_path / "solution").write_text(printed)
     assert str(read_board_file(GAMES[game], tmp_path / "solution")) == start
+
+
+@pytest.mark.parametrize("game", ["klondike", "yukon"])
+def test_face_down_cards_as_other_programs_write_them(game):
+    start = reference.deal(game, 1)
+    lines = [" ".join(f"<{c}>" if c in start.down else c for c in pile) for pile in start.columns]
+    talon = [" ".join(["Talon:", *start.reserve])] * bool(start.reserve)
+    assert read(game, "\n".join(talon + lines) + "\n") == start.text()
+
+    def name(card):
+        return card[0].replace("T", "10") + (card[1].lower() if card in start.down else card[1])
+
+    document = {"tableau piles": [[*map(name, pile)] for pile in start.columns], "waste": []}
+    document["stock"] = [*map(name, start.reserve[::-1])]
+    assert read(game, json.dumps(document)) == start.text()
+
+
+@pytest.mark.parametrize("game", ["freecell", "streets-and-alleys", "simple-simon"])
+def test_a_deal_written_by_rows_is_named(game):
+    rows = itertools.zip_longest(*reference.deal(game, 1).columns, fillvalue="")
+    with pytest.raises(ValueError, match="by rows"):
+        read(game, "\n".join(map(" ".join, rows)) + "\n\n")

@@ -30,6 +30,10 @@ class TestOnACluster:
         play = functools.partial(evaluate, agent, game, deals="10001-10090", beam=beam, seed=5)
         assert play(ray="local") == play()
 
+    def test_the_fair_search_plays_the_same(self):
+        play = functools.partial(evaluate, "pretrained", "klondike", deals="10001-10006", guesses=2)
+        assert play(ray="local") == play()
+
     def test_a_game_of_ones_own_travels_and_a_task_keeps_to_its_cores(self):
         play = functools.partial(evaluate, "generalist", {"columns": 10}, deals="1-9", sample=True)
         assert play(ray="local") == play()

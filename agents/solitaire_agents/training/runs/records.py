@@ -1,6 +1,8 @@
 """What a run keeps of its training: the clock, the curve, the weights and the logs."""
 
 import contextlib
+import functools
+import threading
 import warnings
 from collections.abc import Iterator
 
@@ -54,6 +56,7 @@ class Records:
         """Within this, the model's logger writes for TensorBoard."""
         folder = str(self._run.folder / "tensorboard")
         self._model.set_logger(logger := Logger(folder, []))
+        _quieten_tensorboard()
         with _side_file():
             logger.output_formats.append(TensorBoardOutputFormat(folder))
         try:
@@ -111,3 +114,16 @@ def _side_file() -> Iterator[None]:
         yield
     except OSError as error:
         warnings.warn(f"training goes on without writing {error}", stacklevel=1)
+
+
+@functools.cache
+def _quieten_tensorboard() -> None:
+    """Its writing thread hands an error on to the logger, but would print a traceback too."""
+    usual = threading.excepthook
+
+    def hook(failure: threading.ExceptHookArgs) -> None:
+        is_writer = type(failure.thread).__module__.startswith("tensorboard.")
+        if not (is_writer and isinstance(failure.exc_value, OSError)):
+            usual(failure)
+
+    threading.excepthook = hook
