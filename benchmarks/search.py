@@ -7,7 +7,7 @@ from solitaire_agents import evaluate, load_agent, tree_search
 from solitaire_agents.evaluation.tables import Table
 from solitaire_env import Simulator, deal_numbers
 
-SIMULATIONS, POSITIONS, DEALS, PAIRS = 64, 256, 400, 5
+SIMULATIONS, POSITIONS, DEALS, PAIRS = 64, 128, 250, 3
 
 
 class Recording:

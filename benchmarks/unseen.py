@@ -1,6 +1,6 @@
 """Play the games with unseen cards, and write docs/benchmark/unseen.md.
 
-Results are kept in runs/unseen and used again. From nothing it takes about half an hour of CPU.
+Results are kept in runs/unseen and used again. From nothing it takes about a quarter of an hour of CPU.
 """
 
 import json
@@ -19,7 +19,7 @@ from solitaire_env.games import GAMES, Game
 ROOT = Path(__file__).parents[1]
 WORK = ROOT / "runs" / "unseen"
 KLONDIKE = GAMES["klondike"]
-GUESSES, SEARCHED = 16, 1000
+GUESSES, SEARCHED = 8, 1000
 
 PAGE = """# Games with unseen cards
 
