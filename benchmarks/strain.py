@@ -29,7 +29,7 @@ def training(others: int) -> str:
     busy = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(others)]
     with tempfile.TemporaryDirectory() as folder, mock.patch.object(Trainer, "_validate", timed):
         try:
-            run = train("needle", folder, minutes=MINUTES)
+            run = train("needle", folder, config="every-step", minutes=MINUTES)
         finally:
             for process in busy:
                 process.kill()
@@ -44,7 +44,7 @@ def scoring(**settings: str) -> float:
 
 if __name__ == "__main__":
     print(
-        "| `train needle --minutes 0.5` | Steps | Time in validation | Wins |\n|---|---:|---:|---:|"
+        "| Needle | Steps | Time in validation | Wins |\n|---|---:|---:|---:|"
     )
     print(f"| Alone | {training(0)} |")
     print(f"| With a busy process on each core | {training(os.cpu_count())} |")

@@ -9,7 +9,7 @@ from torch.distributions import Categorical
 
 from solitaire_agents import CardGraph, evaluate
 
-TOTAL_STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000
+TOTAL_STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 30_000
 GAME = sys.argv[2] if len(sys.argv) > 2 else "needle-mini"
 ENVS, HORIZON, MINIBATCH = 128, 16, 256
 GAMMA, LAMBDA, CLIP, ENTROPY = 0.99, 0.9, 0.2, 0.01

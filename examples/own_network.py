@@ -23,7 +23,7 @@ class PerCard(nn.Module):
 
 
 if __name__ == "__main__":
-    steps = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000
+    steps = int(sys.argv[1]) if len(sys.argv) > 1 else 30_000
     settings = {"ppo.learning_rate": 1e-2, "validation.times": 2}
     run = train("needle-mini", "runs/per-card", network=PerCard, steps=steps, settings=settings)
     print(f"win rate {evaluate(run.agent(), 'needle-mini', deals='11001-11500').win_rate:.1%}")

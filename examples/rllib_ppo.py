@@ -36,7 +36,7 @@ class CardGraphModule(TorchRLModule, ValueFunctionAPI):
         return self._forward(batch)[Columns.EMBEDDINGS] if embeddings is None else embeddings
 
 
-steps = int(sys.argv[1]) if len(sys.argv) > 1 else 20_000
+steps = int(sys.argv[1]) if len(sys.argv) > 1 else 10_000
 with ray_cluster(sys.argv[2] if len(sys.argv) > 2 else "local"):
     register_env(GAME, make_env)
     algorithm = (

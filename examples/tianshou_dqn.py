@@ -28,7 +28,7 @@ def greedy(observations, masks):
 torch.manual_seed(0)
 torch.set_num_threads(1)
 np.random.seed(0)
-steps = int(sys.argv[1]) if len(sys.argv) > 1 else 30_000
+steps = int(sys.argv[1]) if len(sys.argv) > 1 else 20_000
 envs, one = DummyVectorEnv([make_env] * 8), make_env()
 envs.seed(0)
 network = Net(

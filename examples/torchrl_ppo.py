@@ -48,7 +48,7 @@ advantages = GAE(gamma=0.99, lmbda=0.9, value_network=critic, deactivate_vmap=Tr
 ppo = ClipPPOLoss(actor, critic, normalize_advantage=True, functional=False)
 optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()], lr=2e-3)
 
-steps = int(sys.argv[1]) if len(sys.argv) > 1 else 50_000
+steps = int(sys.argv[1]) if len(sys.argv) > 1 else 20_000
 for batch in Collector(env, actor, frames_per_batch=1024, total_frames=steps // 1024 * 1024):
     with torch.no_grad():
         batch = advantages(batch).reshape(-1)

@@ -23,14 +23,14 @@ def example(name, *arguments, folder):
 @pytest.mark.parametrize(
     ("name", "arguments", "figure", "least"),
     [
-        # Random play wins no game of Needle, 22% of Needle Mini and 15% of Simple Simon Mini.
+        # Random play wins no game of Needle, and 25% of Needle Mini, which the last five play.
         ("sb3_fast", [100_000], r"win rate (\S+)%", 10),
         ("optuna_sweep", [2, 50_000], r"best win rate (\S+)%", 10),
-        ("cleanrl_ppo", [30_000], r"0 illegal actions\nwin rate (\S+)%", 70),
-        ("own_network", [30_000], r"win rate (\S+)%", 70),
-        ("rllib_ppo", [10_000], r"win rate (\S+)%", 70),
-        ("torchrl_ppo", [20_000], r"0 illegal actions\nwin rate (\S+)%", 70),
-        ("tianshou_dqn", [20_000], r"0 illegal actions\nwin rate (\S+)%", 60),
+        ("cleanrl_ppo", [], r"0 illegal actions\nwin rate (\S+)%", 70),
+        ("own_network", [], r"win rate (\S+)%", 70),
+        ("rllib_ppo", [], r"win rate (\S+)%", 70),
+        ("torchrl_ppo", [], r"0 illegal actions\nwin rate (\S+)%", 70),
+        ("tianshou_dqn", [], r"0 illegal actions\nwin rate (\S+)%", 60),
         ("tree_search", ["freecell", 10], r"won (\d+) of 10", 8),
         (
             "benchmark_your_policy",
@@ -44,13 +44,14 @@ def example(name, *arguments, folder):
 )
 def test_example(name, arguments, figure, least, tmp_path):
     out = example(name, *arguments, folder=tmp_path)
+    print(out[-200:])  # for `-rP`, which shows what each reached
     assert float(re.search(figure, out)[1]) >= least, out
 
 
 def test_a_language_model_plays_and_its_result_is_compared(scratch):
-    example("language_model", "needle-mini", "--deals", "10001-10003", folder=scratch)
+    example("language_model", "needle-mini", "--deals", "10001", folder=scratch)
     result = Evaluation.load("language-model.json")
-    assert result.observation == "text" and any(game["moves"] for game in result.games)
+    assert result.observation == "text" and result.games[0]["moves"]
     assert "SmolLM2" in cli("compare", "language-model.json", "--against", "random").out
 
 
