@@ -43,9 +43,7 @@ def scoring(**settings: str) -> float:
 
 
 if __name__ == "__main__":
-    print(
-        "| Needle | Steps | Time in validation | Wins |\n|---|---:|---:|---:|"
-    )
+    print("| Needle | Steps | Time in validation | Wins |\n|---|---:|---:|---:|")
     print(f"| Alone | {training(0)} |")
     print(f"| With a busy process on each core | {training(os.cpu_count())} |")
     slower = scoring() / scoring(NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")

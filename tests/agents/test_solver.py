@@ -238,10 +238,11 @@ def test_a_mistake_gets_one_message(flags, message):
     assert_refused(cli("solve", "needle", *flags), message)
 
 
-def test_every_published_win_replays_and_the_tiers_divide_them(shipped):
-    game, facts = shipped, known_deals(GAMES[shipped])
-    wins = []
-    for path in (ROOT / "seeds" / "solutions").glob(f"{game}*.txt.xz"):
+@pytest.mark.parametrize("game", GAMES)
+def test_every_published_win_replays_and_the_tiers_divide_them(game):
+    facts, wins = known_deals(GAMES[game]), []
+    paths = (ROOT / f"seeds/solutions/{game}{part}.txt.xz" for part in ("", "-challenge"))
+    for path in filter(lambda path: path.exists(), paths):
         lines = lzma.decompress(path.read_bytes()).decode().splitlines()[1:]
         wins += [(int(deal), moves) for deal, *moves in map(str.split, lines)]
     assert first_false_win(GAMES[game], wins) is None

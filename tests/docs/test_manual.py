@@ -65,6 +65,7 @@ def test_a_pages_samples_run_in_order(page, scratch, briefly, monkeypatch):
                 assert (program, done.code) == ("solitaire-env", 0), (words, done.err)
 
 
+@pytest.mark.parametrize("shipped", GAMES)
 def test_each_games_page_is_made_from_its_rules(shipped):
     page = runpy.run_path(str(ROOT / "scripts" / "game_pages.py"))["page"]
     assert page(GAMES[shipped]) == (DOCS / "games" / f"{shipped}.md").read_text()

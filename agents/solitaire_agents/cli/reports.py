@@ -66,7 +66,7 @@ def games(listed: Iterable[Game]) -> Table:
 
 
 def evaluation(result: Evaluation) -> str:
-    from solitaire_agents.evaluation.results import ENDINGS, NOT_STATED, search_of
+    from solitaire_agents.evaluation.results import ENDINGS, NOT_STATED, game_of, search_of
 
     interval = "{:.2%} to {:.2%}".format(*result.ci95)
     losses = ", ".join(f"{count:,} {ENDINGS[ending]}" for ending, count in result.losses.items())
@@ -80,7 +80,8 @@ def evaluation(result: Evaluation) -> str:
         "Moves per win": f"{result.moves_per_win:.1f}" if result.moves_per_win else "-",
         "Losses": losses or "none",
     }
-    return "\n".join(f"{label:<15}{printable(text)}" for label, text in lines.items())
+    shown = [f"{label:<15}{printable(text)}" for label, text in lines.items()]
+    return "\n".join(shown + (sees_all(game_of(result)) if result.by_class else []))
 
 
 def _share(wins: int, deals: int) -> str:

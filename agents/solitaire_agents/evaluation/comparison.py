@@ -175,7 +175,9 @@ def results_table(results: Sequence[Evaluation]) -> Table:
             ]
         )
     columns = ["Agent", "Search", "Prune", "Won", "Win rate", "95% interval", "Moves per win"]
-    return Table([*columns, *(f"Of {name}" for name in classes)], rows)
+    sight = " (thoughtful)" * game_of(results[0]).has_unseen
+    shares = (f"Of {name}{sight * (name == 'winnable')}" for name in classes)
+    return Table([*columns, *shares], rows)
 
 
 def _estimates_table(heading: str, estimates: Sequence[Estimate], form: str) -> Table:
