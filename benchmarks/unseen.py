@@ -1,6 +1,6 @@
 """Play the games with unseen cards, and write docs/benchmark/unseen.md.
 
-Results are kept in runs/unseen and used again. From nothing it takes about a quarter of an hour of CPU.
+Results are kept in runs/unseen and used again. From nothing it takes about 20 minutes.
 """
 
 import json

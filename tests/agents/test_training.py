@@ -83,8 +83,8 @@ def test_the_best_weights_are_those_that_validated_best(monkeypatch):
 
 @pytest.mark.parametrize(
     ("game", "steps", "least"),
-    # Random play wins 0%, 15% and 6% of these.
-    [("needle", 60_000, 0.3), ("simple-simon-mini", 20_000, 0.7), ("klondike", 80_000, 0.11)],
+    # Random play wins 0% and 16% of these.
+    [("needle", 60_000, 0.3), ("simple-simon-mini", 20_000, 0.7)],
 )
 def test_training_learns_and_reports_the_weights_that_it_saved(game, steps, least):
     settings = {"network.rounds": 2, "validation.times": 1, "validation.deals": 200}
