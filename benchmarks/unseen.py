@@ -24,9 +24,8 @@ GUESSES, SEARCHED = 8, 1000
 PAGE = """# Games with unseen cards
 
 `python benchmarks/unseen.py` writes this page. The agents
-[see no unseen card](../guides/unseen.md),
-take no move back, and play each `test` deal once, with pruning. CPU time is for one game, on an
-{hardware}.
+[see no unseen card](../guides/unseen.md), take no move back, and play each `test` deal once, with
+pruning. CPU time is for one game, on an {hardware}.
 
 {sections}## Published play
 
@@ -72,8 +71,10 @@ def gain(searched: Evaluation, greedy: Evaluation) -> str:
     more, fewer = pairs.count((True, False)), pairs.count((False, True))
     low, high = (100 * end for end in paired_interval(more, fewer, len(pairs)))
     return (
-        f"On the same deals, the search gains {100 * (more - fewer) / len(pairs):.1f} points on "
-        f"greedy play (95% interval {low:.1f} to {high:.1f}).\n\n"
+        f"Luck decides much of a game. On the same {len(pairs):,} deals greedy play wins "
+        f"{sum(won for _, won in pairs) / len(pairs):.1%},\nso the search gains "
+        f"{100 * (more - fewer) / len(pairs):.1f} points "
+        f"(95% interval {low:.1f} to {high:.1f}).\n\n"
     )
 
 
