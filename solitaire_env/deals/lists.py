@@ -35,6 +35,7 @@ _ITEM = re.compile(r"([0-9]{1,1000})(?:\.00?|-([0-9]{1,1000}))?")  # 10001.0 is 
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:[,' ][0-9]{3})+")
 _EXPONENT = re.compile(r"([1-9])\.([0-9]{1,99})e\+?([0-9]{1,2})", re.IGNORECASE)
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]{3,5}[!?]).*")  # not a spreadsheet's error, as #REF!
+_HASHED = re.compile(r"#[0-9]")
 _QUOTED = re.compile(r'"([^"]*)"')
 _WORD = re.compile(r"""[^\s,;|"']+""")
 
@@ -96,7 +97,9 @@ def _skipped_number(lines: list[str]) -> str:
     for number, line in enumerate(lines, 1):
         in_titles = in_titles and _is_title(line)
         words = _split_label(line)[1] if in_titles else []
-        if any(_ITEM.fullmatch(word.strip("().")) for word in words) or re.search(r"#[0-9]", line):
+        if any(_ITEM.fullmatch(word.strip("().")) for word in words) or _HASHED.search(
+            line if line[:1] == "#" else _NUMBERED.sub("", line)
+        ):
             return f"line {number}: {line.strip()!r:.60} has a number that is not read as a deal"
     return ""
 
@@ -191,7 +194,7 @@ def _plain_rows(lines: list[str], start: int, heading: str) -> list[_Row]:
             several[0].line,
             _one_or_several(texts[0]),
         )
-    if several and _may_be_a_table(rows, heading):
+    if several and _may_be_a_table(rows, heading, lines[rows[0].line - 1]):
         raise _UnclearError(rows[0].line, "this may be a table: head its column of deals 'deal'")
     return rows
 
@@ -204,7 +207,7 @@ def _ungrouped_by_apostrophes(text: str) -> str:
     return re.sub(r"(?<=[0-9])'(?=[0-9]{3})", "", text)
 
 
-def _may_be_a_table(rows: list[_Row], heading: str) -> bool:
+def _may_be_a_table(rows: list[_Row], heading: str, first_line: str) -> bool:
     """Rows of one length are, unless they read as one rising list that has no headings."""
     if {len(row.words) for row in rows} != {width := len(rows[0].words)}:
         return False
@@ -212,7 +215,8 @@ def _may_be_a_table(rows: list[_Row], heading: str) -> bool:
         (len(first), first) for row in rows for first in (word.split("-")[0] for word in row.words)
     ]
     has_headings = heading[:1] != "#" and len(re.split(f"[{_DELIMITERS}]", heading)) == width
-    may_be_headed = len(heading.split()) == width and "deal" not in heading.lower()
+    is_spaced = heading[:1] != "#" and not set(first_line) & set(_DELIMITERS)
+    may_be_headed = is_spaced and len(heading.split()) == width and "deal" not in heading.lower()
     return has_headings or ((len(rows) > 1 or may_be_headed) and order != sorted(order))
 
 

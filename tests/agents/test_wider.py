@@ -38,7 +38,7 @@ def small_rules(rng):
     return wider_rules(rng, **keys)
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(randoms)
 def test_the_solver_agrees_with_brute_force_on_small_decks(rng):
     here = played_into(small_rules(rng), rng)

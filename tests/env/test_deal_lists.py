@@ -112,3 +112,11 @@ def test_our_own_verdicts_are_a_list():
 def test_ranges():
     assert read_deals(NEEDLE, "3 - 5, 9,4") == read_deals(NEEDLE, "3\u20135;9") == [3, 4, 5, 9]
     assert read_deals(NEEDLE, "Test") == range(1, 10001)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "text", ["# best\n1001, 1000", "My favourites\n1001, 1000", "Deal #1001\nDeal #1000"]
+)
+def test_a_title_of_two_words_heads_no_table_and_a_label_warns_of_nothing(tmp_path, text):
+    assert read(tmp_path, text, "utf-8") == [1001, 1000]
