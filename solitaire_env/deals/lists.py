@@ -101,6 +101,8 @@ def _skipped_number(lines: list[str]) -> str:
             line if line[:1] == "#" else _NUMBERED.sub("", line)
         ):
             return f"line {number}: {line.strip()!r:.60} has a number that is not read as a deal"
+        cells = re.split(f"[{_DELIMITERS}]", line) if in_titles else []
+        in_titles &= not any(_HEADING.fullmatch(cell.strip('" ')) for cell in cells)
     return ""
 
 

@@ -240,7 +240,7 @@ def _same(left: Supports, right: Supports) -> bool:
         differing |= min(left[card], _LEAST_INTERCHANGEABLE) ^ min(
             right[card], _LEAST_INTERCHANGEABLE
         )
-    return differing == 0
+    return as_int(differing) == 0
 
 
 @helper
