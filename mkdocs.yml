@@ -1,15 +1,14 @@
 site_name: solitaire-env
 site_description: Gymnasium environments, agents and a solver for Simple Simon, Needle, Klondike and their family
-strict: true
 use_directory_urls: false
 theme:
-  name: material
   font: false
   palette:
-    - {media: "(prefers-color-scheme: light)", scheme: default, primary: teal}
-    - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: teal}
+    - {media: "(prefers-color-scheme: light)", scheme: default}
+    - {media: "(prefers-color-scheme: dark)", scheme: slate}
   features: [navigation.sections, content.code.copy]
 validation: {omitted_files: warn, anchors: warn, unrecognized_links: warn}
+extra_css: [assets/tables.css]
 markdown_extensions:
   - tables
   - toc: {permalink: true}
@@ -25,7 +24,9 @@ plugins:
             show_root_heading: true
             show_root_full_path: false
             show_source: false
+            merge_init_into_class: true
             separate_signature: true
+            line_length: 60
             members_order: source
             docstring_section_style: list
             docstring_options: {warn_missing_types: false}
@@ -66,7 +67,9 @@ nav:
   - Benchmark:
       - benchmark/leaderboard.md
       - benchmark/unseen.md
+      - benchmark/joining.md
       - benchmark/ladder.md
+      - benchmark/held-out.md
       - benchmark/recipes.md
       - benchmark/deals.md
       - benchmark/solver.md

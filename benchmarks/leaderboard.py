@@ -1,212 +1,212 @@
-"""Evaluate the shipped agents, and write docs/benchmark/leaderboard.md from the result files.
+"""Check every entry in leaderboard/, replaying its wins, and write the two pages that show them.
 
-Usage: leaderboard.py [GAME ...]; given games, it only evaluates those. Results are kept in
-runs/leaderboard/VERSION and used again, so a stopped script goes on. Delete a game's results when
-its agent changes. From nothing it takes about an hour and a half on one core.
+With --check it writes nothing, and fails if a page is not what the entries make.
 """
 
-import json
-import statistics
-import sys
+import argparse
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from urllib.parse import quote
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
-
-from solitaire_agents import Evaluation, evaluate, train
-from solitaire_agents.evaluation.comparison import results_table
-from solitaire_agents.evaluation.plots import save_figure
-from solitaire_agents.evaluation.tables import Table
-from solitaire_agents.evaluation.verdicts import solve_deals
-from solitaire_agents.networks.weights import read_any_weights, weights_path
-from solitaire_agents.search.solver import Budget
-from solitaire_agents.training.runs.run import Run
-from solitaire_env import __version__
-from solitaire_env.deals import known_deals
+from solitaire_agents.evaluation.entries import (
+    Entry,
+    Facts,
+    listed_games,
+    read_entry,
+    result_path,
+)
+from solitaire_agents.evaluation.intervals import paired_interval
+from solitaire_agents.evaluation.results import GREEDY
+from solitaire_agents.evaluation.tables import Table, escaped
+from solitaire_env.deals.sets import CHALLENGE, DEAL_SETS, TIERS, known_deals
+from solitaire_env.errors import BadValueError, UserError
 from solitaire_env.files import write_atomically
-from solitaire_env.games import GAMES, Game, find_game
+from solitaire_env.games import Game
 
 ROOT = Path(__file__).parents[1]
-WORK = ROOT / "runs" / "leaderboard" / __version__
-OPEN = [game for game in GAMES.values() if game.is_open and game.has_full_deck]
-OURS, OTHERS = OPEN[:2], OPEN[2:]
-HELD_OUT = [find_game(path) for path in sorted((ROOT / "benchmarks" / "held_out").glob("*.toml"))]
-FIRST, BEAM, CEILING_BUDGET = "1-1000", 32, Budget(positions=100_000)
-# The agents that this script trains.
-TRAINED: dict[str, dict[str, Any]] = {
-    "sparse": {"config": "sparse", "steps": 1_000_000},
-    "specialist": {"config": "every-step", "steps": 1_000_000},
-    "adapted": {"config": "adapt", "steps": 200_000, "init": "generalist"},
-}
 
-PAGE = """# Leaderboard
+OPEN_PAGE = """# Leaderboard
 
-This page is of the games with a full deck and every card face up. [Klondike and Yukon](unseen.md)
-and [the mini games](ladder.md) have their own.
+These are the games in which every card is face up. [Klondike and Yukon](unseen.md) have their own
+page. Anyone can [add a row](joining.md).
 
-`python benchmarks/leaderboard.py` writes this page; all of it is from version {version}. Every
-agent plays each deal once, and every win is replayed. *Greedy* is one network call a move, with no
-look-ahead or restarts. *Sampled* draws each move. *Beam {beam}* is
-[search](../guides/search.md#beam-search), which scores up to {beam} positions a move. To set your
-own policy beside these, see [Evaluation](../guides/evaluation.md#comparing-results).
+Each agent plays each `test` deal once, and each win is replayed whenever this page is made.
 
-Our two games are played on all 10,000 `test` deals, or with a beam on the first 1,000. The last
-columns are shares of the [deals known to be winnable, and of each tier](deals.md). The rows without
-[pruning](../guides/environments.md#pruning) are the fair ones for a method with the plain mask, and
-`sparse`, a million steps of that recipe, for one that learns from
-[the game's own reward](../guides/own-reward.md#the-games-own-reward).
+- **Search.** *Greedy* is one network call a move, and *sampled* draws each move. A
+  [beam](../guides/search.md#beam-search) can take moves back.
+- **Prune** says whether moves that repeat a position were
+  [masked](../guides/environments.md#pruning). If your method uses the default mask, compare it with
+  the rows that say no.
+- **Deals** are all 10,000 of `test`, or that many from the first on.
+- **Training** is what the agent cost. Ours ran on one thread, and their figures include the
+  training of any agent that they started from.
 
-{ours}
-## The challenge
+{sections}"""
 
-Wins with pruning on the 1,000 [`challenge` deals](deals.md#the-challenge), which can all be won.
+UNSEEN_PAGE = """# Games with unseen cards
 
-{challenge}
-## The other games
+The agents [see no unseen card](../guides/unseen.md), and take no move back. Each plays each `test`
+deal once, and each win is replayed whenever this page is made. The columns are those of the
+[leaderboard](leaderboard.md), and anyone can [add a row](joining.md). *CPU* is the time of one
+game. Ours were measured on an AMD EPYC.
 
-Greedy, with pruning. `pretrained` plays all 10,000 `test` deals; the other columns are of the first
-1,000. *Can be won* counts the solver's unknown deals as lost, and then as won.
+## The best published play
 
-{others}
-## Games that the generalist never met
+These figures are for Klondike with a draw of three, on other deals than ours. Both players may move
+a card off a foundation, which ours may not. With every card seen, that is worth about 0.4 points.
 
-The same, on the first 1,000 `test` deals of the games in `benchmarks/held_out/`, which took no part
-in its training or tuning. The *specialist* is a fresh network after a million steps of the recipe
-`every-step`. *Adapted* is `--init generalist` after 200,000. The solver had {positions:,} positions
-a deal.
+| Player | Win rate | Search | CPU |
+|---|---:|---:|---:|
+| lonelybot, by its README | 44.52% ± 0.50 | A tree | About 4 s |
+| Bjarnason, Fern and Tadepalli, ICAPS 2009 | 36.97% ± 1.92 | A tree over guesses | |
 
-{held_out}
-![Greedy wins on validation by steps, from the generalist and afresh](../images/adapting.png)
-
-## How the shipped agents were trained
-
-All learned by PPO from the shaped reward, with the [shipped recipes](../reference/recipes.md). The
-other games' agents started from the generalist, whose training is counted in theirs. Minutes are by
-the wall clock, on one core that other work shared at times.
-
-{training}"""
+{sections}"""
 
 
-def result(game: Game, agent: str, deals: str = "test", **options: Any) -> Evaluation:
-    options = {"prune": True} | options
-    name = "-".join(map(str, [agent, deals, *sum(options.items(), ())]))
-    if not (path := WORK / game.name / f"{name}.json").exists():
-        source = trained(game, agent).folder if agent in TRAINED else agent
-        evaluate(source, game, deals=deals, name=agent, progress=True, **options).save(path)
-    return Evaluation.load(path)
+def read_entries(folder: Path) -> list[Entry]:
+    """All that the folder holds, best first. A file that belongs to no entry is refused."""
+    paths = sorted(folder.glob("*/*.toml"))
+    files = {path for path in folder.rglob("*") if path.is_file()}
+    if strays := files - {*paths, *map(result_path, paths)}:
+        raise BadValueError(f"{min(strays)} belongs to no entry: is its TOML file missing?")
+    entries = [read_entry(path) for path in paths]
+    for path, entry in zip(paths, entries, strict=True):
+        if path.parent.name != entry.game.name:
+            raise BadValueError(f"{path} is of another game: move it to {entry.game.name}/")
+    return sorted(entries, key=lambda entry: -entry.result.win_rate)
 
 
-def trained(game: Game, agent: str) -> Run:
-    folder = WORK / game.name / agent
-    return train(game, folder, settings={"threads": 1}, resume=folder.exists(), **TRAINED[agent])
-
-
-def our_section(game: Game) -> str:
-    results = [result(game, agent) for agent in ("random", "heuristic", "generalist", "sparse")]
-    results += [
-        result(game, "pretrained", prune=False),
-        result(game, "pretrained", prune=False, sample=True),
-        result(game, "pretrained", sample=True),
-        result(game, "pretrained"),
-        result(game, "pretrained", FIRST, beam=BEAM),
+def ranking(entries: Sequence[Entry]) -> str:
+    columns = ["Agent", "Win rate", "95% interval", "Search", "Prune", "Deals", "Training", "CPU"]
+    rows = [
+        [
+            facts.name,
+            f"{result.win_rate:.2%}",
+            "{:.1%} to {:.1%}".format(*result.ci95),
+            facts.search,
+            "yes" if result.prune else "no",
+            f"{len(result.games):,}",
+            facts.training,
+            duration(facts.cpu_seconds),
+        ]
+        for facts, _, result in entries
     ]
-    table = results_table(results)
-    rows = [[one.agent, *row[1:]] for one, row in zip(results, table.rows, strict=True)]
-    return f"## {game.title}\n\n{Table(table.columns, rows).markdown()}"
+    shown = len(columns) - (entries[0].game.face_down is None)
+    return Table(columns[:shown], [row[:shown] for row in rows]).markdown()
 
 
-def challenge_row(game: Game) -> list[str]:
-    agents = ("heuristic", "generalist", "pretrained")
-    results = [result(game, agent, "challenge") for agent in agents]
-    results.append(result(game, "pretrained", "challenge", beam=BEAM))
-    return [game.title, *(f"{one.win_rate:.1%}" for one in results)]
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    return f"{seconds:g} s" if seconds >= 0.1 else f"{1000 * seconds:g} ms"
 
 
-def ceiling(verdicts: list[str]) -> list[float]:
-    winnable, unknown = verdicts.count("winnable"), verdicts.count("unknown")
-    return [winnable / len(verdicts), (winnable + unknown) / len(verdicts)]
+def ceiling(game: Game) -> str:
+    verdicts = [one.verdict for deal, one in known_deals(game).items() if deal in DEAL_SETS["test"]]
+    if not verdicts:
+        return ""
+    least, most = verdicts.count("winnable"), len(verdicts) - verdicts.count("unwinnable")
+    shares = " to ".join(dict.fromkeys(f"{count / len(verdicts):.1%}" for count in (least, most)))
+    fact = (
+        f"{shares} of the first {len(verdicts):,} deals [can be won](deals.md#how-many-can-be-won)"
+    )
+    if game.has_unseen:
+        return f"With every card seen, {fact}. No fair player can reach that ceiling.\n"
+    return f"{fact}.\n"
 
 
-def row(label: str, shares: list[float]) -> list[str]:
-    """The last two shares are the ends of the ceiling."""
-    *rates, low, high = (f"{share:.1%}" for share in shares)
-    return [label, *rates, low if low == high else f"{low} to {high}"]
-
-
-def other_shares(game: Game) -> list[float]:
-    results = [result(game, agent, FIRST) for agent in ("heuristic", "generalist")]
-    verdicts = [known_deals(game)[one["deal"]].verdict for one in results[0].games]
-    return [one.win_rate for one in (*results, result(game, "pretrained"))] + ceiling(verdicts)
-
-
-def held_out_shares(game: Game) -> list[float]:
-    agents = ("heuristic", "generalist", "specialist", "adapted")
-    results = [result(game, agent, FIRST) for agent in agents]
-    if not (path := WORK / game.name / "verdicts.json").exists():
-        solve_deals(game, [one["deal"] for one in results[0].games], CEILING_BUDGET, path)
-    verdicts = [one["verdict"] for one in json.loads(path.read_text())["games"]]
-    return [one.win_rate for one in results] + ceiling(verdicts)
-
-
-def held_out_table() -> Table:
-    shares = {game.title: held_out_shares(game) for game in HELD_OUT}
-    shares["Mean"] = [*map(statistics.mean, zip(*shares.values(), strict=True))]
-    columns = ["Game", "heuristic", "generalist", "specialist", "adapted", "Can be won"]
-    return Table(columns, [row(*named) for named in shares.items()])
-
-
-def training_row(label: str, game: Game | None, agent: str) -> list[str]:
-    header = read_any_weights(weights_path(game, agent)).header
-    steps, seconds = header.total_training()
-    shape = f"{header.network.rounds} x {header.network.width}"
-    return [label, shape, f"{steps:,}", f"{seconds / 60:.0f}", header.hardware]
-
-
-def draw_adapting(path: Path) -> None:
-    figure = Figure(figsize=(11, 2.9), layout="constrained")
-    for axes, game in zip(figure.subplots(1, len(HELD_OUT)), HELD_OUT, strict=True):
-        for agent, label in ("adapted", "--init generalist"), ("specialist", "fresh"):
-            curve = trained(game, agent).curve
-            rates = [point.validation_win_rate for point in curve]
-            axes.plot([point.steps for point in curve], rates, ".-", label=label)
-        axes.set(title=game.title, xlabel="steps", xlim=(0, None), ylim=(0, None))
-        axes.xaxis.set_major_formatter(EngFormatter())
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.locator_params("y", nbins=4, steps=[1, 2, 5, 10])  # ticks on whole percents
-        axes.grid(alpha=0.3)
-    axes.legend(loc="lower right", fontsize="small")
-    save_figure(path, figure)
-
-
-def page() -> str:
-    agents = [training_row(game.title, game, "pretrained") for game in OPEN]
-    agents.append(training_row("The generalist", None, "generalist"))
-    columns = ["Game", "heuristic", "generalist", "pretrained"]
-    others = [row(game.title, other_shares(game)) for game in OTHERS]
-    tables = {
-        "challenge": Table([*columns, f"pretrained, beam {BEAM}"], [*map(challenge_row, OURS)]),
-        "others": Table([*columns, "Can be won"], others),
-        "held_out": held_out_table(),
-        "training": Table(["Agent", "Rounds x width", "Steps", "Minutes", "Hardware"], agents),
-    }
-    return PAGE.format(
-        version=__version__,
-        beam=BEAM,
-        positions=CEILING_BUDGET.positions,
-        ours="\n".join(map(our_section, OURS)),
-        **{name: table.markdown() for name, table in tables.items()},
+def by_tier(entries: Sequence[Entry]) -> str:
+    """Only where every `test` deal has a tier."""
+    if DEAL_SETS["test"][-1] not in known_deals(entries[0].game):
+        return ""
+    classes = ("winnable", *TIERS)
+    rows = [
+        [
+            ", ".join([facts.name, facts.search, *["no pruning"] * (not result.prune)]),
+            *(
+                f"{tally['wins'] / tally['deals']:.1%}" if tally else "-"
+                for tally in map(result.by_class.get, classes)
+            ),
+        ]
+        for facts, _, result in entries
+    ]
+    table = Table(["Agent", *(f"Of {name}" for name in classes)], rows).markdown()
+    return (
+        f"The same wins, as shares of the winnable deals and of [each tier](deals.md):\n\n{table}"
     )
 
 
-if __name__ == "__main__":
-    for wanted in filter(lambda game: game.name in sys.argv[1:], OURS + OTHERS + HELD_OUT):
-        if wanted in OURS:
-            print(our_section(wanted), challenge_row(wanted))
-        else:
-            print(
-                row(wanted.title, (other_shares if wanted in OTHERS else held_out_shares)(wanted))
+def gains(entries: Sequence[Entry]) -> str:
+    """Where luck decides much, what each search adds to its agent's greedy play."""
+    greedy = {
+        (facts.name, result.prune): {one["deal"]: one["won"] for one in result.games}
+        for facts, game, result in entries
+        if game.has_unseen and facts.search == GREEDY and facts.deals == "test"
+    }
+    lines = []
+    for facts, _, result in entries:
+        if facts.search != GREEDY and (plain := greedy.get((facts.name, result.prune))):
+            changes = [one["won"] - plain[one["deal"]] for one in result.games]
+            low, high = paired_interval(changes.count(1), changes.count(-1), len(changes))
+            lines.append(
+                f"- With {escaped(facts.search)}, {escaped(facts.name)} wins "
+                f"{100 * sum(changes) / len(changes):+.1f} points beside its greedy play of the "
+                f"same deals (95% interval {100 * low:+.1f} to {100 * high:+.1f}).\n"
             )
-    if not sys.argv[1:]:
-        write_atomically(ROOT / "docs" / "benchmark" / "leaderboard.md", page())
-        draw_adapting(ROOT / "docs" / "images" / "adapting.png")
+    return "".join(lines)
+
+
+def section(game: Game, entries: Sequence[Entry]) -> str:
+    tests = [entry for entry in entries if entry.facts.deals != CHALLENGE]
+    challenges = [entry for entry in entries if entry.facts.deals == CHALLENGE]
+    parts = [f"## {game.title}\n"]
+    if game.thoughtful:
+        parts.append("These agents **see every card**, so this is not fair play.\n")
+    if tests:
+        parts += [ranking(tests), gains(tests), ceiling(game), by_tier(tests)]
+    if challenges:
+        lead = "On the 1,000 [`challenge` deals](deals.md#the-challenge), which can all be won:\n"
+        parts += [lead, ranking(challenges)]
+    return "\n".join(filter(None, parts))
+
+
+def method(facts: Facts) -> str:
+    address = quote(facts.link, safe=":/?#=%+,;@~&").replace("&", "&amp;")
+    link = f"[More]({address})" if facts.has_address else f"See `{facts.link}`"
+    return f"- **{escaped(facts.name)}**: {escaped(facts.method)} {link}.\n"
+
+
+def page(template: str, entries: Sequence[Entry]) -> str:
+    sections = [
+        section(game, of_game)
+        for game in listed_games()
+        if (of_game := [entry for entry in entries if entry.game == game])
+    ]
+    methods = "".join(sorted({method(entry.facts) for entry in entries}))
+    return template.format(sections="\n".join([*sections, f"## Methods\n\n{methods}"]))
+
+
+def pages(folder: Path) -> dict[str, str]:
+    entries = read_entries(folder)
+    return {
+        "leaderboard.md": page(OPEN_PAGE, [one for one in entries if not one.game.face_down]),
+        "unseen.md": page(UNSEEN_PAGE, [one for one in entries if one.game.face_down]),
+    }
+
+
+def main(root: Path, check: bool) -> None:
+    for name, text in pages(root / "leaderboard").items():
+        path = root / "docs" / "benchmark" / name
+        if not check:
+            write_atomically(path, text)
+        elif path.read_text("utf-8") != text:
+            raise BadValueError(f"{path} is out of date: run benchmarks/leaderboard.py")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true")
+    try:
+        main(ROOT, parser.parse_args().check)
+    except UserError as error:
+        parser.exit(2, f"Error: {error}\n")

@@ -4,6 +4,7 @@ Usage: recipes.py [GAME/RUN ...]; given runs, it only trains those. Runs and res
 in runs/recipes and used again, so a stopped script goes on. From nothing it takes three hours.
 """
 
+import re
 import statistics
 import sys
 from pathlib import Path
@@ -23,6 +24,7 @@ from solitaire_env.games import GAMES, Game
 ROOT = Path(__file__).parents[1]
 WORK = ROOT / "runs" / "recipes"
 OURS = [GAMES["simple-simon"], GAMES["needle"]]
+RESULT_COLUMNS = ["Agent", "Win rate", "95% interval", "Of winnable", "Of hard"]
 BUDGET_COLUMNS = ["Trained with PPO", "Network", "Steps", "Minutes", "Hardware"]
 
 # Each run's label, recipe and settings.
@@ -34,7 +36,6 @@ RANKED = {
         for seed in range(3)
     },
 }
-DRAWN = ("mlp", "3min", "20min-0")
 SHORT = {"steps": 300_000, "threads": 1, "validation": {"times": 1, "deals": 2000}}
 VARIANTS = {
     "short": ("As it is: 4 rounds, width 32", "every-step", SHORT),
@@ -77,7 +78,13 @@ def result(game: Game, label: str, run: Run) -> Evaluation:
 def budget(label: str, header: Header) -> list[str]:
     network = f"{header.network.kind}, {header.network.rounds} x {header.network.width}"
     steps, seconds = header.total_training()
-    return [label, network, f"{steps:,}", f"{seconds / 60:.1f}", header.hardware]
+    hardware = re.sub(r"\(R\)| Processor @ [\d.]+GHz", "", header.hardware)
+    return [label, network, f"{steps:,}", f"{seconds / 60:.1f}", hardware]
+
+
+def narrow(table: Table) -> Table:
+    kept = [table.columns.index(name) for name in RESULT_COLUMNS]
+    return Table(RESULT_COLUMNS, [[row[column] for column in kept] for row in table.rows])
 
 
 def game_section(game: Game) -> str:
@@ -86,7 +93,7 @@ def game_section(game: Game) -> str:
     mean = statistics.mean(one.win_rate for one in results if one.agent.startswith("20-minute"))
     budgets = [budget(label, read_weights(game, run.latest).header) for label, run in runs.items()]
     return (
-        f"## {game.title}\n\n{results_table(results).markdown()}\n"
+        f"## {game.title}\n\n{narrow(results_table(results)).markdown()}\n"
         f"The 20-minute recipe's mean over its seeds is {mean:.2%}.\n\n"
         f"{Table(BUDGET_COLUMNS, budgets).markdown()}"
     )
@@ -119,17 +126,17 @@ def joined_curves(files: list[Path]) -> list[tuple[int, float]]:
 
 
 def draw_curves(path: Path) -> None:
-    figure = Figure(figsize=(9, 3.8), layout="constrained")
-    for axes, game in zip(figure.subplots(1, 2, sharey=True), OURS, strict=True):
-        curves = {RANKED[name][0]: [trained(game, name).folder / "curve.csv"] for name in DRAWN}
-        curves["pretrained"] = sorted(PRETRAINED.glob(f"{game.name}-[0-9].csv"))
-        for label, files in curves.items():
-            axes.plot(*zip(*joined_curves(files), strict=True), ".-", label=label)
-        axes.set(title=game.title, xscale="log", xlabel="steps")
-        axes.xaxis.set_major_formatter(EngFormatter())
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.grid(alpha=0.3)
-    axes.legend(loc="center right", fontsize="small")
+    figure = Figure(figsize=(4.6, 3.2), layout="constrained")
+    axes = figure.subplots()
+    for game in OURS:
+        points = joined_curves(sorted(PRETRAINED.glob(f"{game.name}-[0-9].csv")))
+        axes.plot(*zip(*points, strict=True), ".-", label=game.title)
+    axes.set(xlabel="steps of training", ylabel="greedy wins on validation")
+    axes.xaxis.set_major_formatter(EngFormatter())
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.locator_params("y", steps=[1, 2, 5, 10])  # ticks on whole percents
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower right")
     save_figure(path, figure)
 
 
@@ -137,9 +144,7 @@ if __name__ == "__main__":
     for wanted in map(Path, sys.argv[1:]):
         trained(GAMES[wanted.parent.name], wanted.name)
     if not sys.argv[1:]:
-        curves = (
-            "## Learning curves\n\n![Greedy wins on validation, by steps](../images/curves.png)\n"
-        )
+        curves = "## How the shipped agents learned\n\n![Greedy wins on validation, by steps](../images/curves.png)\n"
         sections = [PAGE, *map(game_section, OURS), curves, what_matters()]
         draw_curves(ROOT / "docs" / "images" / "curves.png")
         write_atomically(ROOT / "docs" / "benchmark" / "recipes.md", "\n".join(sections))

@@ -174,4 +174,4 @@ if __name__ == "__main__":
     }
     print(f"{processor_name()}, {os.cpu_count()} cores, Python {sys.version.split()[0]}\n")
     for name in sys.argv[1:] or sections:
-        print(*(table.markdown(escaped=False) for table in sections[name]()), sep="\n", flush=True)
+        print(*(table.markdown(as_text=False) for table in sections[name]()), sep="\n", flush=True)

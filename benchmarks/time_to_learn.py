@@ -55,4 +55,4 @@ if __name__ == "__main__":
     labels = ["90 s on one thread", "The same, learning from every step", "90 s on two threads"]
     labels.append(f"3 minutes of {sys.argv[1]} on two threads")
     rows = [list(row) for row in zip(labels, *columns, strict=True)]
-    print(Table(["Greedy wins", "Simple Simon", "Needle"], rows).markdown(escaped=False))
+    print(Table(["Greedy wins", "Simple Simon", "Needle"], rows).markdown(as_text=False))

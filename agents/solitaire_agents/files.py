@@ -1,10 +1,11 @@
 """Looking after the files that commands write, and saying what is wrong with those they read."""
 
 import errno
+import lzma
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -40,6 +41,7 @@ _SUFFIXES = {
         ".webp",
     ),
 }
+_MOST_XZ_MEMORY = 2**27  # enough for `xz -9`
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
 
 
@@ -74,7 +76,10 @@ def check_replaceable(path: Path, kind: str) -> None:
         if not path.is_file() or not path.stat().st_size:
             return
         with path.open("rb") as file:
-            start = file.read(2**16).replace(b"\0", b"")  # as UTF-16 has between its letters
+            start = file.read(2**16)
+    with suppress(lzma.LZMAError):
+        start = lzma.LZMADecompressor(lzma.FORMAT_XZ, _MOST_XZ_MEMORY).decompress(start, 2**16)
+    start = start.replace(b"\0", b"")  # as UTF-16 has between its letters
     found = next((name for name, mark in _KINDS.items() if re.match(mark, start, re.DOTALL)), None)
     if found is None:
         found = next(
@@ -86,6 +91,22 @@ def check_replaceable(path: Path, kind: str) -> None:
             f"{path} is {what}, and would be overwritten by a {kind} file: "
             "choose another name, or delete it first"
         )
+
+
+def is_compressed(path: Path) -> bool:
+    return path.suffix.lower() == ".xz"
+
+
+def read_compressed(path: Path, most_bytes: int) -> bytes:
+    """What an xz file holds. No more than the limit is ever decompressed."""
+    try:
+        with using_file(path), lzma.open(path) as file:
+            data = file.read(most_bytes + 1)
+    except (lzma.LZMAError, EOFError) as error:
+        raise BadValueError(f"{path} is truncated, or is not an xz file: {error}") from None
+    if len(data) > most_bytes:
+        raise BadValueError(f"{path} is too large: it may hold {most_bytes // 1024:,} KB")
+    return data
 
 
 @contextmanager

@@ -105,6 +105,18 @@ def compare(
             plot_win_rates(plot, game_of(compared.results[0]).title, bars)
 
 
+def check_entry(
+    entries: Annotated[
+        list[Path], Argument(metavar="ENTRY.toml...", help="Facts, with their result beside them.")
+    ],
+) -> None:
+    """Check entries of the leaderboard: their facts, their deals and every win."""
+    from solitaire_agents.evaluation.entries import read_entry
+
+    for path in entries:
+        print(reports.entry(path, read_entry(path)), flush=True)
+
+
 def _split_agents(results: list[Path], against: list[str]) -> tuple[list[Path], list[str]]:
     """In `--against pretrained heuristic`, the second name arrives among the files."""
     named = [

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from solitaire_agents.evaluation.tables import Table
@@ -13,6 +14,7 @@ from solitaire_env.games import Game
 from solitaire_env.text import printable
 
 if TYPE_CHECKING:
+    from solitaire_agents.evaluation.entries import Entry
     from solitaire_agents.evaluation.results import Evaluation
     from solitaire_agents.evaluation.review.analysis import Loss
     from solitaire_agents.evaluation.verdicts import Decision
@@ -82,6 +84,14 @@ def evaluation(result: Evaluation) -> str:
     }
     shown = [f"{label:<15}{printable(text)}" for label, text in lines.items()]
     return "\n".join(shown + (sees_all(game_of(result)) if result.by_class else []))
+
+
+def entry(path: Path, checked: Entry) -> str:
+    facts, game, result = checked
+    return printable(
+        f"{path} is in order: {facts.name} wins {_share(result.wins, len(result.games))} of "
+        f"{game.title}'s deals {facts.deals}, and every win replays."
+    )
 
 
 def _share(wins: int, deals: int) -> str:

@@ -1,6 +1,7 @@
 """What an evaluation found, and its JSON file."""
 
 import json
+import lzma
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,9 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from typing_extensions import TypedDict
 
 from solitaire_agents.evaluation.intervals import wilson_interval
+from solitaire_agents.evaluation.packing import packed, unpacked
 from solitaire_agents.evaluation.replay import first_false_win, name_of
 from solitaire_agents.evaluation.rollouts import Played, Start
-from solitaire_agents.files import check_replaceable, describe
+from solitaire_agents.files import check_replaceable, describe, is_compressed, read_compressed
 from solitaire_agents.networks.weights import ObservationName
 from solitaire_agents.search.transitions import transitions
 from solitaire_env import Simulator
@@ -31,13 +33,14 @@ ENDINGS = {
     "move_limit": "move limit reached",
     "illegal_move": "illegal move",
 }
-_MOST_BYTES = 2**32
+_MOST_BYTES, _MOST_DECOMPRESSED_BYTES = 2**32, 2**28
 
 
 class GameRecord(TypedDict):
     deal: int
     won: bool
     moves: list[str]
+    packed: NotRequired[str]  # only in a file, where it stands for the moves
     board: NotRequired[str]
     name: NotRequired[str]  # of the board, such as its file's
 
@@ -73,10 +76,12 @@ class Evaluation(BaseModel):
     games: Annotated[list[GameRecord], Field(min_length=1, repr=False)]
 
     def save(self, path: str | Path) -> None:
-        """Write the file that `compare` and `review` read."""
-        check_replaceable(Path(path), "result")
+        """Write the file that `compare` and `review` read. A name that ends in `.xz` packs it."""
+        check_replaceable(path := Path(path), "result")
         unset = {name for name in ("rules", "search") if not getattr(self, name)}
-        write_atomically(Path(path), self.model_dump_json(exclude=unset) + "\n")
+        stored = _packed(self) if is_compressed(path) else self
+        data = (stored.model_dump_json(exclude=unset) + "\n").encode()
+        write_atomically(path, lzma.compress(data) if is_compressed(path) else data)
 
     def arrays(self, observation: str = "features", reward: str = "score") -> dict[str, Any]:
         """`observations`, `masks`, `actions`, `rewards`, `deal` and `won`: a row for each move.
@@ -89,7 +94,10 @@ class Evaluation(BaseModel):
     @classmethod
     def load(cls, path: str | Path) -> "Evaluation":
         """The result in a file, once every win in it has been replayed."""
-        text = read_text(Path(path), _MOST_BYTES)
+        if is_compressed(Path(path)):
+            text: str | bytes = read_compressed(Path(path), _MOST_DECOMPRESSED_BYTES)
+        else:
+            text = read_text(Path(path), _MOST_BYTES)
         try:
             document = json.loads(text)
         except (ValueError, RecursionError) as error:
@@ -161,6 +169,24 @@ def summary(game: Game, records: Sequence[GameRecord]) -> dict[str, Any]:
     }
 
 
+def _packed(result: Evaluation) -> Evaluation:
+    records = result.games
+    texts = packed(game_of(result), [*map(start_of, records)], [one["moves"] for one in records])
+    games = [one | {"moves": [], "packed": text} for one, text in zip(records, texts, strict=True)]
+    return result.model_copy(update={"games": games})
+
+
+def _unpacked(game: Game, records: list[GameRecord]) -> list[GameRecord]:
+    """These records, of which those that were packed now have their moves."""
+    waiting = [record for record in records if "packed" in record]
+    texts = [record.pop("packed") for record in waiting]
+    for record, moves in zip(
+        waiting, unpacked(game, [*map(start_of, waiting)], texts), strict=True
+    ):
+        record["moves"] = moves
+    return records
+
+
 def _verified(result: Evaluation) -> Evaluation:
     """What can be worked out from the games is, so that no figure rests on the file's word."""
     game, records = game_of(result), result.games
@@ -175,6 +201,7 @@ def _verified(result: Evaluation) -> Evaluation:
     start, times = Counter(map(start_of, records)).most_common(1)[0]
     if times > 1:
         raise BadValueError(f"{name_of(start)} is in it {times} times")
+    records = _unpacked(game, records)
     wins = [(start_of(record), record["moves"]) for record in records if record["won"]]
     if false := first_false_win(game, wins):
         raise BadValueError(f"the win of {false[0]} is false: {false[1]}")

@@ -10,9 +10,9 @@ class Table(NamedTuple):
     columns: list[str]
     rows: list[list[str]]
 
-    def markdown(self, escaped: bool = True) -> str:
+    def markdown(self, as_text: bool = True) -> str:
         rule = ["---", *["---:"] * (len(self.columns) - 1)]
-        cells = [list(map(_escaped, row)) if escaped else row for row in self.rows]
+        cells = [list(map(escaped, row)) if as_text else row for row in self.rows]
         return "".join(f"| {' | '.join(row)} |\n" for row in (self.columns, rule, *cells))
 
     def __str__(self) -> str:
@@ -25,7 +25,7 @@ class Table(NamedTuple):
         )
 
 
-def _escaped(cell: str) -> str:
+def escaped(cell: str) -> str:
     marked = re.sub(r"[\\|*`~$^{}\[\]]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(cell))
     return (
         marked.replace("&", "&amp;")

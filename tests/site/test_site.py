@@ -1,0 +1,77 @@
+"""The built manual, in a browser. `.ci/run` builds it first."""
+
+import functools
+import http.server
+import shutil
+import threading
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from support import ROOT
+
+PHONE, DESKTOP = 390, 1280
+# The search lives in a closed shadow root, which a test cannot read.
+OPEN_SHADOWS = """
+const attach = Element.prototype.attachShadow;
+Element.prototype.attachShadow = function () { return attach.call(this, {mode: "open"}); };
+"""
+
+
+@pytest.fixture(scope="module")
+def visit():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=ROOT / "site")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=chromium).new_page()
+            page.add_init_script(OPEN_SHADOWS)
+
+            def go(name, width):
+                page.set_viewport_size({"width": width, "height": 800})
+                assert page.goto(f"http://127.0.0.1:{server.server_port}/{name}.html").ok
+                return page
+
+            yield go
+        server.shutdown()
+
+
+def right_edges(page, selector):
+    return page.locator(selector).evaluate_all(
+        "all => all.map(e => e.getBoundingClientRect().right)"
+    )
+
+
+@pytest.mark.parametrize("name", ["leaderboard", "unseen", "recipes"])
+def test_tables_fit_a_desktop_and_their_win_rates_a_phone(visit, name):
+    page = visit(f"benchmark/{name}", DESKTOP)
+    assert max(right_edges(page, "article th")) <= right_edges(page, "article")[0] + 1
+    page = visit(f"benchmark/{name}", PHONE)
+    assert max(right_edges(page, "article th:text-is('Win rate')")) <= PHONE
+
+
+def test_the_four_starts_are_on_the_first_screen_of_a_phone(visit):
+    page = visit("index", PHONE)
+    for start in "first-agent", "leaderboard", "unseen", "text":
+        expect(page.locator(f"article a[href$='/{start}.html']").first).to_be_in_viewport()
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [
+        ("mask", "environments"),
+        ("--resume", "training"),
+        ("guesses", "unseen"),
+        ("cuda", "training"),
+    ],
+)
+def test_search_finds_the_right_page_in_its_first_three(visit, words, name):
+    page = visit("index", DESKTOP)
+    page.click(".md-search__button")
+    page.get_by_role("combobox").fill(words)
+    found = page.locator("a[href*='h=']")
+    expect(found.first).to_be_visible()
+    first = [link.get_attribute("href") for link in found.all()[:3]]
+    assert any(f"guides/{name}.html" in link for link in first), first
