@@ -144,7 +144,8 @@ if __name__ == "__main__":
     for wanted in map(Path, sys.argv[1:]):
         trained(GAMES[wanted.parent.name], wanted.name)
     if not sys.argv[1:]:
-        curves = "## How the shipped agents learned\n\n![Greedy wins on validation, by steps](../images/curves.png)\n"
+        picture = "![Greedy wins on validation, by steps](../images/curves.png)"
+        curves = f"## How the shipped agents learned\n\n{picture}\n"
         sections = [PAGE, *map(game_section, OURS), curves, what_matters()]
         draw_curves(ROOT / "docs" / "images" / "curves.png")
         write_atomically(ROOT / "docs" / "benchmark" / "recipes.md", "\n".join(sections))

@@ -1,13 +1,23 @@
-"""What `tree_search` costs, and what it gains the shipped agents. Usage: search.py"""
+"""What `tree_search` costs, what it gains the shipped agents, and how well it teaches.
 
+Usage: search.py [play | teach]
+"""
+
+import runpy
 import statistics
+import sys
+import tempfile
 import timeit
+from pathlib import Path
 
-from solitaire_agents import evaluate, load_agent, tree_search
+import torch
+
+from solitaire_agents import evaluate, load_agent, train, tree_search
 from solitaire_agents.evaluation.tables import Table
 from solitaire_env import Simulator, deal_numbers
 
 SIMULATIONS, POSITIONS, DEALS, PAIRS = 64, 128, 250, 3
+TAUGHT, SECONDS, TAUGHT_DEALS = "bakers-game", 120, "1-3000"
 
 
 class Recording:
@@ -42,6 +52,33 @@ def row(game: str) -> list[str]:
     return [game, f"{speed(game):.0%}", str(greedy), f"{searched} ({searched / greedy:.2f}x)"]
 
 
-if __name__ == "__main__":
+def play() -> Table:
     columns = ["Game", "Speed", "Lost greedily", "Lost with search"]
-    print(Table(columns, [*map(row, ("seahaven-towers", "bakers-game"))]).markdown())
+    return Table(columns, [*map(row, ("seahaven-towers", "bakers-game"))])
+
+
+def teach() -> Table:
+    torch.set_num_threads(1)
+    example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "search_teacher.py"))
+    example["teach"](TAUGHT, range(1))  # loads the kernels
+    with tempfile.TemporaryDirectory() as folder:
+        run = train(
+            TAUGHT, folder, init="generalist", minutes=SECONDS / 60, settings={"threads": 1}
+        )
+        agents = {
+            "The generalist": "generalist",
+            "Taught by the search": example["teach"](TAUGHT, example["for_seconds"](SECONDS)),
+            "Trained by PPO": run.agent(),
+        }
+    results = {name: evaluate(one, TAUGHT, deals=TAUGHT_DEALS) for name, one in agents.items()}
+    rows = [
+        [name, f"{one.win_rate:.1%}", "{:.1%} to {:.1%}".format(*one.ci95)]
+        for name, one in results.items()
+    ]
+    return Table(["Agent", "Win rate", "95% interval"], rows)
+
+
+if __name__ == "__main__":
+    for part in play, teach:
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            print(part().markdown(), flush=True)

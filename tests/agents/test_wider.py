@@ -123,6 +123,17 @@ def test_every_player_plays_alike_until_an_unseen_card_turns_up(agent, options):
                 break
 
 
+def test_the_fair_search_plays_the_same_whatever_it_remembers(monkeypatch):
+    def moves(deals, **options):
+        games = evaluate("pretrained", "klondike", deals=deals, **options).games
+        return [game["moves"] for game in games]
+
+    together = moves("10001-10003", guesses=10)
+    assert together != moves("10001-10003")
+    monkeypatch.setattr("solitaire_agents.search.guessing._MOST_REMEMBERED", 0)
+    assert moves("10002-10003", guesses=10) == together[1:]
+
+
 def test_what_would_cheat_or_cannot_play_says_so(scratch):
     for arguments, message in [
         (("--agent", "pretrained", "--beam", 4), "unseen cards.*--guesses"),

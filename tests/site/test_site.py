@@ -71,7 +71,7 @@ def test_search_finds_the_right_page_in_its_first_three(visit, words, name):
     page = visit("index", DESKTOP)
     page.click(".md-search__button")
     page.get_by_role("combobox").fill(words)
-    found = page.locator("a[href*='h=']")
+    found = page.locator("ol li a")
     expect(found.first).to_be_visible()
     first = [link.get_attribute("href") for link in found.all()[:3]]
     assert any(f"guides/{name}.html" in link for link in first), first

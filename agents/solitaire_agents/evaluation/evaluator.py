@@ -31,7 +31,7 @@ from solitaire_agents.policies.sampling import Sampler
 from solitaire_agents.policies.text_player import play_by_text
 from solitaire_agents.progress import progress_bar
 from solitaire_agents.search.beam import checked_width, search_positions
-from solitaire_agents.search.guessing import checked_guesses, play_by_guesses
+from solitaire_agents.search.guessing import FairSearch, checked_guesses
 from solitaire_agents.search.tree import checked_simulations, play_by_tree
 from solitaire_env import Simulator
 from solitaire_env.deals import read_deals
@@ -125,7 +125,7 @@ def evaluate(
         chooser = functools.partial(play_by_text, agent, found, prune, retries, list_moves)  # type: ignore[arg-type]
     elif isinstance(agent, Guide) and guesses is not None:
         count = checked_guesses(guesses)
-        chooser = functools.partial(play_by_guesses, agent, found, observation, count, seed)
+        chooser = FairSearch(agent, found, observation, count, seed)
         known = f"{count} guess{'es' * (count > 1)}"
     elif isinstance(agent, Guide) and simulations is not None:
         count = checked_simulations(simulations)

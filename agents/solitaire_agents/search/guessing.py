@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.policies.policy import Guide, consult, probabilities
-from solitaire_env.batch import Batch
+from solitaire_agents.policies.policy import Floats, Guide, consult, probabilities
+from solitaire_env.batch import Batch, Outcome, Rows
 from solitaire_env.cards import CARDS
 from solitaire_env.engine import pure
+from solitaire_env.engine.position import PILE
 from solitaire_env.engine.rewards import REWARDS
 from solitaire_env.errors import BadValueError, integer
 from solitaire_env.games import Game
@@ -21,10 +22,13 @@ from solitaire_env.games.record import rules_record
 from solitaire_env.runtime.randomness import GOLDEN, scramble, seed_words
 
 MOST_GUESSES = 1000
-_MOST_TRIED, _LEAST_CHANCE = 3, 0.02  # of the policy's moves
-_HORIZON = 12  # moves, after which the guide's value stands for the rest
+_MOST_TRIED, _LEAST_CHANCE = 4, 0.005  # of the policy's moves
+_HORIZON = 14  # moves, after which the guide's value stands for the rest
 _DOUBT = 1.0  # by how many standard errors a move must beat the policy's first choice
-_AT_ONCE = 4096  # games being played out
+_MARGIN = 0.01  # and by what share of its return, so that errors of the values cause no dithering
+_HEAT = 8  # guesses, after which the moves that are clearly no better drop out
+_AT_ONCE = 2048  # games being played out
+_MOST_REMEMBERED = 2**19  # positions, of about 200 bytes each, in each of two generations
 
 
 def checked_guesses(guesses: Any) -> int:
@@ -40,72 +44,107 @@ def reward_of(guide: Guide) -> str:
 
 
 def streams_of(seen: NDArray[np.int8], seed: int) -> NDArray[np.uint64]:
-    """A random stream for each `"cards"` observation, from it and the seed alone."""
+    """A random stream for each row of what has been seen, from it and the seed alone."""
     streams: NDArray[np.uint64] = scramble(
         seed_words([zlib.crc32(row.tobytes()) for row in seen]) + seed_words([seed])
     )
     return streams
 
 
-def guesses_of(game: Game, seen: NDArray[np.int8], count: int, seed: int) -> NDArray[np.int8]:
+def guesses_of(
+    game: Game, seen: NDArray[np.int8], streams: NDArray[np.uint64], count: int
+) -> NDArray[np.int8]:
     """Tables of the shape `(rows, count, cards, fields)`, for valid `"cards"` observations."""
     tables = seen.repeat(count, axis=0).reshape(len(seen) * count, CARDS, -1)
-    streams = scramble(streams_of(seen, seed)[:, None] + GOLDEN * np.arange(count, dtype=np.uint64))
+    streams = scramble(streams[:, None] + GOLDEN * np.arange(count, dtype=np.uint64))
     pure.guess(rules_record(game), pure.new_scratch(), tables, streams.ravel())
     return tables.reshape(len(seen), count, CARDS, -1)
 
 
-def play_by_guesses(
-    guide: Guide,
-    game: Game,
-    observation: str,
-    guesses: int,
-    seed: int,
-    seen: NDArray[np.int8],
-    masks: NDArray[np.bool_],
-) -> NDArray[np.int64]:
-    """An action for each `"cards"` observation."""
-    count = guesses if game.has_unseen else 1  # with nothing to guess, all would be the same
-    tables = guesses_of(game, seen, count, seed)
-    roots = _batch(guide, game, observation, tables[:, 0])
-    chances = probabilities(consult(guide, roots.observe(roots.rows).observations, masks)[0])
-    moves = np.argsort(-chances, axis=1, kind="stable")[:, :_MOST_TRIED]
-    tried = np.take_along_axis(chances, moves, axis=1) >= _LEAST_CHANCE
-    tried &= tried[:, 1:2]  # no rival, no search
-    returns = np.zeros((*moves.shape, count))
-    (rows, ranks), step = tried.nonzero(), _AT_ONCE // count
-    for first in range(0, len(rows), step):
-        row, rank = rows[first : first + step], ranks[first : first + step]
-        batch = _batch(guide, game, observation, np.concatenate(tables[row]))
-        played = _play_out(guide, batch, moves[row, rank].repeat(count))
-        returns[row, rank] = played.reshape(-1, count)
-    gains = returns - returns[:, :1]
-    sure = gains.mean(axis=2) - _DOUBT * gains.std(axis=2) / np.sqrt(max(count - 1, 1))
-    actions: NDArray[np.int64] = moves[
-        np.arange(len(moves)), np.where(tried, sure, 0).argmax(axis=1)
-    ]
-    return actions
+class FairSearch:
+    """A policy on `"cards"` observations.
 
+    Its guesses stay the same until a card turns up. So most positions that it plays through were
+    met before, in another guess or at the move before, and the guide is not asked again.
+    """
 
-def _batch(guide: Guide, game: Game, observation: str, tables: NDArray[np.int8]) -> Batch:
-    batch = Batch(game, len(tables), observation=observation, reward=reward_of(guide), prune=True)
-    batch.start_tables(tables)
-    return batch
+    def __init__(self, guide: Guide, game: Game, observation: str, guesses: int, seed: int) -> None:
+        self._guide, self._game, self._observation, self._seed = guide, game, observation, seed
+        self._count = guesses if game.has_unseen else 1  # with nothing to guess, all are the same
+        self._newer: dict[int, tuple[int, float]] = {}  # a position's best action, and its value
+        self._older: dict[int, tuple[int, float]] = {}
 
+    def __call__(self, seen: NDArray[np.int8], masks: NDArray[np.bool_]) -> NDArray[np.int64]:
+        unseen = seen.reshape(len(seen), CARDS, -1)[..., PILE] > self._game.piles
+        streams = streams_of(unseen.view(np.int8), self._seed)
+        tables = guesses_of(self._game, seen, streams, self._count)
+        chances = probabilities(self._consult(tables[:, 0], masks)[0])
+        moves = np.argsort(-chances, axis=1, kind="stable")[:, :_MOST_TRIED]
+        tried = np.take_along_axis(chances, moves, axis=1) >= _LEAST_CHANCE
 
-def _play_out(guide: Guide, batch: Batch, actions: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Each slot's return from this first action on, with the guide's own moves after it."""
-    returns, values = np.zeros(len(actions)), np.zeros(len(actions))
-    for _ in range(_HORIZON):
-        outcome = batch.step(actions)
-        won, going = outcome.info()["is_success"], ~outcome.terminated
-        # The guide may have been paid more for a win than the env pays.
-        returns += np.where(won, np.maximum(outcome.rewards, values), outcome.rewards)
-        values[:] = 0
-        if not going.any():
-            break
-        logits, values[going] = consult(
-            guide, outcome.observations[going], outcome.masks[going].view(np.bool_)
-        )
-        actions[going] = logits.argmax(axis=1)
-    return returns + values
+        returns = np.zeros((*moves.shape, 0))
+        for first in range(0, self._count, _HEAT):
+            tried[:, 0] = tried[:, 1:].any(axis=1)  # no rival, no search
+            heat = self._returns(tables[:, first : first + _HEAT], moves, tried)
+            returns = np.concatenate([returns, heat], axis=2)
+            gains = returns - returns[:, :1] - _MARGIN * np.abs(returns[:, :1])
+            doubt = _DOUBT * gains.std(axis=2) / np.sqrt(max(gains.shape[2] - 1, 1))
+            tried &= gains.mean(axis=2) + doubt > 0
+        best = np.where(tried, gains.mean(axis=2) - doubt, 0).argmax(axis=1)
+        actions: NDArray[np.int64] = moves[np.arange(len(moves)), best]
+        return actions
+
+    def _returns(
+        self, tables: NDArray[np.int8], moves: NDArray[np.int64], tried: NDArray[np.bool_]
+    ) -> NDArray[np.float64]:
+        """What each move that is tried returns in each of its position's guesses."""
+        count = tables.shape[1]
+        returns, (rows, ranks) = np.zeros((*moves.shape, count)), tried.nonzero()
+        for first in range(0, len(rows), step := _AT_ONCE // count):
+            row, rank = rows[first : first + step], ranks[first : first + step]
+            batch = self._batch(np.concatenate(tables[row]), "cards")
+            played = self._play_out(batch, moves[row, rank].repeat(count))
+            returns[row, rank] = played.reshape(-1, count)
+        return returns
+
+    def _batch(self, tables: NDArray[np.int8], observation: str) -> Batch:
+        reward = reward_of(self._guide)
+        batch = Batch(self._game, len(tables), observation=observation, reward=reward, prune=True)
+        batch.start_tables(tables)
+        return batch
+
+    def _consult(self, tables: NDArray[np.int8], masks: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        batch = self._batch(tables, self._observation)
+        return consult(self._guide, batch.observe(batch.rows).observations, masks)
+
+    def _play_out(self, batch: Batch, actions: NDArray[np.int64]) -> NDArray[np.float64]:
+        """Each slot's return from this first action on, with the guide's own moves after it."""
+        returns, values = np.zeros(len(actions)), np.zeros(len(actions))
+        for _ in range(_HORIZON):
+            outcome = batch.step(actions)
+            won, going = outcome.info()["is_success"], np.flatnonzero(~outcome.terminated)
+            # The guide may have been paid more for a win than the env pays.
+            returns += np.where(won, np.maximum(outcome.rewards, values), outcome.rewards)
+            values[:] = 0
+            if not len(going):
+                break
+            actions[going], values[going] = zip(*self._opinions(batch, outcome, going), strict=True)
+        return returns + values
+
+    def _opinions(self, batch: Batch, outcome: Outcome, rows: Rows) -> list[tuple[int, float]]:
+        """The guide's action and value in these slots. It is asked only of what is new to it."""
+        if len(self._newer) > _MOST_REMEMBERED:
+            self._newer, self._older = {}, self._newer
+        masks, known = outcome.masks.view(np.bool_), self._newer
+        shown = np.hstack([outcome.observations.view(np.uint8), np.packbits(masks, axis=1)])[rows]
+        keys = [*map(hash, shown.view(f"V{shown.shape[1]}").ravel().tolist())]
+        known.update({key: self._older[key] for key in keys if key in self._older})
+        if new := {
+            key: row for key, row in zip(keys, rows.tolist(), strict=True) if key not in known
+        }:
+            asked = [*new.values()]
+            tables = batch.positions()[asked].reshape(len(asked), CARDS, -1)
+            logits, values = self._consult(tables, masks[asked])
+            opinions = zip(logits.argmax(axis=1).tolist(), values.tolist(), strict=True)
+            known.update(zip(new, opinions, strict=True))
+        return [known[key] for key in keys]
