@@ -1,7 +1,13 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from reference import ENV_IDS, SHIPPED
+
+# Tests run on every core already, and torch's idle threads would spin on them.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 settings.register_profile(
     "seeded",

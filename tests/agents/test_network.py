@@ -97,7 +97,7 @@ def test_inputs_have_gradients():
 @pytest.mark.filterwarnings("ignore")
 def test_onnxruntime_picks_the_same_moves(tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
-    graph, (observations, masks) = CardGraph.load("needle").eval(), inputs("needle")
+    graph, (observations, masks) = CardGraph.load("needle-mini").eval(), inputs("needle-mini")
     rows = {0: torch.export.Dim.DYNAMIC}
     torch.onnx.export(
         graph, (observations[:2], masks[:2]), tmp_path / "a.onnx", dynamic_shapes=(rows, rows)
@@ -107,7 +107,7 @@ def test_onnxruntime_picks_the_same_moves(tmp_path):
         None, {"observations": observations.numpy(), "masks": masks.numpy()}
     )
     assert np.array_equal(
-        logits.argmax(axis=1), load_agent("needle")(observations.numpy(), masks.numpy())
+        logits.argmax(axis=1), load_agent("needle-mini")(observations.numpy(), masks.numpy())
     )
     assert values == pytest.approx(graph(observations, masks)[1].detach().numpy(), abs=1e-3)
 

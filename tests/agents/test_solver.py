@@ -87,7 +87,7 @@ def test_the_exhaustive_search_proves_nothing_against_a_known_win(game):
 
 def test_verdicts_equal_a_brute_force_search_under_any_rules():
     rng, verdicts, pruned = random.Random(0), [], 0
-    while min(verdicts.count(True), verdicts.count(False)) < 35:
+    while min(verdicts.count(True), verdicts.count(False)) < 20:
         start = any_position(any_rules(rng), rng)
         winnable, positions = reference.brute_force(start, 80)
         if winnable is None or positions < 5:

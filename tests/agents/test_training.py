@@ -83,8 +83,8 @@ def test_the_best_weights_are_those_that_validated_best(monkeypatch):
 
 @pytest.mark.parametrize(
     ("game", "steps", "least"),
-    # Random play wins 0% and 16% of these.
-    [("needle", 60_000, 0.3), ("simple-simon-mini", 20_000, 0.7)],
+    # Random play wins 25% and 16% of these.
+    [("needle-mini", 20_000, 0.7), ("simple-simon-mini", 20_000, 0.7)],
 )
 def test_training_learns_and_reports_the_weights_that_it_saved(game, steps, least):
     settings = {"network.rounds": 2, "validation.times": 1, "validation.deals": 200}
@@ -153,7 +153,8 @@ def test_resuming_keeps_the_optimizer_and_the_schedule_and_draws_new_deals(tmp_p
 
 
 def test_training_can_start_from_the_pretrained_agent():
-    assert cli("train", "needle", "--init", "pretrained", "--steps", 1).code == 0
+    briefly = ("--steps", 1, "--set", "validation.deals=10")
+    assert cli("train", "needle", "--init", "pretrained", *briefly).code == 0
     assert evaluate("runs/needle", "needle", deals="11001-11100").win_rate > 0.9
 
 

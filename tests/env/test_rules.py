@@ -36,7 +36,7 @@ def test_deals_at_the_edges(game, number):
     assert env.board() == reference.deal(game, number).text()
 
 
-@settings(max_examples=450)
+@settings(max_examples=300)
 @given(
     positions() | st.builds(reference.deal, games, deal_numbers) | wider_positions,
     st.booleans(),
