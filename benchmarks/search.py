@@ -12,7 +12,7 @@ from pathlib import Path
 
 import torch
 
-from solitaire_agents import evaluate, load_agent, train, tree_search
+from solitaire_agents import CardGraph, evaluate, load_agent, train, tree_search
 from solitaire_agents.evaluation.tables import Table
 from solitaire_env import Simulator, deal_numbers
 
@@ -60,14 +60,16 @@ def play() -> Table:
 def teach() -> Table:
     torch.set_num_threads(1)
     example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "search_teacher.py"))
-    example["teach"](TAUGHT, range(1))  # loads the kernels
+    example["teach"](CardGraph(TAUGHT), TAUGHT, range(1))  # loads the kernels
     with tempfile.TemporaryDirectory() as folder:
         run = train(
             TAUGHT, folder, init="generalist", minutes=SECONDS / 60, settings={"threads": 1}
         )
         agents = {
             "The generalist": "generalist",
-            "Taught by the search": example["teach"](TAUGHT, example["for_seconds"](SECONDS)),
+            "Taught by the search": example["teach"](
+                CardGraph.load(TAUGHT, "generalist"), TAUGHT, example["for_seconds"](SECONDS)
+            ),
             "Trained by PPO": run.agent(),
         }
     results = {name: evaluate(one, TAUGHT, deals=TAUGHT_DEALS) for name, one in agents.items()}

@@ -14,10 +14,10 @@ from solitaire_agents import CardGraph, evaluate, tree_search
 from solitaire_env import Simulator
 
 
-def teach(game, batches, simulations=16):
-    """Train the generalist on one batch of searched positions for each item of `batches`."""
-    network, simulator = CardGraph.load(game, "generalist"), Simulator(game)
-    optimizer = torch.optim.Adam(network.parameters(), lr=2e-4)
+def teach(network, game, batches, rate=2e-4, simulations=16):
+    """Train the network on one batch of searched positions for each item of `batches`."""
+    simulator = Simulator(game)
+    optimizer = torch.optim.Adam(network.parameters(), lr=rate)
     envs = gym.make_vec("Solitaire-v0", 128, game=game, prune=True, autoreset_mode="SameStep")
     info = envs.reset(seed=0)[1]
     for step, _ in enumerate(batches):
@@ -46,5 +46,6 @@ def for_seconds(seconds):
 if __name__ == "__main__":
     torch.set_num_threads(1)
     game = sys.argv[1] if len(sys.argv) > 1 else "bakers-game"
-    network = teach(game, for_seconds(float(sys.argv[2]) if len(sys.argv) > 2 else 120))
+    seconds = float(sys.argv[2]) if len(sys.argv) > 2 else 120
+    network = teach(CardGraph.load(game, "generalist"), game, for_seconds(seconds))
     print(f"won {evaluate(network, game).win_rate:.1%} of the validation deals")

@@ -12,6 +12,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 settings.register_profile(
     "seeded",
     derandomize=True,
+    max_examples=round(100 * float(os.environ.get("EXAMPLES_SHARE", 1))),
     deadline=None,
     database=None,
     suppress_health_check=list(HealthCheck),

@@ -17,6 +17,7 @@ from unittest import mock
 import gymnasium as gym
 import numpy as np
 import pytest
+from hypothesis import settings
 from hypothesis import strategies as st
 from safetensors.numpy import load_file
 
@@ -33,6 +34,11 @@ OBSERVATIONS = ("cards", "grid", "features")
 needs_conformance = pytest.mark.skipif(
     not CONFORMANCE.is_dir(), reason="the data recorded from other programs is not here"
 )
+
+
+def examples(count):
+    """`count` examples, or the share of them that the profile has of Hypothesis's usual 100."""
+    return settings(max_examples=max(count * settings().max_examples // 100, 1))
 
 
 def conformance(name, folder=CONFORMANCE):

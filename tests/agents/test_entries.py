@@ -7,7 +7,7 @@ import runpy
 
 import pytest
 import tomli_w
-from hypothesis import given, settings
+from hypothesis import given
 from markdown_it import MarkdownIt
 
 import reference
@@ -16,7 +16,7 @@ from solitaire_agents.evaluation import results
 from solitaire_agents.evaluation.packing import packed, unpacked
 from solitaire_agents.evaluation.results import summary
 from solitaire_env.games import GAMES, find_game
-from support import ROOT, assert_refused, cli, games, randoms, wider_games
+from support import ROOT, assert_refused, cli, examples, games, randoms, wider_games
 
 GAME = "needle-mini"
 FACTS = {
@@ -45,7 +45,7 @@ def enter(folder, result=None, suffix=".json", **facts):
     return path
 
 
-@settings(max_examples=25)
+@examples(25)
 @given(games | wider_games, randoms)
 def test_packed_moves_come_back(rules, rng):
     lines = []

@@ -9,7 +9,7 @@ from unittest import mock
 import gymnasium as gym
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
 import reference
 from solitaire_agents import Evaluation, evaluate, load_agent
@@ -20,7 +20,7 @@ from solitaire_agents.policies.sampling import Sampler
 from solitaire_env import deal_numbers
 from solitaire_env.files import read_text
 from solitaire_env.games import GAMES
-from support import COMMAND, DATA, assert_refused, cli, games, make, python
+from support import COMMAND, DATA, assert_refused, cli, examples, games, make, python
 
 NEEDLE = GAMES["needle"]
 DEALS = "10001-10100"
@@ -336,7 +336,7 @@ def test_boards_are_played_named_and_replayed(scratch):
         assert reference.replays(start, game["moves"])
 
 
-@settings(max_examples=15)
+@examples(15)
 @given(games)
 def test_every_agent_plays_any_rules_and_the_result_opens_by_itself(tmp_path, game):
     for agent, beam in ("random", None), ("heuristic", None), ("generalist", 2):

@@ -2,11 +2,12 @@
 
 import random
 import re
+import runpy
 
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import given
 
 import reference
 from reference import Rules, position
@@ -22,7 +23,16 @@ from solitaire_agents import (
 from solitaire_env import Simulator
 from solitaire_env.deals import known_deals
 from solitaire_env.games import find_game
-from support import assert_refused, cli, played_into, randoms, reshuffled, wider_rules
+from support import (
+    ROOT,
+    assert_refused,
+    cli,
+    examples,
+    played_into,
+    randoms,
+    reshuffled,
+    wider_rules,
+)
 
 
 def small_rules(rng):
@@ -38,7 +48,7 @@ def small_rules(rng):
     return wider_rules(rng, **keys)
 
 
-@settings(max_examples=250)
+@examples(250)
 @given(randoms)
 def test_the_solver_agrees_with_brute_force_on_small_decks(rng):
     here = played_into(small_rules(rng), rng)
@@ -132,6 +142,15 @@ def test_the_fair_search_plays_the_same_whatever_it_remembers(monkeypatch):
     assert together != moves("10001-10003")
     monkeypatch.setattr("solitaire_agents.search.guessing._MOST_REMEMBERED", 0)
     assert moves("10002-10003", guesses=10) == together[1:]
+
+
+def test_the_search_teaches_a_fresh_network_to_win():
+    teach = runpy.run_path(str(ROOT / "examples" / "search_teacher.py"))["teach"]
+    torch.manual_seed(0)
+    network = CardGraph(game := "needle-mini", rounds=1)
+    before = evaluate(network, game, deals="10001-10200").win_rate
+    teach(network, game, range(60), rate=3e-3)
+    assert evaluate(network, game, deals="10001-10200").win_rate > max(before + 0.2, 0.6)
 
 
 def test_what_would_cheat_or_cannot_play_says_so(scratch):

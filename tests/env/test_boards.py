@@ -6,14 +6,14 @@ import subprocess
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import reference
 from reference import DECK, position, suit_run
 from solitaire_env.boards.reader import read_board, read_board_file
 from solitaire_env.games import GAMES, find_game
-from support import legal, make_at, positions, random_actions
+from support import examples, legal, make_at, positions, random_actions
 
 NEEDLE = reference.deal("needle", 1).text()
 FREECELL = reference.deal("freecell", 1).text()
@@ -57,7 +57,7 @@ SPELLINGS = {
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
-@settings(max_examples=15)
+@examples(15)
 @given(here=positions())
 def test_spellings_give_the_clean_board(spelling, here):
     assert read(here.game, SPELLINGS[spelling](here.text())) == here.text()
@@ -131,7 +131,7 @@ pieces = st.sampled_from([*DECK, "\n", "\n:", "Reserve:", "Founds:", "S-K", "{",
 )
 
 
-@settings(max_examples=250)
+@examples(250)
 @given(positions(), st.data())
 def test_an_edited_board_is_refused_or_plays_by_the_rules(here, data):
     words = re.split("( |\n)", here.text())

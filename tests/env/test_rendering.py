@@ -4,14 +4,14 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from hypothesis import given, settings
+from hypothesis import given
 from PIL import Image
 
 import reference
 from reference import ENV_IDS, position, suit_run
 from solitaire_env.rendering import faces
 from solitaire_env.rendering.sprite import Sprite
-from support import make, make_at, play, positions
+from support import examples, make, make_at, play, positions
 
 
 def gold(frame):
@@ -96,7 +96,7 @@ def test_record_video(tmp_path, vector):
     assert video.stat().st_size > 5000
 
 
-@settings(max_examples=25)
+@examples(25)
 @given(positions())
 def test_any_rules_are_drawn_with_every_card_in_the_picture(here):
     frame = make_at(here, render_mode="rgb_array").render()

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import reference
@@ -7,6 +7,7 @@ from reference import Rules, position, suit_run
 from solitaire_env.games import find_game
 from support import (
     deal_numbers,
+    examples,
     games,
     legal,
     make,
@@ -36,7 +37,7 @@ def test_deals_at_the_edges(game, number):
     assert env.board() == reference.deal(game, number).text()
 
 
-@settings(max_examples=300)
+@examples(300)
 @given(
     positions() | st.builds(reference.deal, games, deal_numbers) | wider_positions,
     st.booleans(),

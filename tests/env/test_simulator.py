@@ -2,12 +2,21 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import reference
 from solitaire_env import Simulator
-from support import OBSERVATIONS, deal_numbers, games, make_at, positions, random_actions, randoms
+from support import (
+    OBSERVATIONS,
+    deal_numbers,
+    examples,
+    games,
+    make_at,
+    positions,
+    random_actions,
+    randoms,
+)
 
 
 @given(games, st.lists(deal_numbers, max_size=3))
@@ -49,7 +58,7 @@ def test_keys_ignore_the_order_of_columns_and_nothing_else(here, rng):
     ]
 
 
-@settings(max_examples=300)
+@examples(300)
 @given(positions(), st.integers(0, 207), st.integers(-128, 127) | st.integers(0, 52))
 def test_a_changed_cell_is_refused_or_is_another_position(here, cell, value):
     simulator = Simulator(here.game)

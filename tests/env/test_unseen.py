@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import reference
@@ -15,6 +15,7 @@ from solitaire_env import Simulator, SolitaireTextEnv, observation_layout
 from solitaire_env.batch import Batch
 from support import (
     OBSERVATIONS,
+    examples,
     make,
     make_at,
     played_into,
@@ -59,7 +60,7 @@ def check_no_leak(game, rng):
     assert all(data_equivalence(a, b, exact=True) for a, b in zip(*twins, strict=True))
 
 
-@settings(max_examples=60)
+@examples(60)
 @given(hiding_games, randoms)
 def test_positions_that_differ_in_unseen_cards_look_the_same(game, rng):
     check_no_leak(game, rng)
