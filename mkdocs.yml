@@ -12,6 +12,7 @@ extra_css: [assets/tables.css]
 markdown_extensions:
   - tables
   - toc: {permalink: true}
+  - pymdownx.escapeall
   - pymdownx.superfences
   - pymdownx.snippets: {check_paths: true}
 plugins:

@@ -157,7 +157,7 @@ def test_an_entrys_words_stay_text(scratch, make_pages):
     make_pages(check=False)
     page = (scratch / "docs" / "benchmark" / "leaderboard.md").read_text()
     html = MarkdownIt().enable("table").render(page)
-    assert html.count("&lt;b&gt;a&lt;/b&gt; | [b](c) *d* `e`\\n# f {: g}") == 4
+    assert html.count("&lt;b&gt;a&lt;/b&gt; | [b](c) *d* `e` # f {: g}") == 4
     assert '<a href="https://example.org/a%29%28b&amp;lt;">' in html
 
 

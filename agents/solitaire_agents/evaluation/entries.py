@@ -53,6 +53,11 @@ class Facts(BaseModel):
     deals: str = "test"
     cpu_seconds: Annotated[float, Field(gt=0)] | None = None
 
+    @field_validator("name", "method", "search", "training")
+    @classmethod
+    def _on_one_line(cls, text: str) -> str:
+        return " ".join(text.split())
+
     @field_validator("link")
     @classmethod
     def _check_link(cls, link: str) -> str:
