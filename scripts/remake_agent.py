@@ -20,15 +20,19 @@ class Stage(NamedTuple):
     tight: bool = False  # whether it plays the deals that the stage before values low
 
 
-GENERALIST, KLONDIKE = (
-    Stage("generalist", game="mix"),
-    Stage("klondike-pretrained", game="klondike"),
-)
+GENERALIST = Stage("generalist", game="mix")
+KLONDIKE = [Stage(f"klondike-{run}", game="klondike") for run in ("pretrained", "deeper")]
+GENTLE = {"deepen": 0, "ppo.learning_rate": 1e-3}  # for agents that lose few deals
 
 
 def specialist(steps: int, deeper: int = 0) -> list[Stage]:
     second = [Stage("specialist-deeper", {"steps": deeper})] * bool(deeper)
     return [GENERALIST, Stage("specialist", {"steps": steps}), *second]
+
+
+def openings(steps: int, settings: dict[str, Any] | None = None, polish: int = 0) -> list[Stage]:
+    second = [Stage("specialist-polish", {"steps": polish})] * bool(polish)
+    return [Stage("specialist-openings", {"steps": steps} | (settings or {})), *second]
 
 
 AGENTS = {
@@ -44,15 +48,17 @@ AGENTS = {
         Stage("needle-tight", {"seed": 3, "deepen": 0}, tight=True),
     ],
     "generalist": [GENERALIST],
-    "haystack": specialist(2_600_000, deeper=3_000_000),
-    "freecell": specialist(5_000_000, deeper=2_000_000),
-    "bakers-game": specialist(2_400_000, deeper=3_000_000),
-    "seahaven-towers": specialist(1_200_000),
-    "beleaguered-castle": specialist(1_200_000),
-    "streets-and-alleys": specialist(3_000_000),
-    "klondike": [KLONDIKE],
-    "klondike-draw-1": [KLONDIKE, Stage("klondike-family")],
-    "yukon": [KLONDIKE, Stage("klondike-family", {"steps": 3_500_000})],
+    "haystack": specialist(2_600_000, deeper=3_000_000)
+    + openings(3_400_000, GENTLE | {"env.retry": 0.6}),
+    "freecell": specialist(5_000_000, deeper=2_000_000)
+    + openings(3_600_000, GENTLE | {"env.retry": 0.8}),
+    "bakers-game": specialist(2_400_000, deeper=3_000_000) + openings(3_850_000, {"deepen": 1}),
+    "seahaven-towers": specialist(1_200_000) + openings(3_600_000, polish=4_800_000),
+    "beleaguered-castle": specialist(1_200_000) + openings(3_600_000, polish=2_800_000),
+    "streets-and-alleys": specialist(3_000_000) + openings(2_700_000, polish=4_800_000),
+    "klondike": KLONDIKE,
+    "klondike-draw-1": [*KLONDIKE, Stage("klondike-family")],
+    "yukon": [*KLONDIKE, Stage("klondike-family", {"steps": 3_000_000})],
     "simple-simon-mini": [Stage("mini")],
     "needle-mini": [Stage("mini")],
     "simple-simon-solver": [Stage("solver", game="simple-simon")],
