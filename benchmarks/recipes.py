@@ -30,7 +30,7 @@ BUDGET_COLUMNS = ["Trained with PPO", "Network", "Steps", "Minutes", "Hardware"]
 # Each run's label, recipe and settings.
 RANKED = {
     "mlp": ("stock MLP PPO", "mlp", {}),
-    "3min": ("3-minute recipe", "every-step", {}),
+    "3min": ("3-minute recipe", "3min", {}),
     **{
         f"20min-{seed}": (f"20-minute recipe, seed {seed}", "20min", {"seed": seed})
         for seed in range(3)
@@ -48,7 +48,7 @@ VARIANTS = {
     "short-2-epochs": ("Two epochs a rollout, not one", "every-step", SHORT | {"ppo.n_epochs": 2}),
     "short-adam": (
         "Adam, not SOAP",
-        "3min",
+        "every-step",
         SHORT | {"ppo.optimizer": "adam", "ppo.learning_rate": 1.5e-3},
     ),
 }
@@ -57,9 +57,8 @@ PAGE = """# Recipes compared
 
 `python benchmarks/recipes.py` trains these and writes this page. Each run's best weights play the
 10,000 `test` deals greedily, with pruning, as on the [leaderboard](leaderboard.md). Minutes are by
-the wall clock, so the steps that fit in them depend on the hardware. All of these learn from every
-step; the 3-minute recipe here is `every-step`. The default recipe has
-[its own figures](speed.md#training).
+the wall clock, so the steps that fit in them depend on the hardware. The 3-minute recipe is the default
+of `solitaire-env train`. It learns from a quarter of its steps, and the others from every step.
 """
 
 
