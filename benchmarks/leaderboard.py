@@ -1,6 +1,7 @@
-"""Check every entry in leaderboard/, replaying its wins, and write the two pages that show them.
+"""Write the two pages that show the entries in leaderboard/.
 
-With --check it writes nothing, and fails if a page is not what the entries make.
+With --check it writes nothing. It replays every win, which takes about a minute, and fails if one
+is false or if a page is not what the entries make.
 """
 
 import argparse
@@ -30,7 +31,7 @@ OPEN_PAGE = """# Leaderboard
 These are the games in which every card is face up. [Klondike and Yukon](unseen.md) have their own
 page. Anyone can [add a row](joining.md).
 
-Each agent plays each `test` deal once, and each win is replayed whenever this page is made.
+Each agent plays each `test` deal once. The moves are stored, and CI replays every win.
 
 - **Search.** *Greedy* is one network call a move, and *sampled* draws each move. A
   [beam](../guides/search.md#beam-search) can take moves back.
@@ -46,7 +47,7 @@ Each agent plays each `test` deal once, and each win is replayed whenever this p
 UNSEEN_PAGE = """# Games with unseen cards
 
 The agents [see no unseen card](../guides/unseen.md), and take no move back. Each plays each `test`
-deal once, and each win is replayed whenever this page is made. The columns are those of the
+deal once. The moves are stored, and CI replays every win. The columns are those of the
 [leaderboard](leaderboard.md), and anyone can [add a row](joining.md). *CPU* is the time of one
 game. Ours were measured on an AMD EPYC.
 
@@ -63,13 +64,13 @@ a card off a foundation, which ours may not. With every card seen, that is worth
 {sections}"""
 
 
-def read_entries(folder: Path) -> list[Entry]:
+def read_entries(folder: Path, replay: bool) -> list[Entry]:
     """All that the folder holds, best first. A file that belongs to no entry is refused."""
     paths = sorted(folder.glob("*/*.toml"))
     files = {path for path in folder.rglob("*") if path.is_file()}
     if strays := files - {*paths, *map(result_path, paths)}:
         raise BadValueError(f"{min(strays)} belongs to no entry: is its TOML file missing?")
-    entries = [read_entry(path) for path in paths]
+    entries = [read_entry(path, replay) for path in paths]
     for path, entry in zip(paths, entries, strict=True):
         if path.parent.name != entry.game.name:
             raise BadValueError(f"{path} is of another game: move it to {entry.game.name}/")
@@ -82,7 +83,7 @@ def ranking(entries: Sequence[Entry]) -> str:
         [
             facts.name,
             f"{result.win_rate:.2%}",
-            "{:.1%} to {:.1%}".format(*result.ci95),
+            "{:.2%} to {:.2%}".format(*result.ci95),
             facts.search,
             "yes" if result.prune else "no",
             f"{len(result.games):,}",
@@ -150,8 +151,8 @@ def gains(entries: Sequence[Entry]) -> str:
             low, high = paired_interval(changes.count(1), changes.count(-1), len(changes))
             lines.append(
                 f"- With {escaped(facts.search)}, {escaped(facts.name)} wins "
-                f"{100 * sum(changes) / len(changes):+.1f} points beside its greedy play of the "
-                f"same deals (95% interval {100 * low:+.1f} to {100 * high:+.1f}).\n"
+                f"{100 * sum(changes) / len(changes):.1f} points more than it does greedily on the "
+                f"same deals (95% interval {100 * low:.1f} to {100 * high:.1f}).\n"
             )
     return "".join(lines)
 
@@ -186,8 +187,8 @@ def page(template: str, entries: Sequence[Entry]) -> str:
     return template.format(sections="\n".join([*sections, f"## Methods\n\n{methods}"]))
 
 
-def pages(folder: Path) -> dict[str, str]:
-    entries = read_entries(folder)
+def pages(folder: Path, replay: bool) -> dict[str, str]:
+    entries = read_entries(folder, replay)
     return {
         "leaderboard.md": page(OPEN_PAGE, [one for one in entries if not one.game.face_down]),
         "unseen.md": page(UNSEEN_PAGE, [one for one in entries if one.game.face_down]),
@@ -195,7 +196,7 @@ def pages(folder: Path) -> dict[str, str]:
 
 
 def main(root: Path, check: bool) -> None:
-    for name, text in pages(root / "leaderboard").items():
+    for name, text in pages(root / "leaderboard", replay=check).items():
         path = root / "docs" / "benchmark" / name
         if not check:
             write_atomically(path, text)

@@ -57,8 +57,8 @@ PAGE = """# Recipes compared
 
 `python benchmarks/recipes.py` trains these and writes this page. Each run's best weights play the
 10,000 `test` deals greedily, with pruning, as on the [leaderboard](leaderboard.md). Minutes are by
-the wall clock, so the steps that fit in them depend on the hardware. The 3-minute recipe is the default
-of `solitaire-env train`. It learns from a quarter of its steps, and the others from every step.
+the wall clock, so the steps that fit in them depend on the hardware. The 3-minute recipe is the
+default of `train`. It learns from a quarter of its steps, and the others from every step.
 """
 
 

@@ -3,6 +3,7 @@
 Usage: search.py [play | teach]
 """
 
+import copy
 import runpy
 import statistics
 import sys
@@ -17,7 +18,7 @@ from solitaire_agents.evaluation.tables import Table
 from solitaire_env import Simulator, deal_numbers
 
 SIMULATIONS, POSITIONS, DEALS, PAIRS = 64, 128, 250, 3
-TAUGHT, SECONDS, TAUGHT_DEALS = "bakers-game", 120, "1-3000"
+TAUGHT = {"needle-mini": 20, "needle": 60}  # seconds for each method
 
 
 class Recording:
@@ -57,27 +58,22 @@ def play() -> Table:
     return Table(columns, [*map(row, ("seahaven-towers", "bakers-game"))])
 
 
+def taught_row(game: str, seconds: int) -> list[str]:
+    example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "search_teacher.py"))
+    example["teach"](CardGraph(game), game, range(1))  # loads the kernels
+    torch.manual_seed(0)
+    fresh, settings = CardGraph(game, rounds=2), {"threads": 1, "network.rounds": 2}
+    taught = example["teach"](copy.deepcopy(fresh), game, example["for_seconds"](seconds))
+    with tempfile.TemporaryDirectory() as folder:
+        by_ppo = train(game, folder, minutes=seconds / 60, settings=settings).agent()
+    results = (evaluate(agent, game, deals="1-500") for agent in (fresh, taught, by_ppo))
+    return [game, f"{seconds} s", *(f"{one.win_rate:.1%}" for one in results)]
+
+
 def teach() -> Table:
     torch.set_num_threads(1)
-    example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "search_teacher.py"))
-    example["teach"](CardGraph(TAUGHT), TAUGHT, range(1))  # loads the kernels
-    with tempfile.TemporaryDirectory() as folder:
-        run = train(
-            TAUGHT, folder, init="generalist", minutes=SECONDS / 60, settings={"threads": 1}
-        )
-        agents = {
-            "The generalist": "generalist",
-            "Taught by the search": example["teach"](
-                CardGraph.load(TAUGHT, "generalist"), TAUGHT, example["for_seconds"](SECONDS)
-            ),
-            "Trained by PPO": run.agent(),
-        }
-    results = {name: evaluate(one, TAUGHT, deals=TAUGHT_DEALS) for name, one in agents.items()}
-    rows = [
-        [name, f"{one.win_rate:.1%}", "{:.1%} to {:.1%}".format(*one.ci95)]
-        for name, one in results.items()
-    ]
-    return Table(["Agent", "Win rate", "95% interval"], rows)
+    columns = ["Game", "Time", "Untrained", "Taught by the search", "Trained by PPO"]
+    return Table(columns, [taught_row(*one) for one in TAUGHT.items()])
 
 
 if __name__ == "__main__":

@@ -161,7 +161,11 @@ def test_an_entrys_words_stay_text(scratch, make_pages):
     assert '<a href="https://example.org/a%29%28b&amp;lt;">' in html
 
 
-def test_the_check_finds_a_stale_page_and_a_stray_file(scratch, make_pages):
+def test_the_check_finds_a_false_win_a_stale_page_and_a_stray_file(scratch, make_pages):
+    enter(scratch, with_games(played(), [one | {"won": True} for one in played().games]))
+    make_pages(check=False)
+    with pytest.raises(ValueError, match="is false"):
+        make_pages(check=True)
     enter(scratch)
     make_pages(check=False)
     make_pages(check=True)

@@ -149,7 +149,7 @@ def test_the_search_teaches_a_fresh_network_to_win():
     torch.manual_seed(0)
     network = CardGraph(game := "needle-mini", rounds=1)
     before = evaluate(network, game, deals="10001-10200").win_rate
-    teach(network, game, range(60), rate=3e-3)
+    teach(network, game, range(40))
     assert evaluate(network, game, deals="10001-10200").win_rate > max(before + 0.2, 0.6)
 
 

@@ -31,7 +31,6 @@ def example(name, *arguments, folder):
         ("rllib_ppo", [], r"win rate (\S+)%", 70),
         ("torchrl_ppo", [], r"0 illegal actions\nwin rate (\S+)%", 70),
         ("tianshou_dqn", [], r"0 illegal actions\nwin rate (\S+)%", 60),
-        ("search_teacher", ["needle-mini", 2], r"won (\S+)% of", 70),
         ("tree_search", ["freecell", 10], r"won (\d+) of 10", 8),
         (
             "benchmark_your_policy",

@@ -20,6 +20,7 @@ from solitaire_agents.evaluation.results import (
     NOT_STATED,
     Evaluation,
     game_of,
+    read_result,
     search_of,
 )
 from solitaire_agents.files import describe
@@ -90,8 +91,8 @@ class Entry(NamedTuple):
     result: Evaluation
 
 
-def read_entry(path: Path) -> Entry:
-    """The entry with these facts, once its wins have replayed and its deals are those named."""
+def read_entry(path: Path, replay: bool = True) -> Entry:
+    """The entry with these facts, if its deals are those named and its wins replay."""
     if path.name.lower().endswith(RESULT_SUFFIXES):
         raise BadValueError(f"{path} is a result: give the entry's TOML file, which lies beside it")
     document = read_toml(path, cased=("name", "method", "search", "training", "link"))
@@ -100,7 +101,7 @@ def read_entry(path: Path) -> Entry:
         facts = Facts.model_validate(document)
     except ValidationError as error:
         raise BadValueError(f"{path}: {describe(error)}") from None
-    result = Evaluation.load(stored := result_path(path))
+    result = read_result(stored := result_path(path), replay)
     try:
         game = _listed_game(game_of(result))
         _check_played(facts, game, result)

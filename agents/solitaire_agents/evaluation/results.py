@@ -94,26 +94,28 @@ class Evaluation(BaseModel):
     @classmethod
     def load(cls, path: str | Path) -> "Evaluation":
         """The result in a file, once every win in it has been replayed."""
-        if is_compressed(Path(path)):
-            text: str | bytes = read_compressed(Path(path), _MOST_DECOMPRESSED_BYTES)
-        else:
-            text = read_text(Path(path), _MOST_BYTES)
-        try:
-            document = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise BadValueError(f"{path} is truncated, or is not a result file: {error}") from None
-        if (
-            not isinstance(document, dict)
-            or not {"format_version", "agent", "wins"} <= document.keys()
-        ):
-            raise BadValueError(f"{path} is not a result file of `solitaire-env eval --json`")
-        check_version(path, document["format_version"], FORMAT_VERSION)
-        try:
-            return _verified(cls.model_validate(document))
-        except ValidationError as error:
-            raise BadValueError(f"{path} is damaged: {describe(error)}") from None
-        except BadValueError as error:
-            raise BadValueError(f"{path} is refused: {error}") from None
+        return read_result(Path(path))
+
+
+def read_result(path: Path, replay: bool = True) -> Evaluation:
+    """Without `replay` it is quick, but trusts which games were won and leaves moves packed."""
+    if is_compressed(path):
+        text: str | bytes = read_compressed(path, _MOST_DECOMPRESSED_BYTES)
+    else:
+        text = read_text(path, _MOST_BYTES)
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadValueError(f"{path} is truncated, or is not a result file: {error}") from None
+    if not isinstance(document, dict) or not {"format_version", "agent", "wins"} <= document.keys():
+        raise BadValueError(f"{path} is not a result file of `solitaire-env eval --json`")
+    check_version(path, document["format_version"], FORMAT_VERSION)
+    try:
+        return _verified(Evaluation.model_validate(document), replay)
+    except ValidationError as error:
+        raise BadValueError(f"{path} is damaged: {describe(error)}") from None
+    except BadValueError as error:
+        raise BadValueError(f"{path} is refused: {error}") from None
 
 
 def game_of(result: Evaluation) -> Game:
@@ -187,7 +189,7 @@ def _unpacked(game: Game, records: list[GameRecord]) -> list[GameRecord]:
     return records
 
 
-def _verified(result: Evaluation) -> Evaluation:
+def _verified(result: Evaluation, replay: bool) -> Evaluation:
     """What can be worked out from the games is, so that no figure rests on the file's word."""
     game, records = game_of(result), result.games
     if any("board" in record for record in records):
@@ -201,9 +203,9 @@ def _verified(result: Evaluation) -> Evaluation:
     start, times = Counter(map(start_of, records)).most_common(1)[0]
     if times > 1:
         raise BadValueError(f"{name_of(start)} is in it {times} times")
-    records = _unpacked(game, records)
+    records = _unpacked(game, records) if replay else records
     wins = [(start_of(record), record["moves"]) for record in records if record["won"]]
-    if false := first_false_win(game, wins):
+    if replay and (false := first_false_win(game, wins)):
         raise BadValueError(f"the win of {false[0]} is false: {false[1]}")
     if result.wins != len(wins) or not abs(result.win_rate - len(wins) / len(records)) < 1e-3:
         raise BadValueError(
