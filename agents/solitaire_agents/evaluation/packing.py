@@ -71,18 +71,18 @@ def _converted(
         lengths = np.array([len(moves) for moves in given])
         if lengths.max() > MOVE_LIMIT:
             raise BadValueError(
-                f"{name_of(begun[lengths.argmax()])} has more than {MOVE_LIMIT} moves"
+                f"{name_of(begun[int(lengths.argmax())])} has more than {MOVE_LIMIT} moves"
             )
         going = np.arange(lengths.max()) < lengths[:, None]
         plan = np.zeros(going.shape, np.int64)
         plan[going] = list(itertools.chain.from_iterable(given))
         envs = envs_in_turn(game, begun, len(begun))
         masks, ended = envs.reset(seed=0)[1]["action_mask"], np.zeros(len(begun), np.bool_)
-        for turn in range(plan.shape[1]):
+        for turn in range(lengths.max()):
             plan[:, turn], actions = convert(_Legal(game, masks), plan[:, turn].copy())
             if (wrong := going[:, turn] & (ended | (plan[:, turn] == _ILLEGAL))).any():
                 raise BadValueError(
-                    f"in {name_of(begun[wrong.argmax()])}, move {turn + 1} is illegal"
+                    f"in {name_of(begun[int(wrong.argmax())])}, move {turn + 1} is illegal"
                 )
             _, _, ended, _, info = envs.step(actions.clip(0))
             masks = info["action_mask"]
