@@ -88,6 +88,14 @@ def test_false_packed_wins_are_refused(change, message, scratch):
     assert_refused(cli("compare", path), f"deal {win['deal']}.*{message}")
 
 
+def test_a_subclass_loads_as_itself(scratch):
+    class Mine(Evaluation):
+        pass
+
+    played("10001-10010").save("a.json")
+    assert type(Mine.load("a.json")) is Mine
+
+
 def test_broken_and_huge_compressed_files_are_refused(scratch, monkeypatch):
     played("10001-10010").save(path := scratch / "a.json.xz")
     (scratch / "cut.xz").write_bytes(path.read_bytes()[:-20])

@@ -94,10 +94,12 @@ class Evaluation(BaseModel):
     @classmethod
     def load(cls, path: str | Path) -> "Evaluation":
         """The result in a file, once every win in it has been replayed."""
-        return read_result(Path(path))
+        return read_result(Path(path), model=cls)
 
 
-def read_result(path: Path, replay: bool = True) -> Evaluation:
+def read_result(
+    path: Path, replay: bool = True, model: type[Evaluation] = Evaluation
+) -> Evaluation:
     """Without `replay` it is quick, but trusts which games were won and leaves moves packed."""
     if is_compressed(path):
         text: str | bytes = read_compressed(path, _MOST_DECOMPRESSED_BYTES)
@@ -111,7 +113,7 @@ def read_result(path: Path, replay: bool = True) -> Evaluation:
         raise BadValueError(f"{path} is not a result file of `solitaire-env eval --json`")
     check_version(path, document["format_version"], FORMAT_VERSION)
     try:
-        return _verified(Evaluation.model_validate(document), replay)
+        return _verified(model.model_validate(document), replay)
     except ValidationError as error:
         raise BadValueError(f"{path} is damaged: {describe(error)}") from None
     except BadValueError as error:
@@ -178,15 +180,12 @@ def _packed(result: Evaluation) -> Evaluation:
     return result.model_copy(update={"games": games})
 
 
-def _unpacked(game: Game, records: list[GameRecord]) -> list[GameRecord]:
-    """These records, of which those that were packed now have their moves."""
+def _unpack(game: Game, records: list[GameRecord]) -> None:
+    """Give the records that were packed their moves."""
     waiting = [record for record in records if "packed" in record]
-    texts = [record.pop("packed") for record in waiting]
-    for record, moves in zip(
-        waiting, unpacked(game, [*map(start_of, waiting)], texts), strict=True
-    ):
+    games = unpacked(game, [*map(start_of, waiting)], [one.pop("packed") for one in waiting])
+    for record, moves in zip(waiting, games, strict=True):
         record["moves"] = moves
-    return records
 
 
 def _verified(result: Evaluation, replay: bool) -> Evaluation:
@@ -203,7 +202,8 @@ def _verified(result: Evaluation, replay: bool) -> Evaluation:
     start, times = Counter(map(start_of, records)).most_common(1)[0]
     if times > 1:
         raise BadValueError(f"{name_of(start)} is in it {times} times")
-    records = _unpacked(game, records) if replay else records
+    if replay:
+        _unpack(game, records)
     wins = [(start_of(record), record["moves"]) for record in records if record["won"]]
     if replay and (false := first_false_win(game, wins)):
         raise BadValueError(f"the win of {false[0]} is false: {false[1]}")
