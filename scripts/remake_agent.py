@@ -35,6 +35,10 @@ def openings(steps: int, settings: dict[str, Any] | None = None, polish: int = 0
     return [Stage("specialist-openings", {"steps": steps} | (settings or {})), *second]
 
 
+def exploring(steps: int, settings: dict[str, Any] | None = None, tight: bool = True) -> Stage:
+    return Stage("specialist-exploring", {"steps": steps} | (settings or {}), tight=tight)
+
+
 AGENTS = {
     "simple-simon": [
         Stage("simple-simon-start"),
@@ -53,7 +57,11 @@ AGENTS = {
     "freecell": specialist(5_000_000, deeper=2_000_000)
     + openings(3_600_000, GENTLE | {"env.retry": 0.8}),
     "bakers-game": specialist(2_400_000, deeper=3_000_000) + openings(3_850_000, {"deepen": 1}),
-    "seahaven-towers": specialist(1_200_000) + openings(3_600_000, polish=4_800_000),
+    "seahaven-towers": [
+        *specialist(1_200_000),
+        *openings(3_600_000, polish=4_800_000),
+        exploring(5_000_000, tight=False),
+    ],
     "beleaguered-castle": specialist(1_200_000) + openings(3_600_000, polish=2_800_000),
     "streets-and-alleys": specialist(3_000_000) + openings(2_700_000, polish=4_800_000),
     "klondike": KLONDIKE,

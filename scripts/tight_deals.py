@@ -14,7 +14,15 @@ from solitaire_env import Simulator, deal_numbers
 from solitaire_env.files import write_atomically
 
 CANDIDATES, ONE_IN, LOWEST = 800_000, 25, 1.5
-HIGHEST = {"simple-simon": 7.9, "needle": 8.5}
+# Values grow with the recipe's win_bonus, which was 5 for the first two games and 15 for the rest.
+HIGHEST = {
+    "simple-simon": 7.9,
+    "needle": 8.5,
+    "haystack": 15.0,
+    "freecell": 17.2,
+    "bakers-game": 16.1,
+    "streets-and-alleys": 15.0,
+}
 
 
 def write_tight_deals(game: str, source: str | Path, out: Path, count: int = CANDIDATES) -> None:

@@ -4,6 +4,7 @@ A move becomes one character, which gives its place among the legal moves of its
 in the order of their targets, last first, so that the commonest moves get the same few characters.
 """
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 
@@ -33,12 +34,18 @@ def unpacked(game: Game, starts: Sequence[Start], games: Sequence[str]) -> list[
     return [names[row].tolist() for row in _converted(game, starts, places, _Legal.actions_at)]
 
 
+@functools.cache
+def _ranks(targets: int) -> Numbers:
+    """Where each action stands in the order."""
+    card, target = np.divmod(np.arange(CARDS * targets), targets)
+    return (targets - 1 - target) * CARDS + card
+
+
 class _Legal:
     """The legal moves of a batch of positions, in one sorted list."""
 
     def __init__(self, game: Game, masks: NDArray[np.int8]) -> None:
-        cards, targets = np.divmod(np.arange(game.actions), game.targets)
-        self._ranks = (game.targets - 1 - targets) * CARDS + cards
+        self._ranks = _ranks(game.targets)
         self._offsets = np.arange(len(masks) + 1) * game.actions
         rows, actions = np.divmod(np.flatnonzero(masks.view(np.bool_)), game.actions)
         keys = self._offsets[rows] + self._ranks[actions]
