@@ -52,8 +52,11 @@ AGENTS = {
         Stage("needle-tight", {"seed": 3, "deepen": 0}, tight=True),
     ],
     "generalist": [GENERALIST],
-    "haystack": specialist(2_600_000, deeper=3_000_000)
-    + openings(3_400_000, GENTLE | {"env.retry": 0.6}),
+    "haystack": [
+        *specialist(2_600_000, deeper=3_000_000),
+        *openings(3_400_000, GENTLE | {"env.retry": 0.6}),
+        exploring(9_000_000, {"deepen": 2, "env.opening_moves": 64}),
+    ],
     "freecell": specialist(5_000_000, deeper=2_000_000)
     + openings(3_600_000, GENTLE | {"env.retry": 0.8}),
     "bakers-game": specialist(2_400_000, deeper=3_000_000) + openings(3_850_000, {"deepen": 1}),

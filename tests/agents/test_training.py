@@ -14,7 +14,12 @@ from hypothesis import strategies as st
 import solitaire_agents
 from solitaire_agents import evaluate, load_agent
 from solitaire_agents.files import locked
-from solitaire_agents.networks.weights import PRETRAINED, read_arrays, read_weights
+from solitaire_agents.networks.weights import (
+    PRETRAINED,
+    read_any_weights,
+    read_arrays,
+    read_weights,
+)
 from solitaire_agents.training.recipes.recipe import CONFIGS, EnvSection, Recipe, read_recipe
 from solitaire_agents.training.runs import checkpoints, validation
 from solitaire_agents.training.runs.records import Records
@@ -412,7 +417,14 @@ def test_every_shipped_agent_can_be_remade_stage_by_stage(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts")
     script = importlib.import_module("remake_agent")
     assert set(script.AGENTS) == {path.stem for path in PRETRAINED.glob("*.safetensors")}
-    assert all(read_recipe(stage.config) for stages in script.AGENTS.values() for stage in stages)
+    for name, stages in script.AGENTS.items():
+        recipes = [read_recipe(stage.config).changed(stage.settings or {}) for stage in stages]
+        shipped = read_any_weights(PRETRAINED / f"{name}.safetensors").header
+        rounds = recipes[0].network.rounds + sum(recipe.deepen for recipe in recipes)
+        assert (rounds, recipes[-1].steps or shipped.steps) == pytest.approx(
+            (shipped.network.rounds, shipped.steps), rel=0.03
+        ), name
+        assert not stages[-1].tight or name in importlib.import_module("tight_deals").HIGHEST
     made = read_weights(NEEDLE, script.remake("needle", Path("remade"), steps=64)).header
     assert made.network == read_weights(NEEDLE, "pretrained").header.network
     assert made.total_training()[0] == 3 * made.steps
