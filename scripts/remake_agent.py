@@ -59,7 +59,11 @@ AGENTS = {
     ],
     "freecell": specialist(5_000_000, deeper=2_000_000)
     + openings(3_600_000, GENTLE | {"env.retry": 0.8}),
-    "bakers-game": specialist(2_400_000, deeper=3_000_000) + openings(3_850_000, {"deepen": 1}),
+    "bakers-game": [
+        *specialist(2_400_000, deeper=3_000_000),
+        *openings(3_850_000, {"deepen": 1}),
+        exploring(19_000_000, {"deepen": 3, "ppo.learning_rate": 1.3e-3, "validation.times": 4}),
+    ],
     "seahaven-towers": [
         *specialist(1_200_000),
         *openings(3_600_000, polish=4_800_000),
