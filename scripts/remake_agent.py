@@ -23,6 +23,7 @@ class Stage(NamedTuple):
 GENERALIST = Stage("generalist", game="mix")
 KLONDIKE = [Stage(f"klondike-{run}", game="klondike") for run in ("pretrained", "deeper")]
 GENTLE = {"deepen": 0, "ppo.learning_rate": 1e-3}  # for agents that lose few deals
+CALM = {"env.openings": 0.7, "ppo.ent_coef": 0.02}  # more whole games, and less exploring
 
 
 def specialist(steps: int, deeper: int = 0) -> list[Stage]:
@@ -56,6 +57,9 @@ AGENTS = {
         *specialist(2_600_000, deeper=3_000_000),
         *openings(3_400_000, GENTLE | {"env.retry": 0.6}),
         exploring(9_000_000, {"deepen": 2, "env.opening_moves": 64}),
+        exploring(
+            4_000_000, CALM | {"seed": 7, "env.opening_moves": 64, "ppo.learning_rate": 7e-4}
+        ),
     ],
     "freecell": specialist(5_000_000, deeper=2_000_000)
     + openings(3_600_000, GENTLE | {"env.retry": 0.8}),
