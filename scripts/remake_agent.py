@@ -61,8 +61,11 @@ AGENTS = {
             4_000_000, CALM | {"seed": 7, "env.opening_moves": 64, "ppo.learning_rate": 7e-4}
         ),
     ],
-    "freecell": specialist(5_000_000, deeper=2_000_000)
-    + openings(3_600_000, GENTLE | {"env.retry": 0.8}),
+    "freecell": [
+        *specialist(5_000_000, deeper=2_000_000),
+        *openings(3_600_000, GENTLE | {"env.retry": 0.8}),
+        exploring(8_000_000, CALM | {"deepen": 2, "env.opening_moves": 56, "env.retry": 0.7}),
+    ],
     "bakers-game": [
         *specialist(2_400_000, deeper=3_000_000),
         *openings(3_850_000, {"deepen": 1}),
