@@ -77,7 +77,14 @@ AGENTS = {
         exploring(5_000_000, tight=False),
     ],
     "beleaguered-castle": specialist(1_200_000) + openings(3_600_000, polish=2_800_000),
-    "streets-and-alleys": specialist(3_000_000) + openings(2_700_000, polish=4_800_000),
+    "streets-and-alleys": [
+        *specialist(3_000_000),
+        *openings(2_700_000, polish=4_800_000),
+        exploring(7_000_000, CALM | {"deepen": 2, "env.opening_moves": 56}),
+        exploring(
+            9_000_000, CALM | {"seed": 7, "env.opening_moves": 56, "ppo.learning_rate": 8e-4}
+        ),
+    ],
     "klondike": KLONDIKE,
     "klondike-draw-1": [*KLONDIKE, Stage("klondike-family")],
     "yukon": [*KLONDIKE, Stage("klondike-family", {"steps": 3_000_000})],
