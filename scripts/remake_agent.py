@@ -21,7 +21,7 @@ class Stage(NamedTuple):
 
 
 GENERALIST = Stage("generalist", game="mix")
-KLONDIKE = [Stage(f"klondike-{run}", game="klondike") for run in ("pretrained", "deeper")]
+KLONDIKE = [Stage(f"klondike-{run}", game="klondike") for run in ("pretrained", "deeper", "long")]
 GENTLE = {"deepen": 0, "ppo.learning_rate": 1e-3}  # for agents that lose few deals
 CALM = {"env.openings": 0.7, "ppo.ent_coef": 0.02}  # more whole games, and less exploring
 
@@ -87,7 +87,7 @@ AGENTS = {
     ],
     "klondike": KLONDIKE,
     "klondike-draw-1": [*KLONDIKE, Stage("klondike-family")],
-    "yukon": [*KLONDIKE, Stage("klondike-family", {"steps": 3_000_000})],
+    "yukon": [*KLONDIKE, Stage("klondike-family", {"steps": 8_000_000})],
     "simple-simon-mini": [Stage("mini")],
     "needle-mini": [Stage("mini")],
     "simple-simon-solver": [Stage("solver", game="simple-simon")],
