@@ -38,7 +38,8 @@ def unpacked(game: Game, starts: Sequence[Start], games: Sequence[str]) -> list[
 def _ranks(targets: int) -> Numbers:
     """Where each action stands in the order."""
     card, target = np.divmod(np.arange(CARDS * targets), targets)
-    return (targets - 1 - target) * CARDS + card
+    ranks: Numbers = (targets - 1 - target) * CARDS + card
+    return ranks
 
 
 class _Legal:
