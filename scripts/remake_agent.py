@@ -21,7 +21,21 @@ class Stage(NamedTuple):
 
 
 GENERALIST = Stage("generalist", game="mix")
-KLONDIKE = [Stage(f"klondike-{run}", game="klondike") for run in ("pretrained", "deeper", "long")]
+KLONDIKE = [
+    Stage("klondike-pretrained", game="klondike"),
+    Stage("klondike-deeper", game="klondike"),
+    Stage(
+        "klondike-deeper",
+        {
+            "steps": 52_850_000,
+            "seed": 2,
+            "ppo.learning_rate": 1.2e-3,
+            "ppo.ent_coef": 0.012,
+            "validation.times": 5,
+        },
+        game="klondike",
+    ),
+]
 GENTLE = {"deepen": 0, "ppo.learning_rate": 1e-3}  # for agents that lose few deals
 CALM = {"env.openings": 0.7, "ppo.ent_coef": 0.02}  # more whole games, and less exploring
 
