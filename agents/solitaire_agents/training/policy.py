@@ -79,9 +79,16 @@ class ModulePolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
+        return _evaluated(actions, *self._score(obs, action_masks))
+
+    def evaluate_targets(
+        self, obs: Tensor, actions: Tensor, action_masks: Tensor, targets: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """As `evaluate_actions`, and then the cross-entropy to each row of `targets`."""
         listed, log_probs, values = self._score(obs, action_masks)
-        taken = log_probs.masked_fill(listed != actions.reshape(-1, 1), MASKED).max(dim=1).values
-        return values, taken, -(_probabilities(log_probs) * log_probs).sum(dim=1)
+        is_move = log_probs > MASKED / 2  # and not padding, which repeats some action
+        wanted = targets.to(log_probs).gather(1, listed) * is_move
+        return *_evaluated(actions, listed, log_probs, values), -(wanted * log_probs).sum(dim=1)
 
     def get_distribution(self, obs: PyTorchObs, action_masks: Any = None) -> MaskableDistribution:
         masks = self._masks(obs, action_masks)
@@ -181,6 +188,13 @@ class CardGraphPolicy(ModulePolicy):
                 "as indices: use VecNormalize with norm_obs=False, and no wrapper that rescales"
             )
         return super().forward(obs, deterministic, action_masks)
+
+
+def _evaluated(
+    actions: Tensor, listed: Tensor, log_probs: Tensor, values: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    taken = log_probs.masked_fill(listed != actions.reshape(-1, 1), MASKED).max(dim=1).values
+    return values, taken, -(_probabilities(log_probs) * log_probs).sum(dim=1)
 
 
 def _probabilities(log_probs: Tensor) -> Tensor:

@@ -17,6 +17,7 @@ from solitaire_agents.networks.random_state import RandomState
 from solitaire_agents.policies.loading import agent_of, agent_of_module
 from solitaire_agents.progress import progress_bar
 from solitaire_agents.training.ppo.model import build_model, derived_seed
+from solitaire_agents.training.ppo.teacher import Teacher
 from solitaire_agents.training.recipes.recipe import Recipe
 from solitaire_agents.training.recipes.resolving import RANDOM
 from solitaire_agents.training.runs import validation
@@ -66,6 +67,12 @@ class Trainer:
         with _torch_threads(1):
             self.model = build_model(env, games, recipe, self.threads, device, run.network)
         self.records = Records(run, game, recipe, self.model, self.threads, edited)
+        if recipe.teacher:
+            assert game and isinstance(env, CurriculumVecEnv)
+            agent = agent_of_module(
+                game, self.records.trained().header.env, self.model.policy.graph
+            )
+            self._callback.callbacks.insert(0, Teacher(game, env, agent, recipe.teacher))
 
     def _seeded_reward(self, before: Any, after: Any) -> Any:
         assert self._reward is not None

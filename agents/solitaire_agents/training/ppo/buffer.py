@@ -1,7 +1,7 @@
 """A rollout buffer that copies little, and can hand out only the steps that teach the most."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,8 +11,19 @@ from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableR
 _FLOOR = 0.2  # of the mean |advantage|, added to each step's so that no weight is huge
 
 
+class Batch(NamedTuple):
+    samples: MaskableRolloutBufferSamples
+    weights: torch.Tensor  # of each step, in the batch's mean
+    targets: torch.Tensor | None
+
+
 class LeanRolloutBuffer(MaskableRolloutBuffer):
     """Keeps its arrays from one rollout to the next, and its masks as bools."""
+
+    targets: NDArray[np.float32] | None = None  # a teacher's policy, or zeros, for each flat step
+
+    def flat(self, field: NDArray[Any]) -> NDArray[Any]:
+        return field.reshape(self.buffer_size * self.n_envs, *field.shape[2:])
 
     def reset(self) -> None:
         if not hasattr(self, "action_masks"):
@@ -48,24 +59,23 @@ class LeanRolloutBuffer(MaskableRolloutBuffer):
             batch_size or self.buffer_size * self.n_envs,
             np.random.default_rng(np.random.randint(2**31)),
         )
-        return (samples for samples, _ in self.batches(size, 1.0, rng))
+        return (batch.samples for batch in self.batches(size, 1.0, rng))
 
-    def batches(
-        self, batch_size: int, share: float, rng: np.random.Generator
-    ) -> Iterator[tuple[MaskableRolloutBufferSamples, torch.Tensor]]:
-        """One epoch over `share` of the steps, with each step's weight in its batch's mean."""
+    def batches(self, batch_size: int, share: float, rng: np.random.Generator) -> Iterator[Batch]:
+        """One epoch over `share` of the steps."""
         size = self.buffer_size * self.n_envs
         count = max(round(share * size / batch_size), 1)
         rows, weights = draw_steps(self.advantages.ravel(), min(count * batch_size, size), rng)
         fields = [self.observations, self.actions, self.values, self.log_probs]
         fields += [self.advantages, self.returns, self.action_masks]
-        flat = [field.reshape(size, *field.shape[2:]) for field in fields]
+        flat = list(map(self.flat, fields))
         for batch in np.array_split(rng.permutation(len(rows)), count):
             *samples, shares = (
                 torch.as_tensor(array, device=self.device)
                 for array in (*(field[rows[batch]] for field in flat), weights[batch])
             )
-            yield MaskableRolloutBufferSamples(*samples), shares / shares.sum()
+            targets = None if self.targets is None else torch.from_numpy(self.targets[rows[batch]])
+            yield Batch(MaskableRolloutBufferSamples(*samples), shares / shares.sum(), targets)
 
 
 def draw_steps(

@@ -17,7 +17,7 @@ from solitaire_agents.networks.building import build_module
 from solitaire_agents.networks.custom import MakeNetwork
 from solitaire_agents.networks.random_state import RandomState
 from solitaire_agents.training.policy import CardGraphPolicy, ModulePolicy
-from solitaire_agents.training.ppo.buffer import LeanRolloutBuffer
+from solitaire_agents.training.ppo.buffer import Batch, LeanRolloutBuffer
 from solitaire_agents.training.ppo.optimizer import Soap
 from solitaire_agents.training.recipes.recipe import Recipe
 from solitaire_env.errors import BadValueError
@@ -37,6 +37,7 @@ class Ppo(MaskablePPO):
     rollout_buffer: LeanRolloutBuffer
     batch_size: int
     sample_share = 1.0
+    teacher_coef = 0.0
     _rate_given: Any = None
     _rate_applied: float | None = None
 
@@ -66,7 +67,7 @@ class Ppo(MaskablePPO):
         for _ in range(self.n_epochs):
             self._n_updates += 1
             batches = buffer.batches(self.batch_size, self.sample_share, self._rng)
-            if not all(self._learn_from(*batch, figures) for batch in batches):
+            if not all(self._learn_from(batch, figures) for batch in batches):
                 break
         torch.clear_autocast_cache()
         for name, values in figures.items():
@@ -86,15 +87,14 @@ class Ppo(MaskablePPO):
         self._rate_given = self.learning_rate
         self._rate_applied = self.policy.optimizer.param_groups[0]["lr"]
 
-    def _learn_from(
-        self, batch: MaskableRolloutBufferSamples, weights: Tensor, figures: dict[str, list[float]]
-    ) -> bool:
+    def _learn_from(self, batch: Batch, figures: dict[str, list[float]]) -> bool:
         """Make one step, unless the policy has already moved as far as `target_kl` allows."""
         torch.clear_autocast_cache()  # under autocast, it holds the weights before the last step
-        terms = self._loss_terms(batch, weights)
-        means = (torch.stack([*terms.values()]) * weights).sum(dim=1)
-        policy_loss, value_loss, entropy_loss, kl, _ = means
+        terms = self._loss_terms(*batch)
+        means = (torch.stack([*terms.values()]) * batch.weights).sum(dim=1)
+        policy_loss, value_loss, entropy_loss, kl, _, *teacher_loss = means
         loss = policy_loss + self.vf_coef * value_loss + self.ent_coef * entropy_loss
+        loss += self.teacher_coef * sum(teacher_loss)
         for name, mean in zip([*terms, "loss"], [*means.tolist(), loss.item()], strict=True):
             figures[name].append(mean)
         if self.target_kl is not None and kl > _KL_SLACK * self.target_kl:
@@ -109,12 +109,15 @@ class Ppo(MaskablePPO):
         return True
 
     def _loss_terms(
-        self, batch: MaskableRolloutBufferSamples, weights: Tensor
+        self, batch: MaskableRolloutBufferSamples, weights: Tensor, targets: Tensor | None
     ) -> dict[str, Tensor]:
-        """Each step's share of the three losses, and of two figures to watch."""
-        values, log_probs, entropy = self.policy.evaluate_actions(
-            batch.observations, batch.actions.long(), batch.action_masks
-        )
+        """Each step's share of PPO's losses, of two figures to watch, and of any teacher's loss."""
+        steps, taught = (batch.observations, batch.actions.long(), batch.action_masks), {}
+        if targets is None:
+            values, log_probs, entropy = self.policy.evaluate_actions(*steps)
+        else:
+            *evaluated, taught["teacher_loss"] = self.policy.evaluate_targets(*steps, targets)
+            values, log_probs, entropy = evaluated
         values, advantages = values[:, 0], batch.advantages
         if self.normalize_advantage:
             advantages = advantages - (weights * advantages).sum()
@@ -133,6 +136,7 @@ class Ppo(MaskablePPO):
             "entropy_loss": -entropy,
             "approx_kl": (ratio - 1 - log_ratio).detach(),
             "clip_fraction": ((ratio - 1).abs() > clip).float(),
+            **taught,
         }
 
     def _now(self, setting: Any) -> float:
@@ -172,6 +176,7 @@ def build_model(
             device=device,
         )
     model.sample_share = ppo.sample_share
+    model.teacher_coef = recipe.teacher.weight if recipe.teacher else 0.0
     model.decay_rate_from(ppo.decay_from)
     return model
 

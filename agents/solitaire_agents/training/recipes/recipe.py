@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from solitaire_agents.files import describe
 from solitaire_agents.networks.weights import Network, ObservationName, RewardName
+from solitaire_agents.search.tree import MOST_SIMULATIONS
 from solitaire_env.deals import DEAL_SETS
 from solitaire_env.errors import BadValueError
 from solitaire_env.files import MOST_TOML_BYTES, check_version, lowered, read_toml
@@ -76,6 +77,13 @@ class PpoSection(Section):
     max_grad_norm: Positive = 0.5
 
 
+class TeacherSection(Section):
+    share: Annotated[float, Field(gt=0, le=1)] = 0.1
+    simulations: Annotated[int, Field(ge=1, le=MOST_SIMULATIONS)] = 8
+    trust: Annotated[float, Field(gt=0, lt=1)] = 0.4
+    weight: Positive = 6.0
+
+
 class ValidationSection(Section):
     times: Count = 10
     deals: Annotated[int, Field(ge=1, le=len(DEAL_SETS["validation"]))] = 500
@@ -99,6 +107,7 @@ class Recipe(Section):
     env: EnvSection = EnvSection()
     network: Network = Network()
     ppo: PpoSection = PpoSection()
+    teacher: TeacherSection | None = None
     validation: ValidationSection = ValidationSection()
 
     @model_validator(mode="after")
@@ -119,6 +128,8 @@ class Recipe(Section):
             )
         if self.mix and len(self.mix.games) > self.env.num_envs:
             raise ValueError("env.num_envs must be at least the length of mix.games")
+        if self.teacher and (self.mix or self.env.reward == "custom"):
+            raise ValueError("the teacher searches one game, with one of the env's own rewards")
         return self
 
     @property

@@ -35,10 +35,13 @@ class CurriculumVecEnv(SolitaireVecEnv):
         self._curriculum, self._reward, self._simulator = options, reward, Simulator(game)
         self._opening_slots = int(options.openings * options.num_envs)
 
+    def positions(self) -> NDArray[np.int8]:
+        return self._env.positions()
+
     def _step(self, actions: NDArray[Any]) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         if self._reward is None:
             return super()._step(actions)
-        before, moving = self._env.positions(), np.any(self.action_masks(), axis=1)
+        before, moving = self.positions(), np.any(self.action_masks(), axis=1)
         after = before.copy()
         after[moving] = self._simulator.step(before[moving], actions[moving])[0]
         rewards = np.array(self._reward(before, after))

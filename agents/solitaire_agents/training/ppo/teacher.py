@@ -1,0 +1,65 @@
+"""Tree search as a teacher, at the steps of a rollout that went least as expected.
+
+A strong policy is sure of its few fatal moves, so PPO seldom tries the better ones. Its values
+often see the harm a move or two later, and a small search finds what to play instead.
+"""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from stable_baselines3.common.callbacks import BaseCallback
+
+from solitaire_agents.policies.network_agent import NetworkAgent
+from solitaire_agents.policies.policy import Floats
+from solitaire_agents.search.tree import search_trees
+from solitaire_agents.training.ppo.model import Ppo
+from solitaire_agents.training.recipes.recipe import TeacherSection
+from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
+from solitaire_env import Simulator
+from solitaire_env.games import Game
+
+_SHARPNESS = 0.97  # below 1, so that being taught its own choices makes the policy no surer
+_LEAST_CHANCE = 1e-30
+
+
+class Teacher(BaseCallback):
+    """Gives each rollout's buffer its `targets`. `agent` must run the weights being trained."""
+
+    model: Ppo
+
+    def __init__(
+        self, game: Game, env: CurriculumVecEnv, agent: NetworkAgent, options: TeacherSection
+    ) -> None:
+        super().__init__()
+        self._game, self._env, self._agent, self._options = game, env, agent, options
+        self._simulator, self._positions = Simulator(game), list[NDArray[np.int8]]()
+
+    def _on_rollout_start(self) -> None:
+        self._positions = [self._env.positions()]
+
+    def _on_step(self) -> bool:
+        self._positions.append(self._env.positions())
+        return True
+
+    def _on_rollout_end(self) -> None:
+        buffer, agent, options = self.model.rollout_buffer, self._agent, self._options
+        masks, observations = buffer.flat(buffer.action_masks), buffer.flat(buffer.observations)
+        choices = np.flatnonzero(masks.sum(axis=1) > 1)
+        surprises = np.abs(buffer.flat(buffer.advantages)[choices])
+        rows = choices[np.argsort(-surprises)[: round(options.share * len(masks))]]
+        buffer.targets = np.zeros(masks.shape, np.float32)
+        if not len(rows):
+            return
+        seen = self._simulator.observe(np.concatenate(self._positions)[rows], "cards")
+        seed, allowed = self.num_timesteps, masks[rows]
+        searched, _ = search_trees(
+            agent, self._game, agent.observation, options.simulations, seed, seen, allowed
+        )
+        own, _ = agent.logits_and_values(observations[rows], allowed)
+        buffer.targets[rows] = _between(own, searched, options.trust)
+
+
+def _between(logits: Floats, searched: Floats, trust: float) -> Floats:
+    """The policy whose logits lie the share `trust` of the way from these to the search's."""
+    mixed = (1 - trust) * logits + trust * np.log(searched + _LEAST_CHANCE)
+    return torch.from_numpy(_SHARPNESS * mixed).softmax(dim=1).numpy()
