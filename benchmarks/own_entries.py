@@ -41,6 +41,7 @@ METHODS = {
         "configs/thoughtful.toml",
     ),
 }
+TAUGHT = {("simple-simon", "pretrained"): " In its last run, tree search taught it too."}
 TRAINED = {
     "sparse": {"settings": {"threads": 1}},
     "thoughtful": {"init": weights_path(KLONDIKE, "pretrained")},
@@ -108,7 +109,7 @@ def write_entry(game: Game, row: Row, path: Path) -> None:
     method, link = METHODS[row.agent]
     facts = Facts(
         name=row.agent,
-        method=method,
+        method=method + TAUGHT.get((game.name, row.agent), ""),
         search=search_of(result),
         training=cost_of(game, source),
         link=link,

@@ -54,12 +54,21 @@ def exploring(steps: int, settings: dict[str, Any] | None = None, tight: bool = 
     return Stage("specialist-exploring", {"steps": steps} | (settings or {}), tight=tight)
 
 
+def family(first: int, *later: int) -> list[Stage]:
+    runs = [
+        {"steps": steps, "seed": seed, "ppo.learning_rate": 1.2e-3}
+        for seed, steps in enumerate(later, 1)
+    ]
+    return KLONDIKE + [Stage("klondike-family", run) for run in [{"steps": first}, *runs]]
+
+
 AGENTS = {
     "simple-simon": [
         Stage("simple-simon-start"),
         Stage("simple-simon-pretrained"),
         Stage("simple-simon-tight", tight=True),
         Stage("simple-simon-tight", {"seed": 3}, tight=True),
+        Stage("simple-simon-taught", tight=True),
     ],
     "needle": [
         Stage("needle-pretrained"),
@@ -100,8 +109,8 @@ AGENTS = {
         ),
     ],
     "klondike": KLONDIKE,
-    "klondike-draw-1": [*KLONDIKE, Stage("klondike-family")],
-    "yukon": [*KLONDIKE, Stage("klondike-family", {"steps": 8_000_000})],
+    "klondike-draw-1": family(3_000_000, 22_000_000),
+    "yukon": family(8_000_000, 8_000_000, 5_000_000),
     "simple-simon-mini": [Stage("mini")],
     "needle-mini": [Stage("mini")],
     "simple-simon-solver": [Stage("solver", game="simple-simon")],
