@@ -34,14 +34,17 @@ METHODS = {
         "agents/solitaire_agents/policies/heuristic.py",
     ),
     "generalist": ("One card-graph network for many games, by PPO from the shaped reward.", REMAKE),
-    "pretrained": ("A card-graph network for this game, by PPO from the shaped reward.", REMAKE),
+    "pretrained": (
+        "A card-graph network for this game, by PPO from the shaped reward. "
+        "In Simple Simon, tree search taught it too.",
+        REMAKE,
+    ),
     "sparse": ("A card-graph network, by PPO from the game's own reward.", "configs/sparse.toml"),
     "thoughtful": (
         "Klondike's pretrained agent, trained on with every card seen.",
         "configs/thoughtful.toml",
     ),
 }
-TAUGHT = {("simple-simon", "pretrained"): " In its last run, tree search taught it too."}
 TRAINED = {
     "sparse": {"settings": {"threads": 1}},
     "thoughtful": {"init": weights_path(KLONDIKE, "pretrained")},
@@ -109,7 +112,7 @@ def write_entry(game: Game, row: Row, path: Path) -> None:
     method, link = METHODS[row.agent]
     facts = Facts(
         name=row.agent,
-        method=method + TAUGHT.get((game.name, row.agent), ""),
+        method=method,
         search=search_of(result),
         training=cost_of(game, source),
         link=link,
