@@ -14,7 +14,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from solitaire_agents import Evaluation, evaluate, train
 from solitaire_agents.evaluation.plots import save_figure
 from solitaire_agents.evaluation.tables import Table
-from solitaire_agents.evaluation.verdicts import solve_deals
+from solitaire_agents.evaluation.verdicts import ceiling, describe_ceiling, solve_deals
 from solitaire_agents.search.solver import Budget
 from solitaire_agents.training.runs.run import Run
 from solitaire_env.files import write_atomically
@@ -58,15 +58,9 @@ def trained(game: Game, agent: str) -> Run:
     return train(game, folder, settings={"threads": 1}, resume=folder.exists(), **TRAINED[agent])
 
 
-def ceiling(verdicts: list[str]) -> list[float]:
-    winnable, unknown = verdicts.count("winnable"), verdicts.count("unknown")
-    return [winnable / len(verdicts), (winnable + unknown) / len(verdicts)]
-
-
 def row(label: str, shares: list[float]) -> list[str]:
     """The last two shares are the ends of the ceiling."""
-    *rates, low, high = (f"{share:.1%}" for share in shares)
-    return [label, *rates, low if low == high else f"{low} to {high}"]
+    return [label, *(f"{share:.1%}" for share in shares[:-2]), describe_ceiling(shares[-2:])]
 
 
 def held_out_shares(game: Game) -> list[float]:
@@ -74,7 +68,7 @@ def held_out_shares(game: Game) -> list[float]:
     if not (path := WORK / game.name / "verdicts.json").exists():
         solve_deals(game, [one["deal"] for one in results[0].games], CEILING_BUDGET, path)
     verdicts = [one["verdict"] for one in json.loads(path.read_text())["games"]]
-    return [one.win_rate for one in results] + ceiling(verdicts)
+    return [one.win_rate for one in results] + [*ceiling(verdicts)]
 
 
 def held_out_table() -> Table:

@@ -17,6 +17,7 @@ import torch
 
 from solitaire_agents import Evaluation, evaluate, solve, train
 from solitaire_agents.evaluation.tables import Table
+from solitaire_agents.evaluation.verdicts import ceiling, describe_ceiling
 from solitaire_env.deals import known_deals
 from solitaire_env.files import write_atomically
 from solitaire_env.games import GAMES, Game, find_game
@@ -93,13 +94,12 @@ def our_ppo(game: Game) -> Any:
     return train(game, folder, steps=STEPS, settings=settings, resume=folder.exists()).agent()
 
 
-def ceiling(game: Game) -> str:
+def can_be_won(game: Game) -> str:
     known = known_deals(game)
     verdicts = [
         (known.get(deal) or solve(game, deal=deal, positions=POSITIONS)).verdict for deal in DEALS
     ]
-    low, high = verdicts.count("winnable"), len(DEALS) - verdicts.count("unwinnable")
-    return " to ".join(f"{wins / len(DEALS):.1%}" for wins in sorted({low, high}))
+    return describe_ceiling(ceiling(verdicts))
 
 
 def row(game: Game, seeds: range) -> list[str]:
@@ -113,7 +113,7 @@ def row(game: Game, seeds: range) -> list[str]:
         f"{statistics.mean(stock):.1%}{each}",
         f"{rate(game, 'ours', lambda: our_ppo(game)):.1%}",
         f"{rate(game, 'pretrained', lambda: 'pretrained'):.1%}" if game.name in GAMES else "",
-        ceiling(game),
+        can_be_won(game),
     ]
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from solitaire_agents.evaluation.comparison import PRUNING
 from solitaire_agents.evaluation.entries import (
     Entry,
     Facts,
@@ -17,8 +18,10 @@ from solitaire_agents.evaluation.entries import (
     result_path,
 )
 from solitaire_agents.evaluation.intervals import paired_interval
-from solitaire_agents.evaluation.results import GREEDY
+from solitaire_agents.evaluation.results import pruning_of
 from solitaire_agents.evaluation.tables import Table, escaped
+from solitaire_agents.evaluation.verdicts import ceiling, describe_ceiling
+from solitaire_agents.policies.policy import GREEDY
 from solitaire_env.deals.sets import CHALLENGE, DEAL_SETS, TIERS, known_deals
 from solitaire_env.errors import BadValueError, UserError
 from solitaire_env.files import write_atomically
@@ -85,7 +88,7 @@ def ranking(entries: Sequence[Entry]) -> str:
             f"{result.win_rate:.2%}",
             "{:.2%} to {:.2%}".format(*result.ci95),
             facts.search,
-            "yes" if result.prune else "no",
+            PRUNING[pruning_of(result)],
             f"{len(result.games):,}",
             facts.training,
             duration(facts.cpu_seconds),
@@ -102,12 +105,11 @@ def duration(seconds: float | None) -> str:
     return f"{seconds:g} s" if seconds >= 0.1 else f"{1000 * seconds:g} ms"
 
 
-def ceiling(game: Game) -> str:
+def can_be_won(game: Game) -> str:
     verdicts = [one.verdict for deal, one in known_deals(game).items() if deal in DEAL_SETS["test"]]
     if not verdicts:
         return ""
-    least, most = verdicts.count("winnable"), len(verdicts) - verdicts.count("unwinnable")
-    shares = " to ".join(dict.fromkeys(f"{count / len(verdicts):.1%}" for count in (least, most)))
+    shares = describe_ceiling(ceiling(verdicts))
     fact = (
         f"{shares} of the first {len(verdicts):,} deals [can be won](deals.md#how-many-can-be-won)"
     )
@@ -164,7 +166,7 @@ def section(game: Game, entries: Sequence[Entry]) -> str:
     if game.thoughtful:
         parts.append("These agents **see every card**, so this is not fair play.\n")
     if tests:
-        parts += [ranking(tests), gains(tests), ceiling(game), by_tier(tests)]
+        parts += [ranking(tests), gains(tests), can_be_won(game), by_tier(tests)]
     if challenges:
         lead = "On the 1,000 [`challenge` deals](deals.md#the-challenge), which can all be won:\n"
         parts += [lead, ranking(challenges)]

@@ -42,7 +42,7 @@ METHODS = {
     "sparse": ("A card-graph network, by PPO from the game's own reward.", "configs/sparse.toml"),
     "thoughtful": (
         "Klondike's pretrained agent, trained on with every card seen.",
-        "configs/thoughtful.toml",
+        "configs/agents/thoughtful.toml",
     ),
 }
 TRAINED = {

@@ -1,70 +1,79 @@
-"""Solve the test and validation deals, and rewrite seeds/. Usage: solve_sets.py [GAME ...]
+"""Solve the test and validation deals that seeds/ has no verdict for.
 
-The budget is in positions, so every machine writes the same files. A stopped run goes on.
+Usage: solve_sets.py [GAME ...]
+
+A game's first run also gives its wins their tiers. Those never change, so a later run only turns
+unknown deals into known ones. A stopped run goes on.
 """
 
-import json
 import lzma
 import sys
 from collections import Counter
 from pathlib import Path
 
 from solitaire_agents.evaluation.intervals import wilson_interval
-from solitaire_agents.evaluation.verdicts import Decision, describe_verdicts, solve_deals
+from solitaire_agents.evaluation.verdicts import Decision, ceiling, describe_verdicts, solve_deals
 from solitaire_agents.search.solver import Budget
-from solitaire_env.deals.sets import DEAL_SETS, SOLVED_SETS, VERDICT_FORMAT
+from solitaire_env.deals.sets import DEAL_SETS, SEEDS, SOLVED_SETS, VERDICT_FORMAT, known_deals
 from solitaire_env.files import write_atomically
 from solitaire_env.games import GAMES, Game, find_game
 
-ROOT = Path(__file__).parents[1]
-# How many deals of each set, and the budget for each.
-SCOPES = dict.fromkeys(GAMES, (1000, Budget(positions=200_000)))
-SCOPES |= dict.fromkeys(("simple-simon", "needle"), (10_000, Budget(positions=3_000_000)))
-SCOPES["klondike"] = 1000, Budget(positions=500_000)
+WORK = Path(__file__).parents[1] / "runs" / "solved"
+DEALS, FIRST_BUDGET, LATER_BUDGET = 1000, Budget(positions=200_000), Budget(positions=3_000_000)
 TIER_LIMITS = {"easy": 500, "medium": 10_000}  # the most positions that the solver needed
 
 
-def solved(game: Game, name: str) -> list[Decision]:
-    saved = ROOT / "runs" / "solved" / f"{game.name}-{name}.json"
-    if saved.exists():
-        print(f"Using {saved}; delete it to solve these deals again.")
-        return json.loads(saved.read_text())["games"]
-    count, budget = SCOPES[game.name]
-    return solve_deals(game, DEAL_SETS[name][:count], budget, saved)
-
-
-def csv_row(decision: Decision) -> str:
-    moves = tier = ""
-    if decision["verdict"] == "winnable":
-        fitting = (name for name, most in TIER_LIMITS.items() if decision["positions"] <= most)
-        moves, tier = str(len(decision["moves"])), next(fitting, "hard")
+def csv_row(decision: Decision, has_tier: bool) -> str:
+    fitting = (name for name, most in TIER_LIMITS.items() if decision["positions"] <= most)
+    moves = len(decision["moves"]) or ""
+    tier = next(fitting, "hard") if moves and has_tier else ""
     return f"{decision['deal']},{decision['verdict']},{moves},{tier},{decision['positions']}"
 
 
-def write_verdicts(name: str, decisions: list[Decision]) -> None:
-    lines = [VERDICT_FORMAT, "deal,verdict,moves,tier,positions", *map(csv_row, decisions), ""]
-    write_atomically(ROOT / "seeds" / f"{name}.csv", "\n".join(lines))
+def write_verdicts(name: str, decisions: list[Decision], has_tiers: bool = True) -> None:
+    rows = {one["deal"]: csv_row(one, has_tiers) for one in decisions}
+    write_rows(SEEDS / f"{name}.csv", [VERDICT_FORMAT, "deal,verdict,moves,tier,positions"], rows)
 
 
 def write_solutions(name: str, decisions: list[Decision]) -> None:
-    wins = [f"{one['deal']} {' '.join(one['moves'])}" for one in decisions if one["moves"]]
-    text = "\n".join(["# solitaire-env solutions, format 1", *wins, ""])
-    write_atomically(ROOT / "seeds" / "solutions" / f"{name}.txt.xz", lzma.compress(text.encode()))
+    rows = {
+        one["deal"]: f"{one['deal']} {' '.join(one['moves'])}" for one in decisions if one["moves"]
+    }
+    write_rows(
+        SEEDS / "solutions" / f"{name}.txt.xz", ["# solitaire-env solutions, format 1"], rows
+    )
 
 
-def write_game(game: Game) -> None:
-    everything = []
+def write_rows(path: Path, heading: list[str], rows: dict[int, str]) -> None:
+    """Add these rows to the file, each in place of any that its deal had."""
+    is_packed, old = path.suffix == ".xz", path.read_bytes() if path.exists() else b""
+    lines = (
+        (lzma.decompress(old) if is_packed and old else old).decode().splitlines()[len(heading) :]
+    )
+    rows = {int(line.split(" " if is_packed else ",")[0]): line for line in lines} | rows
+    text = "\n".join([*heading, *(rows[deal] for deal in sorted(rows)), ""])
+    write_atomically(path, lzma.compress(text.encode()) if is_packed else text)
+
+
+def solve_game(game: Game) -> None:
     for name in SOLVED_SETS:
-        everything += (decisions := solved(game, name))
-        write_verdicts(f"{game.name}-{name}", decisions)
-    write_solutions(game.name, everything)
-
-    verdicts = Counter(decision["verdict"] for decision in everything)
-    low = wilson_interval(verdicts["winnable"], len(everything))[0]
-    high = wilson_interval(verdicts["winnable"] + verdicts["unknown"], len(everything))[1]
-    print(f"{game.title}: {describe_verdicts(verdicts)}; winnability {low:.3%} to {high:.3%}")
+        known = {deal: one for deal, one in known_deals(game).items() if deal in DEAL_SETS[name]}
+        unknown = [deal for deal, one in known.items() if one.verdict == "unknown"]
+        deals, budget = (
+            (unknown, LATER_BUDGET) if known else (DEAL_SETS[name][:DEALS], FIRST_BUDGET)
+        )
+        if decisions := solve_deals(game, deals, budget, WORK / f"{game.name}-{name}.json"):
+            write_solutions(game.name, decisions)
+            write_verdicts(f"{game.name}-{name}", decisions, has_tiers=not known)
+    known_deals.cache_clear()
+    solved = (one for deal, one in known_deals(game).items() if deal <= DEAL_SETS["validation"][-1])
+    verdicts = [one.verdict for one in solved]
+    low, high = (
+        wilson_interval(share * len(verdicts), len(verdicts)) for share in ceiling(verdicts)
+    )
+    print(f"{game.title}: {describe_verdicts(Counter(verdicts))}; {low[0]:.2%} to {high[1]:.2%}")
 
 
 if __name__ == "__main__":
     for game_name in sys.argv[1:] or GAMES:
-        write_game(find_game(game_name))
+        solve_game(find_game(game_name))

@@ -1,6 +1,7 @@
 """Reading the files that people give us, and writing our own atomically."""
 
 import glob
+import json
 import tomllib
 import uuid
 from collections.abc import Collection, Iterator
@@ -12,7 +13,6 @@ from typing import Any
 from solitaire_env.errors import BadValueError, FileError
 from solitaire_env.text import clean
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
 MOST_TOML_BYTES = 64 * 1024
 
 
@@ -26,8 +26,8 @@ def using_file(path: Path) -> Iterator[None]:
 
 
 def read_text(path: Path, most_bytes: int) -> str:
-    """The text of a file in any common encoding. A larger file is refused unread."""
-    from charset_normalizer import from_bytes
+    """A file's text, in UTF-8, 16 or 32, or else Windows-1252. A larger file is refused unread."""
+    from bs4.dammit import UnicodeDammit
 
     data = bytearray()
     with using_file(path), path.open("rb") as file:
@@ -37,16 +37,10 @@ def read_text(path: Path, most_bytes: int) -> str:
             too_large = len(data) > most_bytes
     if too_large:
         raise BadValueError(f"{path} is too large: the limit is {most_bytes // 1024:,} KB")
-    # Cards and numbers look like no language, so no reading is rejected for looking odd.
-    readings = from_bytes(
-        bytes(data), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-    )
-    if not readings:
+    text = UnicodeDammit(bytes(data), user_encodings=[json.detect_encoding(data), "cp1252"])
+    if text.unicode_markup is None or "\0" in text.unicode_markup:
         raise BadValueError(f"{path} is not a text file")
-    # They come likeliest first, but UTF-8 goes before all. With NULs, it is really UTF-16 or 32.
-    return str(
-        max(readings, key=lambda one: "utf_8" in one.could_be_from_charset and 0 not in data)
-    )
+    return text.unicode_markup
 
 
 def read_toml(

@@ -20,6 +20,7 @@ from solitaire_env.games.record import rules_record
 from solitaire_env.runtime.randomness import GOLDEN, scramble, seed_words
 from solitaire_env.spaces import OBSERVATIONS, observation_layout
 from solitaire_env.starts import checked_boards, checked_seed
+from solitaire_env.words.dialogue import describe, legal_moves
 
 Positions = NDArray[np.int8]
 
@@ -86,7 +87,11 @@ class Simulator:
         return self._identify(positions)[1]
 
     def observe(self, positions: ArrayLike, kind: str) -> NDArray[Any]:
-        """The `"cards"`, `"grid"` or `"features"` observations, as an env gives them."""
+        """The `"cards"`, `"grid"`, `"features"` or `"text"` observations, as an env gives them."""
+        if kind == "text":
+            views = (Board.of(self._game, one) for one in self.observe(positions, "cards"))
+            moves = (legal_moves(self._game, mask) for mask in self.masks(positions))
+            return np.array([*map(describe, views, moves)], object)
         tables, (rows, fields) = self._tables(positions), observation_layout(self._game, kind).shape
         out = np.empty((len(tables), rows * fields), np.float32 if kind == "features" else np.int8)
         cache = new_feature_caches(self._game, kind, 1)[0]

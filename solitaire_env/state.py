@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from solitaire_env.batch import Batch
-from solitaire_env.boards import read_board
+from solitaire_env.boards import as_stored, read_board
 from solitaire_env.deals import NO_DEAL
 from solitaire_env.errors import BadTypeError, BadValueError
 from solitaire_env.files import check_version
@@ -38,7 +38,7 @@ def load_state(batch: Batch, row: int, state: Mapping[str, Any]) -> None:
         raise BadValueError(f"the state's deal must be a deal number or {NO_DEAL}, not {deal!r}")
     if not isinstance(seen, list | tuple) or not all(map(_is_int64, seen)):
         raise BadValueError("the state's seen must be a list of 64-bit integers")
-    batch.start_board(row, read_board(batch.game, state["board"]), seen)
+    batch.start_board(row, read_board(batch.game, as_stored(state["board"])), seen)
     batch.slots["deal"][row] = deal
 
 

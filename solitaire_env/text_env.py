@@ -1,6 +1,5 @@
 """The Gymnasium environment for language models."""
 
-import string
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,11 +11,9 @@ from solitaire_env.boards import Board
 from solitaire_env.env import SolitaireEnv
 from solitaire_env.errors import BadValueError, choice
 from solitaire_env.games import GameLike, find_game
+from solitaire_env.text_spaces import Boards, Replies
 from solitaire_env.words.dialogue import describe, legal_moves, read_reply
 from solitaire_env.words.instructions import instructions
-
-_CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " \n"
-_LONGEST_TEXT = 8192  # of an observation. A reply may be of any length, and of any characters.
 
 
 class SolitaireTextEnv(gym.Env[str, str]):
@@ -42,9 +39,7 @@ class SolitaireTextEnv(gym.Env[str, str]):
         self.game, self.rules, self.reward, self.prune = env.game, env.rules, env.reward, env.prune
         self.render_mode, self.metadata = env.render_mode, env.metadata
         self.instructions = instructions(self._game, self.prune)
-        self.observation_space, self.action_space = (
-            gym.spaces.Text(_LONGEST_TEXT, min_length=0, charset=_CHARACTERS) for _ in range(2)
-        )
+        self.observation_space, self.action_space = Boards(), Replies()
         self._view: Board | None = None
 
     def reset(
@@ -58,7 +53,7 @@ class SolitaireTextEnv(gym.Env[str, str]):
         return shown
 
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
-        """Play the last move that is written in the reply `action`."""
+        """Play the move that the reply `action` chooses."""
         if self._view is None:
             raise ResetNeeded("there is no game yet: call reset first")
         mask = self._env.action_masks()
@@ -67,7 +62,9 @@ class SolitaireTextEnv(gym.Env[str, str]):
             reason = "The game is over."
         elif reason and self._raises:
             raise BadValueError(f"the reply is refused. {reason}")
-        cards, reward, terminated, truncated, info = self._env.step(number)
+        cards, reward, terminated, truncated, info = self._env.step(
+            int(mask.argmin()) if number is None else number
+        )
         text, info = self._shown(cards, info, reason)
         return text, reward, terminated, truncated, info
 
@@ -76,6 +73,18 @@ class SolitaireTextEnv(gym.Env[str, str]):
 
     def close(self) -> None:
         self._env.close()
+
+    def action_masks(self) -> NDArray[Any]:
+        """Which actions may be played now, as `SolitaireEnv` numbers them."""
+        return self._env.action_masks()
+
+    def move_to_action(self, text: str) -> int:
+        """The index in `info["action_mask"]` of a move such as `9S-3`."""
+        return self._env.move_to_action(text)
+
+    def action_to_move(self, action: Any) -> str:
+        """The text of the move at this index of `info["action_mask"]`."""
+        return self._env.action_to_move(action)
 
     def board(self) -> str:
         """The position as text, with every card. A player must not read it."""

@@ -1,48 +1,60 @@
 """Looking after the files that commands write, and saying what is wrong with those they read."""
 
 import errno
-import lzma
+import hashlib
+import json
 import os
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from solitaire_env.errors import BadValueError
-from solitaire_env.files import using_file
+from solitaire_env.files import read_text, using_file, write_atomically
 
-# How each kind of file that we write starts, and the names of those that may start with anything.
-_KINDS = {
-    "checkpoint": rb'.{0,8}\{".*?"solitaire_env":"\{.*?\\"curve\\":',
-    "weights": rb'.{1,8}\{".*?"data_offsets"',
-    "result": rb'.{0,3}\s*\{(?=.*?"agent"\s*:).*?"(?:ci95|prune)"\s*:',
-    "review": rb'.{0,3}\s*\{(?=.*?"agent"\s*:).*?"(?:positions|fatal_move)"\s*:',
-    "verdicts": rb'.{0,3}\s*\{.*?"(?:megabytes|verdict)"\s*:',
-    "web page": rb"(?i).{0,3}\s*<(?:!doctype html|html)",
-    "GIF": rb"GIF8",
-    "plot": rb"\x89PNG",
-    "Markdown": rb"\| Agent \|",
-}
-_SUFFIXES = {
-    "Markdown": (".md", ".markdown"),
-    "plot": (
-        ".png",
-        ".svg",
-        ".svgz",
-        ".pdf",
-        ".eps",
-        ".ps",
-        ".jpg",
-        ".jpeg",
-        ".tif",
-        ".tiff",
-        ".webp",
-    ),
-}
-_MOST_XZ_MEMORY = 2**27  # enough for `xz -9`
+_MOST_BYTES, _MOST_DECOMPRESSED_BYTES = 2**32, 2**28
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
+
+
+class Output(NamedTuple):
+    """A kind of file that we write, and how to tell one by reading it."""
+
+    name: str
+    is_one: Callable[[Path], object]  # which may also raise `BadValueError` for one that is not
+
+    @classmethod
+    def of_keys(cls, name: str, *keys: str) -> "Output":
+        """A JSON document of ours that has these keys, and no others but a game's and a board."""
+        wanted, optional = {"format_version", "game", "games", *keys}, {"rules", "board"}
+        return cls(name, lambda path: read_document(path).keys() - optional == wanted)
+
+    @classmethod
+    def sealed(cls, name: str) -> "Output":
+        """What `write_sealed` wrote, and nobody has edited since."""
+
+        def is_one(path: Path) -> bool:
+            with path.open("rb") as file:
+                size = file.seek(max(path.stat().st_size - len(_seal(name, b"")), 0))
+                seal = file.read()
+            return _SEAL in seal and seal == _seal(name, path.read_bytes()[:size])
+
+        return cls(name, is_one)
+
+
+_SEAL = b"\n<!-- solitaire-env "
+PAGE, GIF, PLOT = map(Output.sealed, ("web page", "GIF", "plot"))
+
+
+def write_sealed(path: Path, kind: Output, data: bytes) -> None:
+    """Viewers of pages and pictures all pass over a comment after the end."""
+    write_atomically(path, data + _seal(kind.name, data))
+
+
+def _seal(name: str, data: bytes) -> bytes:
+    return _SEAL + f"{name} {hashlib.sha256(data).hexdigest()[:16]} -->\n".encode()
 
 
 def check_writable(path: Path) -> None:
@@ -56,12 +68,16 @@ def check_writable(path: Path) -> None:
         raise BadValueError(f"cannot write {path}: {folder} is not a writable folder")
 
 
-def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[str | Path | None]) -> None:
+def check_outputs(
+    outputs: Mapping[Output, Path | None], inputs: Iterable[str | Path | None]
+) -> None:
     """See that the output of each kind can be written, and would replace nothing that matters."""
     taken = {Path(os.path.realpath(given)) for given in inputs if given and os.path.exists(given)}  # noqa: PTH110
     for kind, path in outputs.items():
         if path is not None:
             check_writable(path)
+            if is_compressed(path):
+                _lzma(path)
             if path.resolve() in taken:
                 raise BadValueError(
                     f"{path} is a file that this command uses, and would be overwritten"
@@ -70,43 +86,56 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[str | Pat
             taken.add(path.resolve())
 
 
-def check_replaceable(path: Path, kind: str) -> None:
-    """Refuse to write a file of this kind over one of another."""
-    with using_file(path):
-        if not path.is_file() or not path.stat().st_size:
+def check_replaceable(path: Path, kind: Output) -> None:
+    """Refuse to write over anything but an earlier file of this kind."""
+    with using_file(path), suppress(BadValueError):
+        if not path.is_file() or not path.stat().st_size or kind.is_one(path):
             return
-        with path.open("rb") as file:
-            start = file.read(2**16)
-    with suppress(lzma.LZMAError):
-        start = lzma.LZMADecompressor(lzma.FORMAT_XZ, _MOST_XZ_MEMORY).decompress(start, 2**16)
-    start = start.replace(b"\0", b"")  # as UTF-16 has between its letters
-    found = next((name for name, mark in _KINDS.items() if re.match(mark, start, re.DOTALL)), None)
-    if found is None:
-        found = next(
-            (name for name, ends in _SUFFIXES.items() if path.suffix.lower() in ends), None
-        )
-    if found != kind:
-        what = f"a {found} file" if found else "a file of another kind"
-        raise BadValueError(
-            f"{path} is {what}, and would be overwritten by a {kind} file: "
-            "choose another name, or delete it first"
-        )
+    raise BadValueError(
+        f"{path} is not a {kind.name} file as we write them, and would be overwritten: "
+        "choose another name, or delete it first"
+    )
 
 
 def is_compressed(path: Path) -> bool:
     return path.suffix.lower() == ".xz"
 
 
-def read_compressed(path: Path, most_bytes: int) -> bytes:
-    """What an xz file holds. No more than the limit is ever decompressed."""
+def read_document(path: Path) -> dict[str, Any]:
+    """The JSON object in a file, or in an xz file. No more than the limit is ever decompressed."""
+    text: str | bytes
+    if is_compressed(path):
+        lzma = _lzma(path)
+        try:
+            with using_file(path), lzma.open(path) as file:
+                text = file.read(_MOST_DECOMPRESSED_BYTES + 1)
+        except (lzma.LZMAError, EOFError) as error:
+            raise BadValueError(f"{path} is truncated, or is not an xz file: {error}") from None
+        if len(text) > _MOST_DECOMPRESSED_BYTES:
+            limit = _MOST_DECOMPRESSED_BYTES // 1024
+            raise BadValueError(f"{path} is too large: it may hold {limit:,} KB")
+    else:
+        text = read_text(path, _MOST_BYTES)
     try:
-        with using_file(path), lzma.open(path) as file:
-            data = file.read(most_bytes + 1)
-    except (lzma.LZMAError, EOFError) as error:
-        raise BadValueError(f"{path} is truncated, or is not an xz file: {error}") from None
-    if len(data) > most_bytes:
-        raise BadValueError(f"{path} is too large: it may hold {most_bytes // 1024:,} KB")
-    return data
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadValueError(f"{path} is truncated, or is not a result file: {error}") from None
+    return document if isinstance(document, dict) else {}
+
+
+def write_document(path: Path, document: Mapping[str, Any]) -> None:
+    data = (json.dumps(document, separators=(",", ":"), ensure_ascii=False) + "\n").encode()
+    write_atomically(path, _lzma(path).compress(data) if is_compressed(path) else data)
+
+
+def _lzma(path: Path) -> ModuleType:
+    try:
+        import lzma
+    except ImportError:
+        raise BadValueError(
+            f"{path} is an xz file, and this Python was built without lzma"
+        ) from None
+    return lzma
 
 
 @contextmanager
@@ -117,7 +146,7 @@ def locked(lock: Path, refusal: str) -> Iterator[None]:
     with using_file(lock.parent):
         lock.parent.mkdir(parents=True, exist_ok=True)
         try:
-            held = filelock.FileLock(lock).acquire(timeout=0)
+            held = filelock.FileLock(lock, fallback_to_soft=False).acquire(timeout=0)
         except filelock.Timeout:
             raise BadValueError(refusal) from None
         except (NotImplementedError, OSError) as error:

@@ -1,6 +1,7 @@
 """A position, or a player's view of one, as plain Python values and as text."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from solitaire_env.games.notation import WrittenMove
 from solitaire_env.games.record import rules_record
 
 RESERVE_LABELS = {"stack": "Reserve", "cells": "Freecells"}
+ALL_FACE_UP = "# every card is face up"
 
 Pile = tuple[int, ...]
 
@@ -104,6 +106,22 @@ class Board:
             gone[card // RANKS] -= 1
         return gone
 
+    @property
+    def seems_unmarked(self) -> bool:
+        """Whether it looks like a game whose face-down cards were written as if face up.
+
+        It has none, and yet far more cards out of order than play can leave face up.
+        """
+        game = self.game
+        if not game.face_down or self.face_down.difference(self.reserve):
+            return False
+        lies_on = rules_record(game)["lies_on"][0]
+        pairs = (pair for column in self.columns for pair in pairwise(column))
+        loose = sum(not lies_on[below] >> card & 1 for below, card in pairs)
+        dealt = (game.dealt_to.count(column) - down for column, down in enumerate(game.face_down))
+        dealt_loose = sum(max(face_up - 1, 0) for face_up in dealt)
+        return loose > dealt_loose + max(sum(game.face_down) // 2, 8)
+
     def action_of(self, move: WrittenMove) -> int:
         """The action of a move, legal or not. A card that it lands on must be on top."""
         game, (card, target, onto) = self.game, move
@@ -154,4 +172,4 @@ class Board:
 
     def __str__(self) -> str:
         columns = (" ".join([":", *map(self.name_in_column, pile)]) for pile in self.columns)
-        return "\n".join([*self.heading(), *columns, ""])
+        return "\n".join([*self.heading(), *columns, *[ALL_FACE_UP] * self.seems_unmarked, ""])

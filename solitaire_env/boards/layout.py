@@ -1,5 +1,6 @@
 """The words of a board, sorted by role: from our own text, or another program's text or JSON."""
 
+import itertools
 import json
 import re
 from dataclasses import dataclass, field
@@ -25,6 +26,8 @@ _LABEL = re.compile(
     re.IGNORECASE,
 )
 _WORD = re.compile(r"""[^\s,;:|"']+""")
+_EMPTY = re.compile(r"-+|[(\[<]?(?:empty|none)?[)\]>]?", re.IGNORECASE)
+_COLUMN_NUMBER = re.compile(r"(?:(?:column|col|pile) ?)?([0-9]{1,2}) ?[:.)]", re.IGNORECASE)
 _NUMBERED_RANKS = {str(number): rank for number, rank in enumerate(RANK_NAMES, 1)}
 
 
@@ -47,21 +50,35 @@ class Layout:
 def text_layout(game: Game, text: str) -> Layout:
     layout = Layout()
     rows: list[Line | None] = []  # None is a blank line
+    numbers: list[tuple[str, int]] = []  # of the columns that have one, with their places
     for number, raw in enumerate(text.splitlines(), 1):
         content, place = raw.strip(), f"line {number}"
-        line = Line(place, _WORD.findall(content))
+        if numbered := _COLUMN_NUMBER.match(content):
+            numbers.append((place, int(numbered[1])))
+            content = f":{content[numbered.end() :]}"
+        line = Line(place, _words(content))
         if labelled := _LABEL.fullmatch(content):
-            _add_labelled(layout, labelled[1].lower(), Line(place, _WORD.findall(labelled[2])))
+            _add_labelled(layout, labelled[1].lower(), Line(place, _words(labelled[2])))
         elif not line.words:
-            rows.append(line if ":" in content else None)
+            is_rule = content.startswith("---")  # as under a title
+            rows.append(line if ":" in content or (_WORD.search(content) and not is_rule) else None)
             continue
         elif not _is_remark(content, line, started=any(rows)):
             rows.append(line)
             continue
         if not any(rows):
             rows.clear()  # blank lines before a title or a label are not columns
+    for (_, last), (place, given) in itertools.pairwise(numbers):
+        if given != last + 1:
+            raise BadValueError(
+                f"{place}: column {given} follows column {last}: list them in order"
+            )
     layout.columns = _columns(rows, game.columns, follows_label=bool(layout.piles))
     return layout
+
+
+def _words(content: str) -> list[str]:
+    return [word for word in _WORD.findall(content) if not _EMPTY.fullmatch(word)]
 
 
 def _is_remark(content: str, line: Line, started: bool) -> bool:
@@ -72,8 +89,6 @@ def _is_remark(content: str, line: Line, started: bool) -> bool:
 
 def _add_labelled(layout: Layout, label: str, line: Line) -> None:
     role = _ROLE_OF[label]
-    if role == "cells":  # where a dash is an empty cell
-        line = line._replace(words=[word for word in line.words if word != "-"])
     if role in layout.piles:
         raise BadValueError(f"{line.place}: a second {role} line")
     layout.piles[role] = line
@@ -114,7 +129,7 @@ def json_layout(game: Game, text: str) -> Layout:
     layout.piles["talon"] = Line(
         "stock", _json_pile("stock", document.get("stock", [])).words[::-1]
     )
-    founded = document.get("foundations", [])
+    founded = document.get("foundations", document.get("foundation", []))
     if isinstance(founded, list):  # each is its top card, or a list of its cards
         founded = [(one or [""])[-1] if isinstance(one, list) else one for one in founded]
     tops = _json_pile("foundations", founded).words

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from solitaire_env.boards.board import Board
+from solitaire_env.boards.board import ALL_FACE_UP, Board
 from solitaire_env.boards.layout import json_layout, text_layout
 from solitaire_env.boards.validation import checked_board
 from solitaire_env.errors import BadTypeError, BadValueError
@@ -40,4 +40,15 @@ def read_board(game: Game, text: str) -> Board:
         raise BadValueError(f"the board is too large: the limit is {MOST_BYTES // 1024} KB")
     text = clean(text)
     layout_of = json_layout if text.lstrip().startswith("{") else text_layout
-    return checked_board(game, layout_of(game, text))
+    board = checked_board(game, layout_of(game, text))
+    if board.seems_unmarked and ALL_FACE_UP not in text.lower():
+        raise BadValueError(
+            f"{game.title} deals cards face down, and this board has none: write each in angle "
+            f"brackets, as <6S>, or else add the line '{ALL_FACE_UP}'"
+        )
+    return board
+
+
+def as_stored(text: str) -> str:
+    """A board that we wrote, and so one that marks all the face-down cards that it has."""
+    return f"{text}\n{ALL_FACE_UP}" if isinstance(text, str) and text[:1] != "{" else text

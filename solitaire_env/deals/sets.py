@@ -34,6 +34,11 @@ class DealFacts(NamedTuple):
     moves: int | None  # the length of the best known solution
     tier: str | None
 
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """They are fixed with its tier, so a win that a later solver finds adds it to none."""
+        return ("winnable", self.tier) if self.tier else ()
+
 
 def deal_numbers(game: GameLike, name: str) -> Sequence[int]:
     """The deals of a set, such as `"test"`, or of a part: `"test:winnable"`, `"test:hard"`."""
@@ -52,7 +57,7 @@ def deal_numbers(game: GameLike, name: str) -> Sequence[int]:
     if not facts:
         missing = "verdicts are" if colon else "challenge is"
         raise BadValueError(f"no {missing} shipped for {found.title}, so {name!r} is not known")
-    return [deal for deal, known in facts.items() if part in ("", known.verdict, known.tier)]
+    return [deal for deal, known in facts.items() if part in ("", *known.parts)]
 
 
 @functools.cache

@@ -18,10 +18,10 @@ Scratch: TypeAlias = Any  # a record with a field `position`
 new_scratch = stack_allocator(record([("position", POSITION)]))
 
 # What 1 in a field adds to a card's row, read as one word; and a row with no neighbours.
-_PILE_UNIT, _BELOW_UNIT, _ABOVE_UNIT = (
+_PILE_UNIT, BELOW_UNIT, _ABOVE_UNIT = (
     int(np.eye(4, dtype=np.uint8)[field].view(np.uint32)[0]) for field in (PILE, BELOW, ABOVE)
 )
-_LOOSE = NO_CARD * (_BELOW_UNIT + _ABOVE_UNIT)
+_LOOSE = NO_CARD * (BELOW_UNIT + _ABOVE_UNIT)
 
 
 @helper
@@ -46,7 +46,7 @@ def view_of(position: Position, rules: Rules, scratch: Scratch) -> Position:
     rows = view.cards.view(np.uint32)
     for card in range(CARDS):
         row = as_int(rows[card, 0])
-        below = row // _BELOW_UNIT % 256
-        row += (NO_CARD - below) * _BELOW_UNIT * holds(unseen, below)
+        below = row // BELOW_UNIT % 256
+        row += (NO_CARD - below) * BELOW_UNIT * holds(unseen, below)
         rows[card, 0] = unseen_row if holds(unseen, card) else row
     return view

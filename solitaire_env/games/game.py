@@ -1,6 +1,7 @@
 """A game: its rules, all that follows from them, and its moves as text."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cached_property
 from typing import Any
@@ -188,6 +189,12 @@ class Game:
         if target is None:
             raise BadValueError(f"{move!r:.60} lands on a card, which needs a position to find")
         return self.action_of(card, target)
+
+    def actions_of(self, moves: Sequence[str]) -> list[int]:
+        try:
+            return [*map(self._action_of.__getitem__, moves)]
+        except KeyError:  # some are not as we write them
+            return [*map(self.move_to_action, moves)]
 
     def read_move(self, move: str) -> WrittenMove:
         if not isinstance(move, str):

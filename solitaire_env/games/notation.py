@@ -1,24 +1,43 @@
 """The one reader of moves as people write them. It knows no game and no position."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from solitaire_env.cards import RANK, RANK_NAMES
 from solitaire_env.text import clean, read_card
 
+_FLAGS = re.ASCII | re.IGNORECASE
 # Markdown, quotes and TeX. Line ends stay, as no move runs over one.
 _DRESS = re.compile(r"(?:\\(?:text|math)[a-z]{0,2}|[^\S\n]|[*_`$\"'{}\\])+")
+_RANK_WORDS = "ace two three four five six seven eight nine ten jack queen king"
+_RANKS = dict(zip(_RANK_WORDS.split(), RANK_NAMES, strict=True))
+_SPELLED_CARD = re.compile(
+    rf"\b({'|'.join(_RANKS)}|10|[2-9atjqk])(?: (?:of )?(?=club|spade|heart|diamond)| (?=[cshd]\b))"
+    r"([cshd])[a-z]{0,7}",
+    _FLAGS,
+)
 _CARD = r"(?:10|[2-9atjqk])[cshd]"
-_PLACE = r"(?:(?:column|col|pile) ?)?#?[0-9]{1,4}|(?:free ?)?cells?|reserve|foundations?|[rf]"
+# "The 10" and "a 10" may be cards, so only a bare number or a column's is a place.
+_PLACE = (
+    r"(?:(?:column|col|pile) ?|(?<!the )(?<!\ba ))#?[0-9]{1,4}"
+    r"|(?:free ?)?cells?|reserve|foundations?|[rf]"
+)
 _ORIGIN = rf"(?: from (?:the )?(?:{_PLACE}|stock|waste|talon)(?= (?:on|in)?to ))?"
-_LINK = r" ?(?:-{1,2}>?|=>|[>→]|(?:on|in)?to|on|rightarrow) ?(?:(?:the|a|its) )?"
+_LINK = r" ?(?:-{1,2}>?|=>|[>→]|(?:on|in)?to|on|rightarrow) ?(?:(?:the|a|its) )?(?:empty )?"
 _END = r"(?![0-9a-z])"
-_FLAGS = re.ASCII | re.IGNORECASE
 # Every repeat is bounded, so a search takes time in proportion to the text.
 _MOVE = re.compile(
     rf"(?<![0-9a-z])(?P<card>{_CARD}){_ORIGIN}(?:(?P<link>{_LINK})| ?)"
     # In "9S 8H-3", the move is that of 8H.
     rf"(?:(?P<onto>{_CARD})(?(link)|(?!(?:{_LINK}| )(?:{_CARD}|{_PLACE}){_END}))"
-    rf"|(?P<place>{_PLACE})){_END}",
+    rf"|(?P<place>{_PLACE})){_END}(?P<alternative> ?(?:/|or (?:to )?)(?:{_PLACE}){_END})?",
+    _FLAGS,
+)
+# Words that send a card somewhere, but do not say which card or which place.
+_LOOSE_MOVE = re.compile(
+    rf"\b(?:it|{'|'.join(_RANKS)}|the (?:10|[2-9])|{_CARD}) (?:(?:on|in)?to|on) (?:the |an? |its )?"
+    rf"(?:[a-z0-9]{{1,8}} )?(?:column|pile|reserve|cell|foundation|{_CARD}|[0-9]{{1,2}}\b)",
     _FLAGS,
 )
 _ENGLISH = ("as", "As", "ah", "Ah", "ad")
@@ -34,28 +53,31 @@ class WrittenMove(NamedTuple):
 
 def read_move(text: str) -> WrittenMove | None:
     """The move, if `text` is one and nothing else."""
-    found = _MOVE.fullmatch(_plain(text).strip().removesuffix("."))
-    return found and _written(found)
+    found = _MOVE.fullmatch(_plain(text).strip().removesuffix(".").rstrip())
+    return _written(found) if found and not found["alternative"] else None
 
 
-def last_move(text: str) -> WrittenMove | None:
-    """The last move in any text. In a sentence, "as 3" counts only if nothing else does."""
-    plain, clear, doubtful = _plain(text), None, None
+def moves_in(text: str) -> Iterator[WrittenMove | None]:
+    """The moves that any text names, and None for each that it names too loosely to be read."""
+    if whole := read_move(text):
+        yield whole
+        return
+    plain = _plain(text)
     for found in _MOVE.finditer(plain):
-        start, stop = found.span()
-        beside = plain[max(start - 2, 0) : start], plain[stop : stop + 2][::-1]
-        in_sentence = any(side[:1].isalpha() and side[1:] == " " for side in beside)
-        if found["card"] in _ENGLISH and in_sentence and "-" not in (found["link"] or ""):
-            doubtful = found
-        else:
-            clear = found
-    last = clear or doubtful
-    return last and _written(last)
+        move = _written(found)
+        is_listed = move.onto is not None and RANK[move.onto] != RANK[move.card] + 1
+        if found["link"] or not (is_listed or found["card"] in _ENGLISH):
+            yield None if found["alternative"] else move
+    if _LOOSE_MOVE.search(_MOVE.sub(".", plain)):
+        yield None
 
 
 def _plain(text: str) -> str:
     # Letter by letter, since normalising a long run of accents takes quadratic time.
-    return _DRESS.sub(" ", text.translate({ord(letter): clean(letter) for letter in set(text)}))
+    plain = _DRESS.sub(" ", text.translate({ord(letter): clean(letter) for letter in set(text)}))
+    return _SPELLED_CARD.sub(
+        lambda card: (_RANKS.get(card[1].lower(), card[1]) + card[2]).upper(), plain
+    )
 
 
 def _written(found: re.Match[str]) -> WrittenMove:

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_env.boards import Board
-from solitaire_env.errors import BadTypeError, BadValueError
+from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
-from solitaire_env.games.notation import last_move
 from solitaire_env.words.refusals import why_refused
+from solitaire_env.words.replies import action_in
 
 
 def legal_moves(game: Game, mask: NDArray[Any]) -> list[str]:
@@ -23,20 +23,12 @@ def describe(view: Board, moves: list[str] | None, reason: str = "") -> str:
     return f"{refusal}{view}{listed}"
 
 
-def read_reply(view: Board, mask: NDArray[Any], reply: object) -> tuple[int, str]:
-    """The action of the reply's last move and `""`; or an illegal action, and the reason.
-
-    A reason never quotes the reply, so nothing of that is passed on.
-    """
-    if not isinstance(reply, str):
-        raise BadTypeError(f"a reply must be a string, not {type(reply).__name__}")
-    illegal = int(mask.argmin())
-    if (move := last_move(reply)) is None:
-        return illegal, "It holds no move. Write a card, a dash, and where the card goes."
+def read_reply(view: Board, mask: NDArray[Any], reply: object) -> tuple[int | None, str]:
+    """The action that a reply chooses, if any, and the reason for refusing it, if there is one."""
     try:
-        action = view.action_of(move)
+        action = action_in(view, reply)
     except BadValueError as error:
-        return illegal, f"{error}."
+        return None, str(error)
     if mask[action]:
         return action, ""
     return action, f"{view.game.move_names[action]} is not allowed. {why_refused(view, action)}"

@@ -5,6 +5,7 @@ from solitaire_env.cards import RANK_NAMES, RANKS
 from solitaire_env.games import Game
 from solitaire_env.games.game import SUITS_KEPT
 from solitaire_env.words.refusals import SUITS_BUILT
+from solitaire_env.words.replies import HOW_TO_ANSWER
 
 _SUIT_WORDS = {"C": "clubs", "H": "hearts", "S": "spades", "D": "diamonds"}
 _GROUPS = {
@@ -141,5 +142,5 @@ def _answer(game: Game) -> list[str]:
         "the Queen of clubs to column 3."
         + " To move several cards, name the deepest."
         * (game.move != "card"),
-        "You may think first. The last move that you write is the one played.",
+        f"You may think first. {HOW_TO_ANSWER}",
     ]

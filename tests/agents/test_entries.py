@@ -11,8 +11,7 @@ from hypothesis import given
 from markdown_it import MarkdownIt
 
 import reference
-from solitaire_agents import Evaluation, evaluate
-from solitaire_agents.evaluation import results
+from solitaire_agents import Evaluation, evaluate, files
 from solitaire_agents.evaluation.packing import packed, unpacked
 from solitaire_agents.evaluation.results import summary
 from solitaire_env.games import GAMES, find_game
@@ -35,7 +34,10 @@ def played(deals="1-1000", game=GAME):
 
 
 def with_games(result, records):
-    return result.model_copy(update=summary(GAMES[result.game], records) | {"games": records})
+    return result.model_copy(
+        update=summary(GAMES[result.game], records)
+        | {"games": records, "losses": {}, "mean_score": None}
+    )
 
 
 def enter(folder, result=None, suffix=".json", **facts):
@@ -56,7 +58,7 @@ def test_packed_moves_come_back(rules, rng):
             here = here.play(line[-1])
         lines.append(line)
     game = find_game(rules)
-    assert unpacked(game, [1, 2, 3], packed(game, [1, 2, 3], lines)) == lines
+    assert unpacked(game, [1, 2, 3], packed(game, list(enumerate(lines, 1)))) == lines
 
 
 @pytest.mark.parametrize("game", [GAME, "klondike"])
@@ -102,7 +104,7 @@ def test_broken_and_huge_compressed_files_are_refused(scratch, monkeypatch):
     (scratch / "other.xz").write_bytes(lzma.compress(b"notes"))
     assert_refused(cli("compare", "cut.xz"), "truncated")
     assert_refused(cli("eval", GAME, "--agent", "random", "--json", "other.xz"), "overwritten")
-    monkeypatch.setattr(results, "_MOST_DECOMPRESSED_BYTES", 100)
+    monkeypatch.setattr(files, "_MOST_DECOMPRESSED_BYTES", 100)
     assert_refused(cli("compare", path), "too large")
 
 

@@ -126,17 +126,6 @@ def test_a_beam_rescues_a_weaker_agent_and_its_wins_replay(game):
         assert reference.replays(reference.deal(game, one["deal"]), one["moves"]) == one["won"]
 
 
-def test_the_pretrained_agent_plays_a_single_env(game):
-    agent = load_agent(game)
-    env = make(game, observation=agent.observation, prune=agent.prune)
-    (observation, info), moves = env.reset(options={"deal": 10001}), []
-    while info["action_mask"].any() and len(moves) < 500:
-        action = agent(observation, info["action_mask"])
-        moves.append(env.action_to_move(action))
-        observation, *_, info = env.step(action)
-    assert moves == evaluate(agent, game, deals=[10001]).games[0]["moves"]
-
-
 def test_nothing_but_training_needs_torch():
     code = """import sys; sys.modules["torch"] = None
 from solitaire_agents import evaluate
@@ -236,13 +225,13 @@ def test_a_result_of_format_1_opens_and_a_truncated_one_is_named(tmp_path):
         (["--deals", "1-" + "9" * 40], "at most 10,000,000"),
         (["--deals", "train"], "too large"),
         (["--deals", "9-3"], "backwards"),
-        (["--deals", "0"], "start at 1"),
+        (["--deals", "0"], "from 1 up"),
         (["--deals", "-4"], "not a deal number"),
-        (["--deals", "10,001"], "unclear"),
+        (["--deals", "10,001"], "one deal or several"),
         (["--deals", ""], "no deal numbers"),
         (["--deals", "nowhere.txt"], "cannot find"),
         (["--beam", "4"], "needs a trained agent"),
-        (["--beam", "0"], "width must be"),
+        (["--agent", "pretrained", "--beam", "0"], "width must be"),
         (["--observation", "pixels"], "observation must be"),
         (["--json", "."], "cannot write"),
         (["--sample", "--agent", "heuristic"], "sampling needs a trained agent"),
@@ -251,7 +240,7 @@ def test_a_result_of_format_1_opens_and_a_truncated_one_is_named(tmp_path):
         (["--agent", "best"], "unknown agent"),
         (["--agent", "no_such_module:policy"], "cannot import"),
         (["--agent", "math:pi"], "cannot be called"),
-        (["--agent", "pretrained", "--observation", "grid"], "reads the 'features'"),
+        (["--agent", "pretrained", "--observation", "grid", "--sample"], "reads the 'features'"),
         (["--agent", "pretrained", "--beam", "2", "--no-prune"], "without pruning"),
     ],
 )
@@ -377,13 +366,18 @@ def test_no_command_overwrites_its_input(scratch, command):
     assert_refused(cli(*command.split()), "would be overwritten")
 
 
-def test_a_full_disk_does_not_cost_the_report(scratch):
-    with mock.patch(
-        "solitaire_env.files.fsync", side_effect=OSError(errno.ENOSPC, "No space left")
-    ):
-        done = cli("eval", "needle", "--agent", "random", "--deals", 1, "--json", "r.json")
+def test_a_full_disk_costs_neither_the_report_nor_the_games(scratch):
+    command = ("eval", "needle", "--agent", "random", "--deals", 1, "--json", "r.json")
+    full = [None, OSError(errno.ENOSPC, "No space left")]
+    with mock.patch("solitaire_env.files.fsync", side_effect=full):
+        done = cli(*command)
     assert_refused(done, "r.json: No space left")
-    assert "Win rate" in done.out and not list(scratch.iterdir())
+    assert "Win rate" in done.out and [path.name for path in scratch.iterdir()] == [
+        "r.json.partial"
+    ]
+    again = cli(*command)
+    assert "Going on" in again.err and again.out == done.out
+    assert [path.name for path in scratch.iterdir()] == ["r.json"]
 
 
 def test_closed_outputs_do_not_cost_the_result(scratch):

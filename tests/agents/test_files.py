@@ -1,10 +1,12 @@
 """What commands do to the files that are already there, and with names that are not plain."""
 
 import errno
+import json
+import lzma
 import os
+import re
 import shutil
 
-import filelock
 import pytest
 
 from solitaire_agents import CardGraph, Evaluation, evaluate
@@ -32,16 +34,55 @@ def test_an_output_replaces_its_own_kind_and_no_other(scratch):
     before = {path.name: path.read_bytes() for path in scratch.iterdir()}
     for own, command in WRITERS.items():
         for other in before.keys() - {own, "given.json"}:
-            assert_refused(cli(*command, other), f"{other} is a.*would be overwritten")
-    with pytest.raises(ValueError, match="is a weights file"):
+            assert_refused(cli(*command, other), f"{other} is not a.*would be overwritten")
+    with pytest.raises(ValueError, match="is not a result file"):
         Evaluation.load("given.json").save("best.safetensors")
     assert before == {path.name: path.read_bytes() for path in scratch.iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("result.json", '{"agent": "x", "prune": true}'),
+        ("review.json", '{"agent": "x", "positions": 3}'),
+        ("verdicts.json", '{"verdict": "guilty"}'),
+        ("table.md", "| Agent | Score |\n|---|---|\n"),
+        ("page.html", "<!doctype html><p>Mine"),
+        ("plot.png", "\x89PNG"),
+        ("game.gif", "GIF89a"),
+    ],
+)
+def test_a_users_file_that_looks_like_ours_or_was_edited_is_kept(scratch, name, text):
+    evaluate("random", "needle", deals=[1], prune=True).save("given.json")
+    assert cli(*WRITERS[name], name).code == 0
+    for data in text.encode("latin-1"), (scratch / name).read_bytes() + b"\nMy own notes\n":
+        (scratch / name).write_bytes(data)
+        assert_refused(cli(*WRITERS[name], name), "would be overwritten")
+        assert (scratch / name).read_bytes() == data
+
+
+@pytest.mark.parametrize("name", ["result.json", "review.json", "verdicts.json"])
+def test_every_document_can_be_xz(scratch, name):
+    evaluate("random", "needle", deals=[1], prune=True).save("given.json")
+    assert cli(*WRITERS[name], "out.json.xz").code == cli(*WRITERS[name], "out.json.xz").code == 0
+    assert json.loads(lzma.decompress((scratch / "out.json.xz").read_bytes()))["game"] == "needle"
+
+
+def test_only_xz_files_need_lzma(scratch):
+    code = """import sys; sys.modules["_lzma"] = sys.modules["lzma"] = None
+from solitaire_agents.cli import main
+sys.stderr = sys.stdout
+for name in "a.json", "a.json.xz":
+    sys.argv = ["", "eval", "needle", "--agent", "heuristic", "--deals", "1", "--json", name]
+    try: main()
+    except SystemExit as leaving: print("status", leaving.code)"""
+    assert re.search("status 0\n.*built without lzma\nstatus 2", python(code))
 
 
 def test_weights_do_not_replace_a_checkpoint(scratch):
     shutil.copytree(DATA / "releases/2/ladder", "run")
     CardGraph("needle").save("run/latest.safetensors")
-    with pytest.raises(ValueError, match="is a checkpoint file"):
+    with pytest.raises(ValueError, match="is not a weights file"):
         CardGraph("needle").save("run/checkpoint.safetensors")
 
 
@@ -65,12 +106,12 @@ def test_odd_names_and_words_get_one_line_of_text(scratch):
         assert done.code == 2 and "\x1b" not in done.err
 
 
-@pytest.mark.parametrize("error", [NotImplementedError(), OSError(errno.ENOLCK, "No locks")])
-def test_a_file_system_without_locks_is_named(scratch, monkeypatch, error):
-    def fail(*_, **__):
-        raise error
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK])
+def test_a_file_system_without_locks_is_named(scratch, monkeypatch, number):
+    def fail(*_):
+        raise OSError(number, "No locks")
 
-    monkeypatch.setattr(filelock.FileLock, "acquire", fail)
+    monkeypatch.setattr("fcntl.flock", fail)
     assert_refused(cli(*WRITERS["verdicts.json"], "a.json"), "cannot lock files")
 
 

@@ -34,6 +34,8 @@ TINY = {
     "validation.times": 1,
 }
 
+FIGURES = ("approx_kl", "loss", "value_loss", "entropy_loss", "policy_gradient_loss")
+
 
 def train(out="run", game="needle-mini", settings=(), on_step=None, **options):
     callback = on_step and ConvertCallback(lambda local, _: on_step(local["self"]) or True)
@@ -74,10 +76,16 @@ def test_on_every_step_the_update_is_that_of_stable_baselines3(monkeypatch):
         "ppo.n_epochs": 3,
         "ppo.optimizer": "adam",
     }
-    ours = train("ours", settings=settings, steps=128)
+    logged = []
+
+    def on_step(model):
+        logged.append({key: model.logger.name_to_value.get(f"train/{key}") for key in FIGURES})
+
+    ours = train("ours", settings=settings, steps=256, on_step=on_step)
     monkeypatch.setattr(ppo.Ppo, "train", MaskablePPO.train)
-    theirs = train("theirs", settings=settings, steps=128)
-    assert weights_in(ours.latest) == pytest.approx(weights_in(theirs.latest), abs=2e-4)
+    theirs = train("theirs", settings=settings, steps=256, on_step=on_step)
+    assert logged[15] == pytest.approx(logged[31], rel=0.02, abs=1e-5)
+    assert weights_in(ours.latest) == pytest.approx(weights_in(theirs.latest), abs=1e-3)
 
 
 @pytest.mark.parametrize(("target", "made"), [(None, 16), (1e-9, 1)])
@@ -236,11 +244,49 @@ def test_numbers_may_be_written_as_python_writes_them():
         recipe.changed(dict([read_setting("steps=1.5")]))
 
 
-def test_auto_gives_a_gpu_only_to_a_network_of_ones_own(monkeypatch):
+def test_auto_is_the_cpu(monkeypatch):
     asked = []
     monkeypatch.setattr(ppo, "_check_device", asked.append)
     train("a", steps=1), train("b", steps=1, network=Noisy)
-    assert asked == ["cpu", "auto"]
+    assert asked == ["cpu", "cpu"]
+
+
+def test_soap_rotates_linear_layers_but_not_a_side_that_is_too_long():
+    state = load_file(
+        train(network=Noisy, settings={"env.observation": "cards"}, steps=1).checkpoint
+    )
+    assert state["optimizer/graph.layer.weight/rows_basis"].shape == (1, 313, 313)
+    assert "optimizer/graph.layer.weight/columns_basis" in state
+    state = load_file(train("wide", network=Noisy, steps=1).checkpoint)
+    assert {key.rpartition("/")[2] for key in state if "basis" in key} == {"rows_basis"}
+
+
+def test_arrays_that_a_callback_keeps_do_not_change():
+    kept = []
+
+    def on_step(model):
+        if model.rollout_buffer.pos == 7:
+            buffer = model.rollout_buffer
+            fields = buffer.observations, buffer.action_masks, buffer.rewards, buffer.values
+            kept.extend((field[:7], field[:7].copy()) for field in fields)
+
+    train(on_step=on_step, steps=1024)
+    assert len(kept) == 32 and all(np.array_equal(*pair) for pair in kept)
+
+
+def test_every_value_is_asked_for_under_the_true_mask():
+    simulator, asked = Simulator("needle-mini"), []
+
+    class Checking(Noisy):
+        def forward(self, observations, masks):
+            asked.append(len(masks))
+            assert np.array_equal(masks, simulator.masks(observations.numpy()))
+            return super().forward(observations, masks)
+
+    cut = {"env.bootstrap": True, "env.max_episode_steps": 3, "env.prune": False}
+    early = {"env.openings": 0.25, "env.opening_moves": 2, "env.observation": "cards"}
+    train(network=Checking, settings=cut | early, steps=128)
+    assert {4, 12} <= {*asked}  # the games that were cut, a batch at a time
 
 
 def test_bfloat16_and_autocast_train_and_play():

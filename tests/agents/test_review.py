@@ -1,6 +1,7 @@
 """`review`, and its page in a real browser."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -63,7 +64,7 @@ def test_a_lost_game_with_an_illegal_move_is_refused(scratch):
     result = evaluate("random", "needle", deals=[1], prune=True)
     result.games[0]["moves"].insert(0, "KS-F")
     result.save("result.json")
-    assert_refused(cli("review", "result.json"), "deal 1, move 1, KS-F, is illegal")
+    assert_refused(cli("review", "result.json"), "deal 1 is false: move 1, KS-F, is illegal")
 
 
 @pytest.fixture(scope="module")
@@ -244,3 +245,43 @@ def test_every_game_fits_a_phone_and_the_page_keeps_to_its_limit(game, tab, scra
     assert tab.evaluate("document.documentElement.scrollWidth") == 360
     tab.keyboard.press("Home")
     assert tab.locator(".columns .card:not(.none), .reserve .card:not(.none)").count() in (48, 52)
+
+
+def test_the_address_keeps_up_counts_as_the_page_does_and_names_a_missing_game(reviewed, tab):
+    tab.goto(reviewed[2].as_uri())
+    tab.keyboard.press("Home")
+    for key in ["ArrowRight", "ArrowLeft"] * 150 + ["ArrowRight"]:
+        tab.keyboard.press(key)
+    tab.wait_for_url("**/*move=2&*")
+    assert "ove 2 of" in tab.inner_text("#status")
+    tab.goto(reviewed[2].as_uri() + "#game=77")
+    assert "does not hold the game 77" in tab.inner_text("#missing")
+
+
+def test_sorting_keeps_the_marked_row_in_view_and_opinions_hold_the_move_made(reviewed, tab):
+    tab.goto(reviewed[2].as_uri())
+    for key in "deal", "deal", "moves", "moves", "kind", "kind":
+        tab.click(f"[data-key={key}]")
+        row, box = (tab.locator(one).bounding_box() for one in ("[aria-current=true]", "#scroll"))
+        assert box["y"] < row["y"] < box["y"] + box["height"]
+    tab.keyboard.press("Home")
+    for _ in range(10):
+        move = tab.inner_text("#status").partition(": ")[2]
+        assert re.search(f"{move}, \\d+% .played", tab.inner_text("#likeliest"))
+        tab.keyboard.press("ArrowRight")
+
+
+@pytest.mark.parametrize("game", ["klondike", "yukon"])
+def test_unseen_cards_are_marked_and_excuse_a_fatal_move_and_the_board_fits(game, tab, scratch):
+    evaluate("heuristic", game, deals="10001-10020").save("result.json")
+    assert cli("review", "result.json", "--html", "page.html", "--positions", 5000).code == 0
+    tab.set_viewport_size({"width": 1280, "height": 800})
+    tab.goto((scratch / "page.html").as_uri())
+    assert "could not have known" in tab.inner_text("#status")
+    assert "face down" in tab.inner_text("#key")
+    looks = "cards => cards.map(card => getComputedStyle(card).backgroundImage)"
+    assert len({*tab.eval_on_selector_all(".columns .card:not(.none)", looks)}) == 2
+    for key in "f", "Home", "End", "n", "End":
+        tab.keyboard.press(key)
+        box = tab.locator("#board").bounding_box()
+        assert box["y"] + box["height"] + tab.evaluate("scrollY") <= 800

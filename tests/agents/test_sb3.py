@@ -134,9 +134,9 @@ def test_the_policy_learns_its_game_from_the_env_and_not_from_shapes():
     assert new_model("haystack").policy.graph.game.name == "haystack"  # Needle's shapes
 
 
-def test_a_model_that_does_not_know_its_options_says_what_to_pass():
-    with pytest.warns(UserWarning, match="pass prune=True"):
-        evaluate(MaskablePPO.load(DATA / "releases/1/model.zip"), "needle", deals=[1])
+def test_a_model_that_does_not_know_its_options_is_kept_from_going_in_circles():
+    model = MaskablePPO.load(DATA / "releases/1/model.zip")
+    assert evaluate(model, "needle", deals=[1]).avoid_repeats
     done = cli("eval", "needle", "--agent", DATA / "releases/1/model.zip")
     assert_refused(done, "Load it in Python.*module:name")
 

@@ -8,6 +8,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 import solitaire_agents
 from solitaire_agents import CardGraphPolicy, SolitaireVecEnv, load_agent
+from solitaire_agents.search.compiled import tree
 from solitaire_agents.training.ppo import teacher
 from solitaire_env import Simulator
 from support import weights_in
@@ -43,8 +44,8 @@ class Rollouts(BaseCallback):
 
 @pytest.mark.parametrize("game", ["needle-mini", "klondike"])
 def test_the_most_surprising_choices_are_searched_as_the_player_saw_them(game, monkeypatch):
-    searched, search = [], teacher.search_trees
-    monkeypatch.setattr(teacher, "search_trees", lambda *a: searched.append(a[-2]) or search(*a))
+    searched, run = [], teacher.TreeSearch.run
+    monkeypatch.setattr(teacher.TreeSearch, "run", lambda *a: searched.append(a[1]) or run(*a))
     restarts = {"env.retry": 0.5, "env.openings": 0.5, "env.opening_moves": 3}
     seen_only = {"env.observation": "cards", "network.kind": "mlp"}
     train(game, settings=restarts | seen_only, callback=(rollouts := Rollouts()))
@@ -73,11 +74,11 @@ def test_the_policy_learns_even_a_teachers_worst_moves(monkeypatch):
         run = train(out=out, settings={"teacher.weight": weight, "teacher.share": 1.0}, steps=2048)
         return np.mean(load_agent("needle-mini", run.best)(*shown) == worst(*shown))
 
-    def search(_agent, _game, _observation, _simulations, _seed, seen, allowed):
+    def search(_search, seen, allowed, _stop):
         moves = worst(simulator.observe(seen, "features"), allowed)
         return np.eye(allowed.shape[1], dtype=np.float32)[moves], None
 
-    monkeypatch.setattr(teacher, "search_trees", search)
+    monkeypatch.setattr(teacher.TreeSearch, "run", search)
     assert agreement("taught", 20.0) > agreement("untaught", 1e-9) + 0.15
 
 
@@ -103,3 +104,12 @@ def test_a_taught_run_repeats_and_resumes():
 def test_what_the_search_cannot_value_is_refused(options):
     with pytest.raises(ValueError, match="the teacher searches one game"):
         train(**options)
+
+
+def test_the_end_of_the_time_cuts_a_search_short(monkeypatch):
+    descents, descend = [], tree.descend
+    monkeypatch.setattr(tree, "descend", lambda forest: descents.append(descend(forest)))
+    run = train(settings={"teacher.simulations": 1000}, steps=None, minutes=1e-9)
+    assert run.curve[-1].steps == 128 and len(descents) < 10
+    with pytest.raises(ValueError, match=r"teacher\.simulations = 100000.*1000"):
+        train(out="more", settings={"teacher.simulations": 100_000})

@@ -20,17 +20,25 @@ from solitaire_agents.networks.weights import (
     read_arrays,
     read_weights,
 )
-from solitaire_agents.training.recipes.recipe import CONFIGS, EnvSection, Recipe, read_recipe
+from solitaire_agents.training.recipes.recipe import (
+    CONFIGS,
+    EnvSection,
+    Recipe,
+    read_recipe,
+    read_stages,
+    shipped_agents,
+)
 from solitaire_agents.training.runs import checkpoints, validation
 from solitaire_agents.training.runs.records import Records
 from solitaire_agents.training.runs.run import Checkpoint, Point, Run, best_point, read_curve
 from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
 from solitaire_agents.training.trainer import Trainer
+from solitaire_agents.training.workers.team import Team
 from solitaire_env.games import GAMES
 from support import COMMAND, ROOT, assert_refused, cli, make, signal_when, weights_in
 
 NEEDLE = GAMES["needle"]
-TINY = """threads = 2
+TINY = """workers = 1
 checkpoint_seconds = 0.05
 [env]
 num_envs = 32
@@ -39,6 +47,7 @@ rounds = 1
 [ppo]
 n_steps = 8
 batch_size = 128
+sample_share = 1.0
 [validation]
 times = 2
 deals = 20
@@ -74,13 +83,13 @@ def test_a_run_leaves_its_files_and_can_be_evaluated(game, tmp_path):
 
 
 def test_the_best_weights_are_those_that_validated_best(monkeypatch):
-    rates, seen = iter([0, 0.2, 0.9, 0.5]), []
+    wins, seen = iter([0, 2, 9, 5]), []
 
-    def rate(trainer, _deals):
-        seen.append(trainer.records.trained().arrays["graph.rounds"].copy())
-        return next(rates)
+    def validate(trainer, *_):
+        seen.append(trainer.trained(trainer.header()).arrays["graph.rounds"].copy())
+        return next(wins), 10
 
-    monkeypatch.setattr(Trainer, "_validation_win_rate", rate)
+    monkeypatch.setattr(Trainer, "_wins", validate)
     assert train("--steps", 768, "--set", "validation.times=3").code == 0
     best = read_weights(NEEDLE, "run").arrays["graph.rounds"]
     assert [np.array_equal(best, one) for one in seen] == [False, False, True, False]
@@ -147,7 +156,7 @@ def test_resuming_keeps_the_optimizer_and_the_schedule_and_draws_new_deals(tmp_p
     deals.append(set())
     train("--steps", 768)
     run = Run(tmp_path / "run")
-    trainer = Trainer(NEEDLE, run.recipe.changed({"steps": 1024}), run)
+    trainer = Trainer(run.recipe.changed({"steps": 1024}), Team(), run, None, None)
     trainer.records.restore()
     checkpoints.save(tmp_path / "again", trainer.model, checkpoint(tmp_path)[0])
     assert (tmp_path / "again").read_bytes() == run.checkpoint.read_bytes()
@@ -196,7 +205,7 @@ def test_the_stock_mlp_plays_the_same_without_torch(tmp_path):
     (tmp_path / "tiny.toml").write_text(TINY.replace("rounds = 1", 'kind = "mlp"\nrounds = 2'))
     assert train("--steps", 256).code == 0
     run = Run(tmp_path / "run")
-    restored = Trainer(NEEDLE, run.recipe, run)
+    restored = Trainer(run.recipe, Team(), run, None, None)
     restored.records.restore()
     model = restored.model
     observations, masks = model.get_env().reset(), model.get_env().action_masks()
@@ -240,11 +249,11 @@ def test_opening_slots_stop_early_keep_their_value_and_stay_out_of_the_statistic
     assert np.array_equal(observations[0], dealt[0]) and dealt[1]["deal"] != info["deal"]
 
 
-def test_the_shipped_recipes_are_valid_and_the_default_lists_the_defaults():
+def test_the_shipped_recipes_are_valid_and_there_is_one_set_of_defaults():
     assert len([read_recipe(path) for path in CONFIGS.glob("*.toml")]) >= 6
-    assert read_recipe("3min") == Recipe(minutes=3.0).changed(
-        {"ppo.sample_share": 0.25, "ppo.batch_size": 256}
-    )
+    Path("one.toml").write_text("minutes = 3\n[ppo]\ngamma = 0.9")
+    assert read_recipe("one.toml") == read_recipe("3min").changed({"ppo.gamma": 0.9})
+    assert read_recipe("3min") == Recipe(minutes=3.0)
 
 
 @pytest.mark.parametrize(
@@ -416,15 +425,17 @@ def test_a_few_lucky_deals_do_not_make_the_best_weights():
 def test_every_shipped_agent_can_be_remade_stage_by_stage(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts")
     script = importlib.import_module("remake_agent")
-    assert set(script.AGENTS) == {path.stem for path in PRETRAINED.glob("*.safetensors")}
-    for name, stages in script.AGENTS.items():
-        recipes = [read_recipe(stage.config).changed(stage.settings or {}) for stage in stages]
+    names = {path.stem for path in PRETRAINED.glob("*.safetensors")}
+    assert set(shipped_agents()) == names | {"thoughtful"}
+    for name in names:
+        recipes = [stage.recipe for stage in read_stages(name)]
+        assert [read_recipe(stage.name) for stage in read_stages(name)] == recipes
         shipped = read_any_weights(PRETRAINED / f"{name}.safetensors").header
         rounds = recipes[0].network.rounds + sum(recipe.deepen for recipe in recipes)
         assert (rounds, recipes[-1].steps or shipped.steps) == pytest.approx(
             (shipped.network.rounds, shipped.steps), rel=0.03
         ), name
-        assert not stages[-1].tight or name in importlib.import_module("tight_deals").HIGHEST
     made = read_weights(NEEDLE, script.remake("needle", Path("remade"), steps=64)).header
     assert made.network == read_weights(NEEDLE, "pretrained").header.network
     assert made.total_training()[0] == 3 * made.steps
+    assert [path.name for path in Path("remade").iterdir()] == ["trial-64"]

@@ -1,5 +1,6 @@
 """The agents' tools on games with unseen cards, a stock or a small deck, and on text."""
 
+import os
 import random
 import re
 import runpy
@@ -7,7 +8,6 @@ import runpy
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
 
 import reference
 from reference import Rules, position
@@ -27,9 +27,7 @@ from support import (
     ROOT,
     assert_refused,
     cli,
-    examples,
     played_into,
-    randoms,
     reshuffled,
     wider_rules,
 )
@@ -48,15 +46,32 @@ def small_rules(rng):
     return wider_rules(rng, **keys)
 
 
-@examples(250)
-@given(randoms)
-def test_the_solver_agrees_with_brute_force_on_small_decks(rng):
-    here = played_into(small_rules(rng), rng)
-    solution = solve(here.game, board=here.text(), positions=200_000)
-    if solution.verdict == "winnable":
-        assert reference.replays(here, solution.moves)
-    else:
-        assert solution.verdict == "unwinnable" and not reference.brute_force(here, 3000)[0]
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"move": "pile", "reserve": "none"},
+        {"move": "run", "reserve": "stock", "draw": 1, "build": "alternate-colour"},
+        {"move": "run", "reserve": "stock", "draw": 3, "build": "alternate-colour"},
+        {"reserve": "stack", "reserve_limit": 0},
+        {"move": "run", "reserve": "none"},
+    ],
+    ids=str,
+)
+def test_the_solver_agrees_with_brute_force_on_small_decks(keys):
+    """Each set of keys brings out some of its shortcuts. Only whole comparisons are counted."""
+    rng, verdicts = random.Random(0), []
+    wanted = int(os.environ.get("SOLVER_TRIALS", 12))
+    sizes = {"columns": 4, "ranks": 4, "suits": 4, "foundation": "card"}
+    while min(verdicts.count(True), verdicts.count(False)) < wanted:
+        here = played_into(wider_rules(rng, **sizes, **keys) if keys else small_rules(rng), rng)
+        solution = solve(here.game, board=here.text(), positions=200_000)
+        if solution.verdict == "winnable":
+            assert reference.replays(here, solution.moves)
+            verdicts.append(True)
+        elif (winnable := reference.brute_force(here, 1500)[0]) is not None:
+            assert (solution.verdict, winnable) == ("unwinnable", False), here
+            verdicts.append(False)
 
 
 def test_a_stock_card_that_nothing_needs_may_still_have_to_wait():

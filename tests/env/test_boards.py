@@ -13,7 +13,7 @@ import reference
 from reference import DECK, position, suit_run
 from solitaire_env.boards.reader import read_board, read_board_file
 from solitaire_env.games import GAMES, find_game
-from support import examples, legal, make_at, positions, random_actions
+from support import examples, legal, make, make_at, positions, random_actions
 
 NEEDLE = reference.deal("needle", 1).text()
 FREECELL = reference.deal("freecell", 1).text()
@@ -217,3 +217,33 @@ def test_a_deal_written_by_rows_is_named(game):
     rows = itertools.zip_longest(*reference.deal(game, 1).columns, fillvalue="")
     with pytest.raises(ValueError, match="by rows"):
         read(game, "\n".join(map(" ".join, rows)) + "\n\n")
+
+
+@pytest.mark.parametrize("name", ["klondike", "yukon"])
+def test_a_game_typed_with_no_face_down_cards_is_refused_unless_it_says_so(name):
+    env, here = make(name), reference.deal(name, 1)
+    for text in here.text(), here.play(here.moves()[0]).text():
+        bare = text.replace("<", "").replace(">", "")
+        with pytest.raises(ValueError, match="in angle brackets"):
+            env.reset(options={"board": bare})
+        env.reset(options={"board": f"{bare}# Every card is face up"})
+        shown = env.reset(options={"board": env.board()})[0]
+        assert (env.set_state(env.get_state() | {"board": bare})[0] == shown).all()
+
+
+@pytest.mark.parametrize("empty", ["-", "(empty)", "Empty", "--", "[]", "none"])
+def test_empty_piles_and_numbered_columns_as_people_type_them(empty):
+    here = reference.position("klondike", "KS QS", "", "KH")
+    head, *columns = here.text().replace("Waste:", f"Waste: {empty}").split("\n:")
+    numbered = [f"{at}: {cards.strip() or empty}" for at, cards in enumerate(columns, 1)]
+    env = make("klondike")
+    for lines in numbered, [cards.strip() or empty for cards in columns]:
+        env.reset(options={"board": "\n".join([head, *lines])})
+        assert env.board() == here.text()
+    with pytest.raises(ValueError, match="column 6 follows column 7"):
+        env.reset(options={"board": "\n".join([head, *numbered[::-1]])})
+
+
+def test_json_may_call_the_foundations_foundation():
+    board = {"tableau piles": [["KS"], *[[]] * 6], "foundation": [["KC"], ["KH"], ["KD"], ["QS"]]}
+    assert make("klondike").reset(options={"board": json.dumps(board)})[1]["score"] == 51

@@ -15,7 +15,6 @@ def read(tmp_path, text, encoding="utf-8"):
     return list(read_deals(NEEDLE, tmp_path / "deals"))
 
 
-@pytest.mark.filterwarnings("ignore:.*not read as a deal")
 @given(
     st.lists(st.integers(1000, 10**22), min_size=1, unique=True),
     st.sampled_from(["\n", "\r\n", ", ", ";", "\t", "\u00a0", " # fine\n\n"]),
@@ -36,23 +35,18 @@ def test_files_as_people_save_them(tmp_path, deals, separator, title, encoding):
         ('note,deal\n"a, b","10,250"\n,,\n', [10250]),
         ("sep=;\nMy list;;\n\nRate; Deal number\n0,5;7\n# 8\n0,7;9-10\n", [7, 9, 10]),
         ("moves\tdeal\n88\t3\n", [3]),
-        ("# deal\n1.000100e+04\n1.0002E4\n", [10001, 10002]),
         ("deal\n10001.0\n10002.0\n", [10001, 10002]),
         ("hard deals: 10001, 10002\n10003\n", [10001, 10002, 10003]),
-        ("Date: 2024-12-25\ndeal 5\ndeal 6\n", [5, 6]),
         ("1,2,3\n4,5,6\n", [1, 2, 3, 4, 5, 6]),
         ("100,200,300\n", [100, 200, 300]),
         ("9 4 7\n2 8\n", [9, 4, 7, 2, 8]),
-        ("Game 10001\n10002\n", [10001, 10002]),
-        ("Deal #10001\nDeal #10002, Deal no. 7\n", [10001, 10002, 7]),
+        ("Deal #10001\nDeal #10002\n", [10001, 10002]),
+        ("Date: 2024-12-25\n5\n6\n", [5, 6]),
+        ("moves  deal\n-----  ----\n120    10001\n", [10001]),
         ("deal moves\n10001 120\n", [10001]),
-        ("moves  deal number\n-----  -----\n120    10001\n99     10002\n", [10001, 10002]),
-        ("    deal  moves\n0  10001    120\n1  10002     99\n", [10001, 10002]),
         ("hard deals\n10002 10001\n", [10002, 10001]),
         ("My deal picks\n5\n6\n", [5, 6]),
-        ("10'250\n", [10250]),
         ("[10001, 10002]", [10001, 10002]),
-        ('{"deals": [\n  "9",\n  4\n]}\n', [9, 4]),
     ],
 )
 def test_tables_and_labels(tmp_path, text, deals):
@@ -74,27 +68,30 @@ def test_tables_and_labels(tmp_path, text, deals):
         ("deal\n10.000\n", "line 2: '10.000' is not"),
         ("deal\n1.23457E+11\n", "line 2"),
         ("10001,88\n10002,102\n", "line 1: this may be a table"),
-        ("seed,moves\n1,88\n", "line 2: this may be a table"),
-        ("Total: 2\n5\n6\n", "line 1: is 2 a deal"),
-        ("Number of deals: 2\n5\n6\n", "line 1: is 2 a deal"),
+        ("seed,moves\n1,88\n", "line 1: this may be a table"),
+        ("Total: 2\n5\n6\n", "line 1: is this a title"),
+        ("Number of deals: 2\n5\n6\n", "line 1: is this a title"),
         ("deal\n", "no deal numbers"),
+        ("name,deal\na,10125\nb,10126\nTotal,20251", "line 4: this row sums up"),
+        ("deal;name\n10125;a\n10125.5;Average:", "line 3: this row sums up"),
+        ("10125\n10126\nTotal 20251", "line 3: 'Total' is not"),
+        ("Try 10001\n10002\n", "line 1: is this a title"),
+        ("#10001\n10002\n", "line 1: '#10001' is not"),
+        ("Game 10001\n10002\n", "line 1: is this a title"),
+        ("# deal\n1.000100e+04\n1.0002E4\n", "line 2"),
+        ("    deal  moves\n0  10001    120\n1  10002     99\n", "line [12]"),
+        ("10'250\n", "one deal or several"),
         ("10,250, 10,300", "is '10,250' one deal or several"),
         ("10 250; 10 300", "is '10 250' one deal or several"),
-        ("seed moves\n10001 120\n", "line 2: this may be a table"),
+        ("seed moves\n10001 120\n", "line 1: this may be a table"),
         ("deal moves\n10001 120\n10002\n", "line 3: there are 1 cells"),
-        ("Game 10001 (hard)\n10002\n", "line 1: '.hard.' is not"),
+        ("Game 10001 (hard)\n10002\n", "line 1: is this a title"),
         ("[[1, 88], [2, 102]]", "is not a deal"),
     ],
 )
 def test_what_could_mean_two_things_is_named(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, text)
-
-
-@pytest.mark.parametrize("first", ["Try 10001", "#10001"])
-def test_no_number_is_dropped_unsaid(tmp_path, first):
-    with pytest.warns(UserWarning, match="line 1: .*10001.* not read as a deal"):
-        assert read(tmp_path, f"{first}\n10002\n") == [10002]
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff"), min_size=1))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import reference
 from reference import Rules, position
-from solitaire_env import SolitaireTextEnv
+from solitaire_env import Simulator, SolitaireTextEnv
 from support import legal, make_at, positions, wider_positions
 
 HERE = position("needle", "KS 7H", "QS 8C", "JS 8S", "AS", "TS TH", "JC", reserve="9S")
@@ -68,7 +68,21 @@ def test_one_reader_serves_both_envs(move, typed):
 @pytest.mark.parametrize(
     "reply",
     [
-        "I could play 7H-2, but\n\n**7H-3** is better, as 2 is needed.",
+        "**7H-3** is best, as 2 is needed.",
+        "I could play 7H-2, but\n\n**7H-3**",
+        "<answer>7H-3</answer>\nThis is better than 7H-R.",
+        "Final answer: 7H-3\n7H-R wastes the reserve.",
+        "**Move:** 7H-3\nNot AS-F.",
+        "Answer:\n7H-3\nNot AS-F.",
+        "<answer>AS-F</answer> No, wait. <ANSWER>\n7H -> 3\n</ANSWER> It goes in <answer> tags.",
+        "<answer>Move: 7H-3</answer> and not AS-F",
+        "So <answer>AS-F</answer>?</think>7H-3",
+        "7H-3 <think>or <answer>AS-F</answer>",
+        "Move the seven of hearts onto the 8 of spades",
+        "7H-3, which puts 7♥ on 8♠.",
+        "7H-3. As 5-6 is a poor run",
+        [{"type": "thinking", "thinking": "AS-F"}, {"type": "text", "text": "7H-3"}],
+        [{"role": "user", "content": "AS-F"}, {"role": "assistant", "content": "7H-3"}],
         "`7H`-`3`",
         '{"move": "7H-3"}',
         r"$\boxed{\text{7H} \to 3}$",
@@ -79,10 +93,11 @@ def test_one_reader_serves_both_envs(move, typed):
         "“7h-8s”\n2. Then we shall see.",
         "\x00\ud800" * 1000 + "\u0301\u0316" * 100_000 + " " * 100_000 + "7H-3",
     ],
-    ids=lambda reply: ascii(reply[:20]),
+    ids=lambda reply: ascii(reply)[:20],
 )
-def test_the_last_move_is_played_whatever_its_dress(reply):
+def test_the_chosen_move_is_played_whatever_its_dress(reply):
     env = started()
+    assert reply in env.action_space
     env.step(reply)
     assert env.board() == FULL.play("7H-3").text()
 
@@ -93,7 +108,20 @@ def test_the_last_move_is_played_whatever_its_dress(reply):
         ("", "no move"),
         ("7H", "no move"),
         ("17H-3", "no move"),
-        ("7H-3 or rather 7H-4", "7H-4 is not allowed.*one rank higher"),
+        ("7H-4", "7H-4 is not allowed.*one rank higher"),
+        ("7H-3 or rather 7H-2", "more than one move.*<answer>"),
+        ("Legal moves: " + ", ".join(FULL.moves()), "more than one"),
+        ("<answer>7H-3 or 2</answer>", "no move"),
+        ("<answer>7H-3, AS-F</answer>\n7H-3", "more than one"),
+        ("7H-3\nAnswer: none", "no move"),
+        ("<think>Maybe 7H-R", "no move.*<answer>"),
+        ("<answer>7H-R</answer> Or rather <answer>7H-", "no move"),
+        (r"Not 7H-R, but \boxed{7H", "no move"),
+        ("7H-R is bad. So I move the 7 of hearts to column 3.", "more than one"),
+        ("7H-R is bad, so I move it to the third column.", "more than one"),
+        ("Move 9S onto the 10", "no move"),
+        ("As 5 is empty, I wait", "no move"),
+        ({"role": "assistant"}, "no move"),
         ("7H-12", "its targets are 1, 2"),
         ("7H-QS", "not on top of a column"),
     ],
@@ -124,11 +152,30 @@ def test_no_reply_raises_or_is_passed_on(reply):
     assert bool(info["reason"]) == info["illegal_action"] == (env.board() == FULL.text())
 
 
-@given(st.text(), st.sampled_from(FULL.moves()))
+@given(st.text(st.characters(exclude_characters="<:\\")), st.sampled_from(FULL.moves()))
 def test_whatever_comes_before_a_move_is_only_thought(thought, move):
     env = started()
     env.step(f"{thought}\n{move}")
     assert env.board() == FULL.play(move).text()
+
+
+def test_an_async_vector_env_gives_the_boards():
+    shown = []
+    for mode in "sync", "async":
+        envs = gym.make_vec("SolitaireText-v0", 2, mode, game="needle")
+        first, info = envs.reset(seed=0)
+        shown.append((first, envs.step([moves[0] for moves in info["legal_moves"]])[0]))
+        envs.close()
+    assert shown[0] == shown[1] and shown[0][0] != shown[0][1]
+
+
+def test_the_simulator_and_the_numbers_of_moves_work_with_text():
+    env, simulator = SolitaireTextEnv("klondike"), Simulator("klondike")
+    shown, info = env.reset(options={"deal": 1})
+    assert simulator.observe(simulator.deal([1]), "text").tolist() == [shown]
+    actions = [*map(env.move_to_action, info["legal_moves"])]
+    assert actions == info["action_mask"].nonzero()[0].tolist()
+    assert [*map(env.action_to_move, actions)] == info["legal_moves"]
 
 
 def rules_as_read(text):

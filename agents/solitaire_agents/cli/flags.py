@@ -25,7 +25,11 @@ Observation = Annotated[
     str | None, Option(metavar="KIND", help="cards, grid, features or text. [default: the agent's]")
 ]
 Prune = Annotated[
-    bool | None, Option("--prune/--no-prune", help="Mask repeats. [default: the agent's]")
+    bool | None,
+    Option(
+        "--prune/--no-prune",
+        help="Mask moves that repeat a position. [default: while another is left]",
+    ),
 ]
 Json = Annotated[Path | None, Option("--json", metavar="FILE", help="Write every game here.")]
 Board = Annotated[

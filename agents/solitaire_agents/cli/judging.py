@@ -10,7 +10,7 @@ from typer import Argument, Context, Option
 
 from solitaire_agents.cli import flags, reports
 from solitaire_agents.cli.keyboard import Keyboard
-from solitaire_agents.files import check_outputs
+from solitaire_agents.files import PAGE, PLOT, check_outputs
 from solitaire_env.boards import read_board_file
 from solitaire_env.deals import read_deals
 from solitaire_env.errors import BadValueError, require
@@ -45,37 +45,42 @@ def evaluate(
     json: flags.Json = None,
     ray: flags.Ray = None,
 ) -> None:
-    """Let an agent play each deal once, and report how it did."""
+    """Let an agent play each deal once, and report how it did.
+
+    With --json, a stopped run goes on when repeated.
+    """
     from solitaire_agents.evaluation import evaluator
+    from solitaire_agents.evaluation.journal import journal_path, keeping
+    from solitaire_agents.evaluation.results import RESULT
 
     if context.args and not boards:
         raise BadValueError(f"unexpected extra argument {context.args[0]!r}")
     found, files = find_game(game), [*(boards or []), *map(Path, context.args)]
-    check_outputs(
-        {"result": json}, [game, agent, deals, *files, *flags.module_files(agent, network)]
-    )
-    result = evaluator.evaluate(
-        agent,
-        found,
-        deals=deals,
-        boards={str(file): str(read_board_file(found, file)) for file in files} or None,
-        observation=observation,
-        prune=prune,
-        beam=beam,
-        sample=sample,
-        seed=seed,
-        name=name,
-        network=network,
-        progress=True,
-        ray=ray,
-        guesses=guesses,
-        simulations=simulations,
-        search=search,
-        retries=retries,
-    )
-    with reports.printed_after(reports.evaluation(result)):
-        if json:
-            result.save(json)
+    check_outputs({RESULT: json}, [game, agent, deals, *files, *flags.module_files(agent, network)])
+    with keeping(journal_path(json)) as journal:
+        result = evaluator.evaluate(
+            agent,
+            found,
+            deals=deals,
+            boards={str(file): str(read_board_file(found, file)) for file in files} or None,
+            observation=observation,
+            prune=prune,
+            beam=beam,
+            sample=sample,
+            seed=seed,
+            name=name,
+            network=network,
+            progress=True,
+            ray=ray,
+            guesses=guesses,
+            simulations=simulations,
+            search=search,
+            retries=retries,
+            journal=journal,
+        )
+        with reports.printed_after(reports.evaluation(result)):
+            if json:
+                result.save(json)
 
 
 def compare(
@@ -93,7 +98,7 @@ def compare(
 
     if plot:
         require("plot", "matplotlib")
-    check_outputs({"Markdown": markdown, "plot": plot}, results)
+    check_outputs({comparison.MARKDOWN: markdown, PLOT: plot}, results)
     compared = comparison.compare(*_split_agents(results, against or []))
     with reports.printed_after(str(compared)):
         if markdown:
@@ -146,23 +151,26 @@ def review(
     from solitaire_agents.evaluation.commentary import opinions_along
     from solitaire_agents.evaluation.results import Evaluation, game_of
     from solitaire_agents.evaluation.review import analysis, page
-    from solitaire_agents.policies.loading import as_policy, env_options
+    from solitaire_agents.policies.loading import as_policy, observation_of
     from solitaire_agents.policies.policy import Guide
     from solitaire_agents.search.solver import Budget
 
     check_outputs(
-        {"web page": html, "review": json}, [result, agent, *flags.module_files(agent, network)]
+        {PAGE: html, analysis.REVIEW: json}, [result, agent, *flags.module_files(agent, network)]
     )
     read, budget, commentator = Evaluation.load(result), Budget(positions=positions), None
     if agent:
-        policy = as_policy(game_of(read), agent, read.prune, network)
-        observation, prune = env_options(policy, None, read.prune)
+        policy = as_policy(game_of(read), agent, network)
         if not isinstance(policy, Guide):
             raise BadValueError(
                 f"{agent} has no values to show: give a trained agent, or no --agent"
             )
         commentator = functools.partial(
-            opinions_along, policy, game_of(read), observation=observation, prune=prune
+            opinions_along,
+            policy,
+            game_of(read),
+            observation=observation_of(policy),
+            prune=read.prune,
         )
     losses = analysis.review(read, budget, threads or usable_cores())
     with reports.printed_after(reports.review(read, losses, positions)):
@@ -198,7 +206,7 @@ def solve(
     # code of the user's may skip it, since it is also what flushes the files that they left open.
     atexit.register(gc.freeze)
     found, budget = find_game(game), Budget(seconds, positions, megabytes)
-    check_outputs({"verdicts": json}, [game, deals, board])
+    check_outputs({verdicts.VERDICTS: json}, [game, deals, board])
     if deals is not None and board is None:
         decisions = verdicts.solve_deals(
             found, read_deals(found, deals), budget, json, threads, ray

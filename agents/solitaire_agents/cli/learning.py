@@ -1,5 +1,6 @@
 """The commands that make agents, and data to learn from."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -35,9 +36,12 @@ def train(
     ] = None,
     network: flags.Network = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="How many processes. [default: one a core, up to 4]")
+    ] = None,
 ) -> None:
     """Train an agent with PPO."""
-    from solitaire_agents.networks.weights import MIX
+    from solitaire_agents.networks.header import MIX
     from solitaire_agents.training import launch
     from solitaire_agents.training.recipes.recipe import read_setting
     from solitaire_agents.training.runs.run import best_point
@@ -48,7 +52,7 @@ def train(
         ["--network", network] if network else [],
     )
     try:
-        curve = launch.train(
+        run = launch.train(
             game,
             out,
             config=config,
@@ -59,12 +63,15 @@ def train(
             init=init,
             resume=resume,
             network=network,
-        ).curve
+            workers=workers,
+        )
     except (KeyboardInterrupt, SystemExit):
         again = shlex.join(["train", game, "--out", str(out), *own, "--resume"])
         print(f"Stopped. Go on with: solitaire-env {again}", file=sys.stderr)
         raise
-    best = best_point(curve).validation_win_rate
+    if os.environ.get("RANK", "0") != "0" and "TORCHELASTIC_RUN_ID" in os.environ:
+        return  # the first worker has the run's folder, and reports
+    best = best_point(curve := run.curve).validation_win_rate
     print(f"Trained for {curve[-1].steps:,} steps. The best weights won {best:.1%} in validation.")
     command = shlex.join(["eval", "GAME" if game == MIX else game, "--agent", str(out), *own])
     print(f"Evaluate them with: solitaire-env {command}")

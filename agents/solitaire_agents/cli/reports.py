@@ -68,14 +68,32 @@ def games(listed: Iterable[Game]) -> Table:
 
 
 def evaluation(result: Evaluation) -> str:
-    from solitaire_agents.evaluation.results import ENDINGS, NOT_STATED, game_of, search_of
+    from solitaire_agents.evaluation.results import (
+        ENDINGS,
+        NOT_STATED,
+        asking_of,
+        game_of,
+        search_of,
+    )
 
     interval = "{:.2%} to {:.2%}".format(*result.ci95)
     losses = ", ".join(f"{count:,} {ENDINGS[ending]}" for ending, count in result.losses.items())
+    pruning = "prune=auto (repeats masked while another move is left)"
+    pruning = pruning if result.avoid_repeats else f"prune={result.prune}"
     lines = {
         "Agent": f"{result.agent} on {result.game}"
         + f", {search_of(result)}" * (search_of(result) != NOT_STATED),
-        "Options": f"observation={result.observation}, prune={result.prune}, seed={result.seed}",
+        "Options": ", ".join(
+            filter(
+                None,
+                [
+                    f"observation={result.observation}",
+                    pruning,
+                    asking_of(result),
+                    f"seed={result.seed}",
+                ],
+            )
+        ),
         "Win rate": f"{_share(result.wins, len(result.games))}, 95% interval {interval}",
         **{f"  of {name}": _share(**tally) for name, tally in result.by_class.items()},
         "Mean score": f"{result.mean_score:.2f}",

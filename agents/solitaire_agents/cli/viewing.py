@@ -7,7 +7,7 @@ from typer import Option
 
 from solitaire_agents.cli import flags, reports
 from solitaire_agents.cli.keyboard import Keyboard
-from solitaire_agents.files import check_outputs
+from solitaire_agents.files import GIF, check_outputs
 from solitaire_env import Simulator
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import GAMES, Game, find_game
@@ -47,7 +47,7 @@ def watch(
     from solitaire_agents.cli import watching
 
     found = find_game(game)
-    check_outputs({"GIF": gif}, [game, agent, result, board, *flags.module_files(agent, network)])
+    check_outputs({GIF: gif}, [game, agent, result, board, *flags.module_files(agent, network)])
     if (start := _start(found, deal, board, Keyboard())) is None:
         raise BadValueError("give --deal or --board")
     if agent is not None and result is None:

@@ -15,13 +15,13 @@ from solitaire_agents.evaluation.evaluator import evaluate
 from solitaire_agents.evaluation.replay import name_of, positions_along
 from solitaire_agents.evaluation.results import ENDINGS, Evaluation, game_of, start_of
 from solitaire_agents.evaluation.rollouts import Start
+from solitaire_agents.files import GIF, write_sealed
 from solitaire_agents.policies.loading import as_policy
 from solitaire_agents.policies.policy import Guide
 from solitaire_env import Simulator
 from solitaire_env.boards import Board
 from solitaire_env.deals import NO_DEAL
 from solitaire_env.errors import BadValueError
-from solitaire_env.files import write_atomically
 from solitaire_env.games import Game
 from solitaire_env.rendering.picture import caption, draw_board, height_for
 
@@ -49,12 +49,13 @@ def played(
     options: dict[str, Any],
 ) -> Shown:
     """The game that `eval` would play."""
-    policy = as_policy(game, agent, prune, network)
+    policy = as_policy(game, agent, network)
     starts: dict[str, Any] = {"boards" if isinstance(start, str) else "deals": [start]}
     result = evaluate(policy, game, prune=prune, **starts, **options)
     moves, opinions = result.games[0]["moves"], list[Opinion]()
     if isinstance(policy, Guide) and result.observation != "text":
-        opinions = opinions_along(policy, game, start, moves, result.observation, result.prune)
+        reads = getattr(policy, "observation", None) or result.observation
+        opinions = opinions_along(policy, game, start, moves, reads, result.prune)
     return Shown(_turns(game, start, moves, opinions), ENDINGS[next(iter(result.losses), "won")])
 
 
@@ -128,4 +129,4 @@ def write_gif(path: Path, turns: list[Turn], delay: float) -> None:
     durations = [max(round(1000 * delay), 20)] * len(rest) + [_LAST_FRAME_MS]
     data = io.BytesIO()
     first.save(data, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
-    write_atomically(path, data.getvalue())
+    write_sealed(path, GIF, data.getvalue())

@@ -16,7 +16,7 @@ _TOP_MOVES = 3
 
 class Opinion(NamedTuple):
     value: float
-    likeliest: list[tuple[str, float]]  # moves, with their probabilities
+    likeliest: list[tuple[str, float]]  # moves with their probabilities, the one played among them
 
 
 def opinions_along(
@@ -40,8 +40,11 @@ def opinions_along(
         return []
     logits, values = consult(guide, np.array(observations), np.array(masks))
     opinions = []
-    for value, shares, allowed in zip(values.tolist(), probabilities(logits), masks, strict=True):
-        best = np.argsort(-shares - allowed, kind="stable")[: min(_TOP_MOVES, allowed.sum())]
+    for value, shares, allowed, move in zip(
+        values.tolist(), probabilities(logits), masks, moves, strict=True
+    ):
+        likeliest = np.argsort(-shares - allowed, kind="stable")[: min(_TOP_MOVES, allowed.sum())]
+        best = dict.fromkeys([*likeliest.tolist(), game.move_to_action(move)])
         opinions.append(
             Opinion(value, [(game.move_names[one], float(shares[one])) for one in best])
         )

@@ -1,6 +1,7 @@
 """Setting results side by side, with the runs of one method taken together."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,17 +13,32 @@ from numpy.typing import NDArray
 from solitaire_agents.evaluation.evaluator import evaluate
 from solitaire_agents.evaluation.intervals import interval_over_runs, mcnemar_p, paired_interval
 from solitaire_agents.evaluation.results import (
-    GREEDY,
-    NO_SEARCH,
     NOT_STATED,
     Evaluation,
+    asking_of,
     game_of,
+    pruning_of,
     search_of,
     start_of,
 )
 from solitaire_agents.evaluation.tables import Table
+from solitaire_agents.files import Output
+from solitaire_agents.policies.policy import GREEDY, NO_SEARCH
 from solitaire_env.deals import TIERS
 from solitaire_env.errors import BadTypeError, BadValueError
+from solitaire_env.files import read_text
+
+PRUNING = {True: "yes", False: "no", None: "auto"}
+_COLUMNS = ["Agent", "Search", "Prune", "Won", "Win rate", "95% interval", "Moves per win"]
+
+
+def _holds_our_tables(path: Path) -> bool:
+    text = read_text(path, 2**24)
+    is_tables = all(line[:1] in ("|", "") for line in text.splitlines())
+    return is_tables and text.startswith(f"| {' | '.join(_COLUMNS)} |")
+
+
+MARKDOWN = Output("Markdown", _holds_our_tables)
 
 
 class Estimate(NamedTuple):
@@ -59,7 +75,7 @@ class Comparison:
     def _tables(self) -> list[Table]:
         tables, methods = [results_table(self.results)], _by_method(self.results)
         paired = self.results
-        if len(methods) < len(self.results):
+        if any(len(runs) > 1 for runs in methods.values()):
             tables += [_estimates_table("Method", self.methods, ".2%")]
             tables += [_estimates_table("A - B", self.differences, "+.2%")]
             if len(methods) > 1:  # a test of two single runs would take luck for a better method
@@ -70,8 +86,13 @@ class Comparison:
 def compare(results: Iterable[Evaluation | str | Path], against: Iterable[str] = ()) -> Comparison:
     """Compare results, or their files, as `solitaire-env compare` does.
 
-    Results with the same agent name, search and pruning are runs of one method. Each agent named in
-    `against`, such as `"pretrained"`, first plays the same deals with the same pruning.
+    Args:
+        results: Those with one agent name, search, pruning and way of asking are runs of a method.
+            Two that played their shared deals move for move alike are one run.
+        against: Agents, such as `"pretrained"`, that first play the same deals.
+
+    Returns:
+        The methods' win rates and their differences, with intervals.
     """
     if isinstance(results, str | Path | Evaluation):
         raise BadTypeError("compare takes a list of results, or of their files")
@@ -87,7 +108,7 @@ def compare(results: Iterable[Evaluation | str | Path], against: Iterable[str] =
     starts: dict[str, Any] = (
         {"deals": deals} if deals else {"boards": [one["board"] for one in games]}
     )
-    prunings = dict.fromkeys(result.prune for result in read)
+    prunings = dict.fromkeys(map(pruning_of, read))
     for agent, prune in itertools.product(
         [against] if isinstance(against, str) else against, prunings
     ):
@@ -104,18 +125,34 @@ def _method_names(results: Sequence[Evaluation]) -> list[str]:
         one.agent + f", {search_of(one)}" * (search_of(one) not in (GREEDY, NO_SEARCH, NOT_STATED))
         for one in results
     ]
-    pruned = {name for name, one in zip(names, results, strict=True) if one.prune}
-    return [
-        f"{name}, no pruning" if name in pruned and not one.prune else name
-        for name, one in zip(names, results, strict=True)
-    ]
+    # What else sets two results of one name apart is added to the name.
+    notes = {True: "", False: "no pruning", None: "auto pruning"}
+    for traits in [notes[pruning_of(one)] for one in results], [*map(asking_of, results)]:
+        kinds = Counter(name for name, _ in {*zip(names, traits, strict=True)})
+        names = [
+            f"{name}, {trait}" if trait and kinds[name] > 1 else name
+            for name, trait in zip(names, traits, strict=True)
+        ]
+    return names
 
 
 def _by_method(results: Sequence[Evaluation]) -> dict[str, list[Evaluation]]:
     methods: dict[str, list[Evaluation]] = {}
     for name, result in zip(_method_names(results), results, strict=True):
-        methods.setdefault(name, []).append(result)
+        runs = methods.setdefault(name, [])
+        if not any(_is_same_run(result, run) for run in runs):
+            runs.append(result)
     return methods
+
+
+def _is_same_run(first: Evaluation, second: Evaluation) -> bool:
+    """A file may leave out the moves of its lost games, so only moves that both hold can differ."""
+    games = {start_of(one): one for one in first.games}
+    pairs = [(games[start_of(one)], one) for one in second.games if start_of(one) in games]
+    return bool(pairs) and all(
+        a["won"] == b["won"] and (a["moves"] == b["moves"] or not (a["moves"] and b["moves"]))
+        for a, b in pairs
+    )
 
 
 def labels_of(results: Sequence[Evaluation]) -> list[str]:
@@ -159,25 +196,25 @@ def results_table(results: Sequence[Evaluation]) -> Table:
     classes = [
         name for name in ("winnable", *TIERS) if any(name in one.by_class for one in results)
     ]
-    rows = []
+    rows, has_text = [], any(map(asking_of, results))
     for label, result in zip(labels_of(results), results, strict=True):
         tallies = (result.by_class.get(name) for name in classes)
         rows.append(
             [
                 label,
                 search_of(result),
-                "yes" if result.prune else "no",
+                PRUNING[pruning_of(result)],
                 f"{result.wins}/{len(result.games)}",
                 f"{result.win_rate:.2%}",
                 "{:.2%} to {:.2%}".format(*result.ci95),
                 f"{result.moves_per_win:.0f}" if result.moves_per_win else "-",
                 *(f"{tally['wins'] / tally['deals']:.2%}" if tally else "-" for tally in tallies),
+                *[asking_of(result) or "-"] * has_text,
             ]
         )
-    columns = ["Agent", "Search", "Prune", "Won", "Win rate", "95% interval", "Moves per win"]
     sight = " (thoughtful)" * game_of(results[0]).has_unseen
     shares = (f"Of {name}{sight * (name == 'winnable')}" for name in classes)
-    return Table([*columns, *shares], rows)
+    return Table([*_COLUMNS, *shares, *["Asked with"] * has_text], rows)
 
 
 def _estimates_table(heading: str, estimates: Sequence[Estimate], form: str) -> Table:

@@ -1,51 +1,41 @@
 """Evaluating a policy on a set of deals."""
 
 import contextlib
-import functools
+import zlib
 from collections import Counter
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from solitaire_agents.cluster import spread
-from solitaire_agents.evaluation.replay import first_false_win
+from solitaire_agents.evaluation.journal import Journal, keeping
+from solitaire_agents.evaluation.replay import check_wins
 from solitaire_agents.evaluation.results import (
-    GREEDY,
+    FORMAT_VERSION,
     MOST_SEARCH_LETTERS,
-    NO_SEARCH,
     Evaluation,
     game_record,
+    moves_of,
     summary,
 )
-from solitaire_agents.evaluation.rollouts import (
-    BATCH,
-    Ending,
-    Played,
-    Start,
-    play_games,
-    positions_of,
-)
-from solitaire_agents.policies.loading import as_policy, env_options
-from solitaire_agents.policies.policy import Agent, Greedy, Guide, Policy
-from solitaire_agents.policies.sampling import Sampler
-from solitaire_agents.policies.text_player import play_by_text
+from solitaire_agents.evaluation.rollouts import BATCH, Ending, Played, Rollouts, Start, own_pruning
+from solitaire_agents.policies.loading import as_policy, observation_of
+from solitaire_agents.policies.text_player import TextPlayer
 from solitaire_agents.progress import progress_bar
-from solitaire_agents.search.beam import checked_width, search_positions
-from solitaire_agents.search.guessing import FairSearch, checked_guesses
-from solitaire_agents.search.tree import checked_simulations, play_by_tree
+from solitaire_agents.search.ways import choosing
 from solitaire_env import Simulator
 from solitaire_env.deals import read_deals
-from solitaire_env.errors import BadValueError, integer
+from solitaire_env.errors import BadValueError, choice, integer
 from solitaire_env.games import MOVE_LIMIT, Game, GameLike, find_game, stored_keys
 from solitaire_env.starts import checked_seed
 from solitaire_env.text import storable
 
-_WAYS = {
-    "beam": "a beam",
-    "sample": "sampling",
-    "guesses": "the fair search",
-    "simulations": "a tree search",
-}
+# A line of the journal: a move for each of some games, or a whole game. Games are counted from 0.
+_Entry = (
+    tuple[Literal["moves"], list[int], list[int]]
+    | tuple[Literal["ended"], int, list[int], int, Ending]
+)
 
 
 def evaluate(
@@ -68,6 +58,7 @@ def evaluate(
     search: str | None = None,
     retries: int = 0,
     list_moves: bool = True,
+    journal: str | Path | Journal | None = None,
 ) -> Evaluation:
     """Play each deal once, as `solitaire-env eval` does.
 
@@ -81,8 +72,9 @@ def evaluate(
         observation: What the policy is given: `"cards"`, `"grid"` or `"features"`; or `"text"`,
             for `policy(prompts) -> replies` on lists of strings. By default it is the policy's
             own `observation`, or else `"cards"`.
-        prune: Mask the moves that repeat a position. By default it is the policy's own `prune`,
-            or else off.
+        prune: `True` masks the moves that repeat a position, and `False` gives the legal moves. By
+            default it is `True` for a policy whose own `prune` is; for any other, repeats are
+            masked only while another move is left.
         beam: The width of a search of the deals that greedy play loses. It takes moves back, so
             it is refused where cards are unseen.
         sample: Draw each move from the policy's probabilities.
@@ -93,106 +85,129 @@ def evaluate(
         ray: The address of a Ray cluster to play on, or `"local"`.
         guesses: Before each move, look ahead in this many guesses of the unseen cards.
         simulations: Choose each move by `tree_search`, with this many simulations.
-        search: What look-ahead the policy does by itself, for tables to show.
+        search: What look-ahead the policy does by itself, for tables to show. By default it
+            is the policy's own `search`.
         retries: Under `"text"`, how often a refused reply is asked for again before it loses.
         list_moves: Under `"text"`, whether a prompt lists the legal moves.
+        journal: A file that keeps each move. If the evaluation is stopped, the same call goes on
+            from it. It is deleted at the end.
+
+    Returns:
+        The games, and what they add up to.
     """
     found, seed = find_game(game), checked_seed(seed) or 0
     starts, names = _starts(found, deals, boards)
-    beam = None if beam is None else checked_width(beam)
-    way = _one_way(
-        found, prune, beam=beam, sample=sample or None, guesses=guesses, simulations=simulations
-    )
-    agent = as_policy(found, policy, True if beam else prune, network)
-    observation, prune = env_options(agent, observation, True if beam else prune)
-    is_random_already = way == "sample" and isinstance(agent, Sampler)
-    if way and not is_random_already and (observation == "text" or not isinstance(agent, Guide)):
-        raise BadValueError(
-            f"{_WAYS[way]} needs a trained agent, or a policy with the method logits_and_values"
-        )
-    if integer("retries", retries) < 0 or ((retries or not list_moves) and observation != "text"):
+    agent = as_policy(found, policy, network)
+    observation = observation_of(agent, observation)
+    ways = {"beam": beam, "sample": sample or None, "guesses": guesses, "simulations": simulations}
+    chooser = choosing(agent, found, observation, seed, **ways)
+    prune = _pruning(agent, chooser, prune)
+    heading = {
+        "format_version": FORMAT_VERSION,
+        **stored_keys(found),
+        "agent": storable(name or _name_of(policy)),
+        "observation": observation,
+        "prune": bool(prune),
+        "avoid_repeats": prune is None or None,
+        "beam": beam and int(beam),
+        "sample": bool(sample),
+        "search": _label(chooser, search),
+        "seed": seed,
+    }
+    retries, is_text = integer("retries", retries), observation == "text"
+    if retries < 0 or ((retries or not list_moves) and not is_text):
         raise BadValueError(
             "retries, which is 0 or more, and list_moves go with observation='text'"
         )
-    if search is not None and not (
-        isinstance(search, str) and 0 < len(search) <= MOST_SEARCH_LETTERS
-    ):
-        raise BadValueError(f"search must be text of 1 to {MOST_SEARCH_LETTERS} characters")
+    if is_text:
+        heading |= {"retries": retries, "list_moves": bool(list_moves)}
+        chooser = TextPlayer(chooser, found, bool(prune), retries, list_moves)
+    shown = (
+        observation if chooser is agent else getattr(chooser, "observation", None) or observation
+    )
+    work = heading | {"weights": getattr(agent, "checksum", 0)}
 
-    chooser: Policy = agent
-    shown, known = "cards", None  # what the chooser is given, and what is known of its search
-    if observation == "text":
-        chooser = functools.partial(play_by_text, agent, found, prune, retries, list_moves)  # type: ignore[arg-type]
-    elif isinstance(agent, Guide) and guesses is not None:
-        count = checked_guesses(guesses)
-        chooser = FairSearch(agent, found, observation, count, seed)
-        known = f"{count} guess{'es' * (count > 1)}"
-    elif isinstance(agent, Guide) and simulations is not None:
-        count = checked_simulations(simulations)
-        chooser = functools.partial(play_by_tree, agent, found, observation, count, seed)
-        known = f"tree {count}"
-    else:
-        chooser = Sampler(agent) if sample and isinstance(agent, Guide) else agent
-        shown, known = observation, None if way else _own_search(agent)
-    search = storable(search) if search else known
-    player = functools.partial(_play, chooser, found, shown, prune, beam, seed)
-
-    played, wins = {}, 0
-    games = player(starts) if ray is None else spread(ray, player, starts, BATCH)
-    with progress_bar("Playing", progress) as update, contextlib.closing(games):
-        for one in games:
-            played[one.start] = one
-            wins += one.ending == "won"
-            update(len(played) / len(starts), f"won {wins:,} of {len(played):,}")
-    records = [game_record(found, played[start], names.get(start)) for start in starts]
-    won = [(start, one["moves"]) for start, one in zip(starts, records, strict=True) if one["won"]]
-    if false := first_false_win(found, won):
-        raise RuntimeError(f"the win of {false[0]} does not replay: {false[1]}")
-
-    losses = Counter[str](one.ending for one in played.values() if one.ending != "won")
+    with keeping(Path(journal) if isinstance(journal, str) else journal) as kept:
+        played = _play(
+            Rollouts(chooser, found, shown, prune, seed), starts, kept, work, progress, ray
+        )
+        records = [game_record(found, one, names.get(one.start)) for one in played]
+        check_wins(found, moves_of([record for record in records if record["won"]]))
+    losses = Counter[str](one.ending for one in played if one.ending != "won")
+    totals = {"mean_score": sum(one.score for one in played) / len(played), "games": records}
     return Evaluation.model_validate(
-        {
-            **stored_keys(found),
-            "agent": storable(name or _name_of(policy)),
-            "observation": observation,
-            "prune": prune,
-            "beam": beam,
-            "sample": bool(sample),
-            "search": search,
-            "seed": seed,
-            "mean_score": sum(one.score for one in played.values()) / len(starts),
-            "losses": dict(sorted(losses.items())),
-            "games": records,
-            **summary(found, records),
-        }
+        heading | totals | summary(found, records) | {"losses": dict(sorted(losses.items()))}
     )
 
 
-def _one_way(game: Game, prune: bool | None, **ways: int | None) -> str | None:
-    """The one way of choosing moves that was asked for, if it suits the game and the pruning."""
-    if not (asked := [name for name, value in ways.items() if value is not None]):
+def _pruning(agent: Any, chooser: Any, asked: bool | None) -> bool | None:
+    if getattr(chooser, "needs_pruning", False):
+        if asked is False:
+            raise BadValueError(
+                f"{chooser.title} never returns to a position, so it cannot run without pruning"
+            )
+        return True
+    return own_pruning(agent) if asked is None else bool(choice("prune", asked, (False, True)))
+
+
+def _label(policy: Any, given: Any) -> str | None:
+    if given is None and not isinstance(given := getattr(policy, "search", None), str):
         return None
-    first, *others = asked
-    if first == "beam" and (prune is False or ways["sample"]):
-        raise BadValueError(
-            "a beam draws no moves and never returns to a position, "
-            "so it cannot sample or run without pruning"
-        )
-    if others:
-        raise BadValueError(f"give {first} or {others[0]}, not both")
-    if first == "beam" and game.has_unseen:
-        raise BadValueError(
-            f"a beam takes moves back, so in {game.title} it would learn unseen cards: "
-            "the fair search is --guesses N, or guesses= in Python"
-        )
-    return first
+    if not isinstance(given, str) or not 0 < len(given) <= MOST_SEARCH_LETTERS:
+        raise BadValueError(f"search must be text of 1 to {MOST_SEARCH_LETTERS} characters")
+    return storable(given)
 
 
-def _own_search(agent: Policy) -> str | None:
-    """Only of our own agents is it known how they choose."""
-    if isinstance(agent, Sampler):
-        return NO_SEARCH
-    return GREEDY if isinstance(agent, Agent | Greedy) else None
+def _play(
+    rollouts: Rollouts,
+    starts: Sequence[Start],
+    journal: Journal,
+    work: dict[str, Any],
+    progress: bool,
+    ray: str | None,
+) -> list[Played]:
+    """Each start's game, going on from what the journal holds."""
+    numbers = {start: number for number, start in enumerate(starts)}
+    work = work | {"starts": zlib.crc32(repr(list(starts)).encode())}
+    played, begun = _recalled(journal, work, rollouts.game, starts)
+    rollouts, waiting = replace(rollouts, begun=begun), [s for s in starts if s not in played]
+
+    def note(moved: list[Start], actions: list[int]) -> None:
+        journal.add(("moves", [numbers[start] for start in moved], actions))
+
+    if ray is None:
+        games = rollouts.play(waiting, note if journal.path else None)
+    else:
+        games = spread(ray, rollouts.play, waiting, BATCH)
+    wins = sum(one.ending == "won" for one in played.values())
+    with progress_bar("Playing", progress) as update, contextlib.closing(games):
+        for one in games:
+            journal.add(("ended", numbers[one.start], *one[1:]))
+            played[one.start], wins = one, wins + (one.ending == "won")
+            update(len(played) / len(starts), f"won {wins:,} of {len(played):,}")
+    return [played[start] for start in starts]
+
+
+def _recalled(
+    journal: Journal, work: dict[str, Any], game: Game, starts: Sequence[Start]
+) -> tuple[dict[Start, Played], dict[Start, list[int]]]:
+    """The journal's whole games, and the moves of those that it had begun."""
+    played, begun, actions = {}, dict[Start, list[int]](), range(game.actions)
+    try:
+        for entry in journal.begin(work, _Entry):  # type: ignore[arg-type,var-annotated]
+            made = [actions.index(action) for action in entry[2]]
+            if entry[0] == "ended":
+                played[starts[entry[1]]] = Played(starts[entry[1]], made, *entry[3:])
+                continue
+            for number, action in zip(entry[1], made, strict=True):
+                begun.setdefault(starts[number], []).append(action)
+    except BadValueError:
+        raise
+    except (IndexError, ValueError):
+        raise journal.refusal("is damaged") from None
+    return played, {
+        start: made[:MOVE_LIMIT] for start, made in begun.items() if start not in played
+    }
 
 
 def _starts(
@@ -210,28 +225,6 @@ def _starts(
     for text, name in zip(texts, named, strict=False):
         names.setdefault(text, storable(str(name)))
     return list(dict.fromkeys(texts)), names
-
-
-def _play(
-    agent: Any,
-    game: Game,
-    observation: str,
-    prune: bool,
-    beam: int | None,
-    seed: int,
-    starts: Sequence[Start],
-) -> Generator[Played, None, None]:
-    """With a beam, the games that greedy play loses are searched afterwards."""
-    lost = []
-    for played in play_games(agent, game, starts, observation, prune, seed):
-        if beam is None or played.ending == "won":
-            yield played
-        else:
-            lost.append(played.start)
-    if beam is not None and lost:
-        for line in search_positions(agent, game, observation, positions_of(game, lost), beam):
-            ending: Ending = "move_limit" if len(line.actions) == MOVE_LIMIT else "dead_end"
-            yield Played(lost[line.row], line.actions, line.score, "won" if line.won else ending)
 
 
 def _name_of(policy: Any) -> str:

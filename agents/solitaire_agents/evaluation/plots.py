@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from solitaire_agents.files import PLOT, write_sealed
 from solitaire_env.errors import BadValueError
-from solitaire_env.files import write_atomically
 
 
 def plot_win_rates(
@@ -32,7 +32,7 @@ def plot_win_rates(
 
 def save_figure(path: Path, figure: Figure) -> None:
     image, kind = io.BytesIO(), path.suffix.removeprefix(".").lower() or "png"
-    if kind not in figure.canvas.get_supported_filetypes():
+    if kind not in ("png", "svg", "pdf", "jpg", "jpeg", "webp", "tif", "tiff"):
         raise BadValueError(f"cannot draw {path}: end its name with .png, .svg or .pdf")
     figure.savefig(image, format=kind, dpi=110)
-    write_atomically(path, image.getvalue())
+    write_sealed(path, PLOT, image.getvalue())

@@ -1,16 +1,34 @@
 """Playing moves again. A win counts only if they win under the plain rules, within the limit."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.evaluation.rollouts import Start, envs_in_turn
+from solitaire_agents.evaluation.rollouts import BATCH, Ending, Start, envs_in_turn
 from solitaire_env import SolitaireEnv
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import MOVE_LIMIT, Game
 
-_BATCH = 256
+Numbers = NDArray[np.int64]
+# From masks and a number for each, the actions that those stand for, and the numbers to keep.
+Translation = Callable[[NDArray[np.int8], Numbers], tuple[Numbers, Numbers]]
+
+
+class FalseGameError(BadValueError):
+    def __init__(self, start: Start, reason: str) -> None:
+        super().__init__(start, reason)
+
+    def __str__(self) -> str:
+        return f"the game of {name_of(self.args[0])} is false: {self.args[1]}"
+
+
+class Replayed(NamedTuple):
+    numbers: Numbers
+    score: int
+    ending: Ending  # "illegal_move" for a game that stops while it could go on
 
 
 def name_of(start: Start) -> str:
@@ -34,37 +52,57 @@ def positions_along(game: Game, start: Start, moves: Sequence[str]) -> NDArray[n
     return np.array(positions)
 
 
-def first_false_win(
-    game: Game, wins: Sequence[tuple[Start, Sequence[str]]]
-) -> tuple[str, str] | None:
-    """The name of the first of these (start, moves) that is no win, and why."""
-    for first in range(0, len(wins), _BATCH):
-        starts, games = zip(*wins[first : first + _BATCH], strict=True)
-        if false := _first_false(game, starts, games):
-            return name_of(starts[false[0]]), false[1]
-    return None
+def check_wins(game: Game, wins: Sequence[tuple[Start, Sequence[str]]]) -> None:
+    """Refuse the first of these (start, moves) that is no win."""
+    for (start, _), replayed in zip(wins, replay_moves(game, wins), strict=True):
+        if replayed.ending != "won":
+            raise FalseGameError(start, "its moves leave cards on the table")
 
 
-def _first_false(
-    game: Game, starts: Sequence[Start], games: Sequence[Sequence[str]]
-) -> tuple[int, str] | None:
-    lengths, slots = np.array([len(moves) for moves in games]), np.arange(len(games))
-    if lengths.max() > MOVE_LIMIT:
-        return int(lengths.argmax()), f"it has more than {MOVE_LIMIT} moves"
-    plan = np.zeros((lengths.max(), len(games)), np.int64)
-    for slot, moves in enumerate(games):
+def replay_moves(
+    game: Game, games: Sequence[tuple[Start, Sequence[str]]], **options: Any
+) -> Iterator[Replayed]:
+    def actions(start: Start, moves: Sequence[str]) -> list[int]:
         try:
-            plan[: len(moves), slot] = list(map(game.move_to_action, moves))
+            return game.actions_of(moves)
         except BadValueError as error:
-            return slot, str(error)
+            raise FalseGameError(start, str(error)) from None
 
-    envs = envs_in_turn(game, starts, len(starts))
-    info = envs.reset(seed=0)[1]
-    won = info["is_success"] & (lengths == 0)
-    for turn, actions in enumerate(plan):
-        if (illegal := (info["action_mask"][slots, actions] == 0) & (turn < lengths)).any():
-            slot = int(illegal.argmax())
-            return slot, f"move {turn + 1}, {games[slot][turn]}, is illegal"
-        info = envs.step(actions)[4]
-        won |= info["is_success"] & (turn + 1 == lengths)
-    return None if won.all() else (int(won.argmin()), "its moves leave cards on the table")
+    return replay(game, [one[0] for one in games], itertools.starmap(actions, games), **options)
+
+
+def replay(
+    game: Game,
+    starts: Sequence[Start],
+    games: Iterator[Sequence[int]],
+    translate: Translation | None = None,
+    prune: bool = False,
+) -> Iterator[Replayed]:
+    """Play games side by side. Each is a list of actions, or of numbers to `translate`."""
+    for first in range(0, len(starts), BATCH):
+        begun, given = starts[first : first + BATCH], list(itertools.islice(games, BATCH))
+        lengths, slots = np.array([len(moves) for moves in given]), np.arange(len(given))
+        if lengths.max() > MOVE_LIMIT:
+            raise FalseGameError(
+                begun[int(lengths.argmax())], f"it has more than {MOVE_LIMIT} moves"
+            )
+        going = np.arange(lengths.max() + 1) < lengths[:, None]
+        plan = np.zeros(going.shape, np.int64)
+        plan[going] = np.fromiter(itertools.chain.from_iterable(given), np.int64)
+        envs = envs_in_turn(game, begun, len(begun), prune=prune)
+        info, ends = envs.reset(seed=0)[1], np.zeros((3, len(begun)), np.int64)
+        for turn, actions in enumerate(plan.T.copy()):
+            masks, last = info["action_mask"], np.flatnonzero(lengths == turn)
+            ends[:, last] = info["score"][last], info["is_success"][last], masks[last].any(axis=1)
+            if translate:
+                actions, plan[:, turn] = translate(masks, actions)
+            if (illegal := going[:, turn] & ((masks[slots, actions] == 0) | (actions < 0))).any():
+                action = actions[slot := int(illegal.argmax())]
+                move = f", {game.move_names[action]}," if action >= 0 else ""
+                raise FalseGameError(begun[slot], f"move {turn + 1}{move} is illegal")
+            info = envs.step(actions.clip(0))[4]
+        for row, length, (score, won, can_move) in zip(plan, lengths, ends.T.tolist(), strict=True):
+            stopped: Ending = "move_limit" if length == MOVE_LIMIT else "illegal_move"
+            yield Replayed(
+                row[:length], score, "won" if won else stopped if can_move else "dead_end"
+            )

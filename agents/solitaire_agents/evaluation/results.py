@@ -1,7 +1,5 @@
 """What an evaluation found, and its JSON file."""
 
-import json
-import lzma
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,28 +10,35 @@ from typing_extensions import TypedDict
 
 from solitaire_agents.evaluation.intervals import wilson_interval
 from solitaire_agents.evaluation.packing import packed, unpacked
-from solitaire_agents.evaluation.replay import first_false_win, name_of
+from solitaire_agents.evaluation.replay import FalseGameError, name_of, replay_moves
 from solitaire_agents.evaluation.rollouts import Played, Start
-from solitaire_agents.files import check_replaceable, describe, is_compressed, read_compressed
-from solitaire_agents.networks.weights import ObservationName
+from solitaire_agents.files import (
+    Output,
+    check_replaceable,
+    describe,
+    is_compressed,
+    read_document,
+    write_document,
+)
+from solitaire_agents.networks.header import ObservationName
 from solitaire_agents.search.transitions import transitions
 from solitaire_env import Simulator
+from solitaire_env.boards import as_stored
 from solitaire_env.deals import NO_DEAL, TIERS, checked_deal, known_deals
 from solitaire_env.errors import BadValueError
-from solitaire_env.files import check_version, read_text, write_atomically
+from solitaire_env.files import check_version
 from solitaire_env.games import Game, stored_game
 
 FORMAT_VERSION = 1
 MOST_SEARCH_LETTERS = 100
-# A result's `search`, for our own agents; and what tables show when it has none.
-GREEDY, NO_SEARCH, NOT_STATED = "greedy", "none", "not stated"
+NOT_STATED = "not stated"  # what tables show for a result with no `search`
 ENDINGS = {
     "won": "won",
     "dead_end": "no move left",
     "move_limit": "move limit reached",
     "illegal_move": "illegal move",
 }
-_MOST_BYTES, _MOST_DECOMPRESSED_BYTES = 2**32, 2**28
+_OPTIONAL = ("rules", "avoid_repeats", "search", "retries", "list_moves")  # left out when None
 
 
 class GameRecord(TypedDict):
@@ -61,10 +66,13 @@ class Evaluation(BaseModel):
     agent: str
     observation: ObservationName | Literal["text"]
     prune: bool
+    avoid_repeats: bool | None = None  # whether they were masked while another move was left
     beam: Annotated[int, Field(ge=1)] | None
     sample: bool = False
     # How the moves were chosen, where `beam` and `sample` do not say it and it is known.
     search: Annotated[str, Field(min_length=1, max_length=MOST_SEARCH_LETTERS)] | None = None
+    retries: Annotated[int, Field(ge=0)] | None = None  # these two are of text
+    list_moves: bool | None = None
     seed: int
     wins: int
     win_rate: float
@@ -77,23 +85,21 @@ class Evaluation(BaseModel):
 
     def save(self, path: str | Path) -> None:
         """Write the file that `compare` and `review` read. A name that ends in `.xz` packs it."""
-        check_replaceable(path := Path(path), "result")
-        unset = {name for name in ("rules", "search") if not getattr(self, name)}
+        check_replaceable(path := Path(path), RESULT)
+        unset = {name for name in _OPTIONAL if getattr(self, name) is None}
         stored = _packed(self) if is_compressed(path) else self
-        data = (stored.model_dump_json(exclude=unset) + "\n").encode()
-        write_atomically(path, lzma.compress(data) if is_compressed(path) else data)
+        write_document(path, stored.model_dump(mode="json", exclude=unset))
 
     def arrays(self, observation: str = "features", reward: str = "score") -> dict[str, Any]:
         """`observations`, `masks`, `actions`, `rewards`, `deal` and `won`: a row for each move.
 
         The masks are pruned if the games were. `won` says how the move's game ended.
         """
-        games = ((start_of(record), record["moves"]) for record in self.games)
-        return transitions(game_of(self), games, observation, self.prune, reward)
+        return transitions(game_of(self), moves_of(self.games), observation, self.prune, reward)
 
     @classmethod
     def load(cls, path: str | Path) -> "Evaluation":
-        """The result in a file, once every win in it has been replayed."""
+        """The result in a file, once its games have been replayed."""
         return read_result(Path(path), model=cls)
 
 
@@ -101,15 +107,8 @@ def read_result(
     path: Path, replay: bool = True, model: type[Evaluation] = Evaluation
 ) -> Evaluation:
     """Without `replay` it is quick, but trusts which games were won and leaves moves packed."""
-    if is_compressed(path):
-        text: str | bytes = read_compressed(path, _MOST_DECOMPRESSED_BYTES)
-    else:
-        text = read_text(path, _MOST_BYTES)
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise BadValueError(f"{path} is truncated, or is not a result file: {error}") from None
-    if not isinstance(document, dict) or not {"format_version", "agent", "wins"} <= document.keys():
+    document = read_document(path)
+    if not {"format_version", "agent", "wins"} <= document.keys():
         raise BadValueError(f"{path} is not a result file of `solitaire-env eval --json`")
     check_version(path, document["format_version"], FORMAT_VERSION)
     try:
@@ -120,6 +119,9 @@ def read_result(
         raise BadValueError(f"{path} is refused: {error}") from None
 
 
+RESULT = Output("result", lambda path: read_result(path, replay=False))
+
+
 def game_of(result: Evaluation) -> Game:
     return stored_game(result.game, result.rules)
 
@@ -127,6 +129,22 @@ def game_of(result: Evaluation) -> Game:
 def search_of(result: Evaluation) -> str:
     own = f"beam {result.beam}" if result.beam else "sampled" if result.sample else None
     return ", ".join(filter(None, [own, result.search])) or NOT_STATED
+
+
+def pruning_of(result: Evaluation) -> bool | None:
+    """The `prune` that makes `evaluate` play as it did."""
+    return None if result.avoid_repeats else result.prune
+
+
+def asking_of(result: Evaluation) -> str:
+    """How a policy on text was asked, where that is recorded."""
+    if result.retries is None:
+        return ""
+    return f"retries={result.retries}, list_moves={result.list_moves}"
+
+
+def moves_of(records: Sequence[GameRecord]) -> list[tuple[Start, list[str]]]:
+    return [(start_of(record), record["moves"]) for record in records]
 
 
 def names_of(result: Evaluation) -> dict[Start, str]:
@@ -154,10 +172,10 @@ def game_record(game: Game, played: Played, name: str | None = None) -> GameReco
 def summary(game: Game, records: Sequence[GameRecord]) -> dict[str, Any]:
     """The fields that follow from the games."""
     lengths = [len(record["moves"]) for record in records if record["won"]]
-    facts, deals, wins = known_deals(game), Counter[str | None](), Counter[str | None]()
+    facts, deals, wins = known_deals(game), Counter[str](), Counter[str]()
     for record in records:
         if known := facts.get(record["deal"]):
-            for name in (known.verdict, known.tier):
+            for name in known.parts:
                 deals[name] += 1
                 wins[name] += record["won"]
     return {
@@ -175,7 +193,7 @@ def summary(game: Game, records: Sequence[GameRecord]) -> dict[str, Any]:
 
 def _packed(result: Evaluation) -> Evaluation:
     records = result.games
-    texts = packed(game_of(result), [*map(start_of, records)], [one["moves"] for one in records])
+    texts = packed(game_of(result), moves_of(records))
     games = [one | {"moves": [], "packed": text} for one, text in zip(records, texts, strict=True)]
     return result.model_copy(update={"games": games})
 
@@ -195,7 +213,7 @@ def _verified(result: Evaluation, replay: bool) -> Evaluation:
         if not all("board" in record and record["deal"] == NO_DEAL for record in records):
             raise BadValueError(f"it mixes deals with boards, whose deal must be {NO_DEAL}")
         simulator = Simulator(game)
-        boards = simulator.boards(simulator.read(record["board"] for record in records))
+        boards = simulator.boards(simulator.read(as_stored(record["board"]) for record in records))
         records = [record | {"board": board} for record, board in zip(records, boards, strict=True)]
     else:
         checked_deal(min(record["deal"] for record in records))
@@ -204,12 +222,46 @@ def _verified(result: Evaluation, replay: bool) -> Evaluation:
         raise BadValueError(f"{name_of(start)} is in it {times} times")
     if replay:
         _unpack(game, records)
-    wins = [(start_of(record), record["moves"]) for record in records if record["won"]]
-    if replay and (false := first_false_win(game, wins)):
-        raise BadValueError(f"the win of {false[0]} is false: {false[1]}")
-    if result.wins != len(wins) or not abs(result.win_rate - len(wins) / len(records)) < 1e-3:
+        scores = _scores(game, records)
+    wins = sum(record["won"] for record in records)
+    if result.wins != wins or not abs(result.win_rate - wins / len(records)) < 1e-3:
         raise BadValueError(
             f"it claims {result.wins} wins and a win rate of {result.win_rate}, "
-            f"but {len(wins)} of its {len(records)} games are won"
+            f"but {wins} of its {len(records)} games are won"
         )
-    return result.model_copy(update=summary(game, records) | {"games": records})
+    result = result.model_copy(update=summary(game, records) | {"games": records})
+    if replay:
+        _check_claims(game, result, scores)
+    return result
+
+
+def _scores(game: Game, records: Sequence[GameRecord]) -> list[int]:
+    """Each game's final score, once its moves have proved legal, and winning if it says so."""
+    scores = []
+    for record, replayed in zip(records, replay_moves(game, moves_of(records)), strict=True):
+        if record["won"] and replayed.ending != "won":
+            raise FalseGameError(start_of(record), "its moves leave cards on the table")
+        scores.append(replayed.score)
+    return scores
+
+
+def _check_claims(game: Game, result: Evaluation, scores: list[int]) -> None:
+    """Check `losses` and `mean_score`, as far as the file has the moves of its lost games."""
+    lost = [record for record in result.games if not record["won"]]
+    endings, untold = Counter[str](), 0
+    pruned = result.prune and bool(result.losses)
+    for record, one in zip(lost, replay_moves(game, moves_of(lost), prune=pruned), strict=True):
+        # A file may leave out a lost game's moves, and a beam's last line could end anywhere.
+        is_untold = one.ending == "illegal_move" and (result.beam or not record["moves"])
+        endings[one.ending] += not is_untold
+        untold += bool(is_untold) and not record["moves"]
+    claimed = Counter(result.losses)
+    if claimed and (claimed.total() != len(lost) or endings - claimed or claimed.keys() - ENDINGS):
+        raise BadValueError(f"it claims the losses {result.losses}, which its moves do not give")
+    untold -= claimed["illegal_move"] - endings["illegal_move"]
+    least, most = sum(scores), sum(scores) + max(untold, 0) * game.score_to_make
+    count, mean = len(scores), result.mean_score
+    if mean is not None and not least / count - 0.01 < mean < most / count + 0.01:
+        raise BadValueError(
+            f"it claims a mean_score of {mean}, but its moves give {least / count:.2f}"
+        )

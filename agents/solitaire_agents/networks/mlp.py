@@ -1,32 +1,32 @@
-"""Stable-Baselines3's stock policy, two towers of dense layers, as arrays."""
+"""Stable-Baselines3's stock policy, as a torch module."""
 
-from collections.abc import Mapping
-from typing import Any, Literal
+import math
 
-import numpy as np
-from numpy.typing import NDArray
-
-Tower = Literal["policy", "value"]
+from torch import Tensor, nn
 
 
-def weight_shapes(inputs: int, actions: int, depth: int, width: int) -> dict[str, tuple[int, ...]]:
-    shapes: dict[str, tuple[int, ...]] = {}
-    hidden = [width] * depth
-    for layers, last in (_layers("policy", depth), actions), (_layers("value", depth), 1):
-        for layer, before, after in zip(layers, [inputs, *hidden], [*hidden, last], strict=True):
-            shapes |= {f"{layer}.weight": (after, before), f"{layer}.bias": (after,)}
-    return shapes
+class Towers(nn.Module):
+    """It has the stock policy's names, and its first weights."""
+
+    def __init__(self, inputs: int, actions: int, depth: int, width: int) -> None:
+        super().__init__()
+
+        def tower() -> nn.Sequential:
+            layers = (
+                _linear(size, width, math.sqrt(2)) for size in [inputs, *[width] * (depth - 1)]
+            )
+            return nn.Sequential(*(part for layer in layers for part in (layer, nn.Tanh())))
+
+        self.mlp_extractor = nn.ModuleDict({"policy_net": tower(), "value_net": tower()})
+        self.action_net, self.value_net = _linear(width, actions, 0.01), _linear(width, 1, 1.0)
+
+    def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        for_policy, for_value = (tower(observations) for tower in self.mlp_extractor.values())
+        return self.action_net(for_policy), self.value_net(for_value)[:, 0]
 
 
-def run(
-    arrays: Mapping[str, NDArray[Any]], tower: Tower, depth: int, values: NDArray[Any]
-) -> NDArray[Any]:
-    for index, layer in enumerate(_layers(tower, depth)):
-        values = values @ arrays[f"{layer}.weight"].T + arrays[f"{layer}.bias"]
-        values = np.tanh(values) if index < depth else values
-    return values
-
-
-def _layers(tower: Tower, depth: int) -> list[str]:
-    hidden = [f"mlp_extractor.{tower}_net.{2 * index}" for index in range(depth)]
-    return [*hidden, "action_net" if tower == "policy" else "value_net"]
+def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.orthogonal_(layer.weight, gain)
+    nn.init.zeros_(layer.bias)
+    return layer

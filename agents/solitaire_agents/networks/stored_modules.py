@@ -9,16 +9,10 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 from torch import nn
 
-from solitaire_agents.files import check_replaceable, describe
+from solitaire_agents.files import Output, check_replaceable, describe
 from solitaire_agents.networks.card_graph.fast_path import is_stock
-from solitaire_agents.networks.weights import (
-    PREFIX,
-    Arrays,
-    Header,
-    TrainedEnv,
-    read_weights,
-    write_arrays,
-)
+from solitaire_agents.networks.header import PREFIX, Arrays, Header, TrainedEnv
+from solitaire_agents.networks.weights import holds_weights, read_weights, write_arrays
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game, stored_keys
 
@@ -102,5 +96,5 @@ def save_card_graph(module: Any, stock: type, path: Path) -> None:
         PREFIX + name: array.astype("float32") if array.dtype.kind == "f" else array
         for name, array in arrays_of(module).items()
     }
-    check_replaceable(path, "weights")
+    check_replaceable(path, Output("weights", holds_weights))
     write_arrays(path, Header.model_validate(header), arrays)

@@ -22,19 +22,18 @@ class HeuristicAgent(Agent):
     """
 
     def __init__(self, game: Game) -> None:
-        super().__init__(game, "features", prune=True)
+        super().__init__(game, "heuristic", "features", prune=True)
 
-    def __call__(self, observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[np.int64]:
-        shown, allowed, game = np.atleast_2d(observations), np.atleast_2d(masks), self._game
-        self._check(shown, allowed)
-        rows, actions = np.nonzero(allowed)
-        table = shown.reshape(len(allowed), CARDS, len(game.features))
+    def best(self, observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[np.int64]:
+        game = self._game
+        rows, actions = np.nonzero(masks)
+        table = observations.reshape(len(masks), CARDS, len(game.features))
         move = _Moves(game, table, rows, *np.divmod(actions, game.targets))
-        scores = np.full(allowed.shape, -np.inf, np.float32)
+        scores = np.full(masks.shape, -np.inf, np.float32)
         for_cards = _dig_for_cards if game.is_open else _turn_up_cards
         scores[rows, actions] = (_build_suits if game.foundation == "suit" else for_cards)(move)
         best: NDArray[np.int64] = scores.argmax(axis=1)
-        return best.reshape(np.shape(masks)[:-1])[()]
+        return best
 
 
 class _Moves:

@@ -4,18 +4,15 @@ import importlib
 import os
 import re
 import sys
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from solitaire_agents.networks.scorers import module_scorer, scorer_of
-from solitaire_agents.networks.weights import (
-    SHIPPED,
-    Trained,
-    TrainedEnv,
-    pretrained_path,
-    read_weights,
-)
+from solitaire_agents.networks.header import Trained, TrainedEnv
+from solitaire_agents.networks.kinds import kind_of
+from solitaire_agents.networks.scorers import module_scorer
+from solitaire_agents.networks.weights import SHIPPED, pretrained_path, read_weights
 from solitaire_agents.policies.heuristic import HeuristicAgent
 from solitaire_agents.policies.network_agent import NetworkAgent
 from solitaire_agents.policies.policy import Agent, Greedy, Guide, Policy
@@ -28,16 +25,20 @@ _IMPORTABLE = re.compile(r"(\w[\w.]*):(\w[\w.]*)")
 
 
 def load_agent(game: GameLike, agent: str | Path = "pretrained", *, network: Any = None) -> Policy:
-    """An agent as a policy, `policy(observations, masks) -> actions`.
+    """Load an agent, to play in an env of the game with any options.
 
-    Make the env with the policy's `observation` and `prune`, where it has them. A trained agent
-    also has `logits_and_values(observations, masks)`.
+    Call it with each observation and mask in turn, singly or in batches. It remembers the positions
+    of each row's game and keeps out of them, and it sees for itself when a new game begins.
 
     Args:
         game: A shipped game's name, the path of a rules file, or a dict of rules.
         agent: `"pretrained"`, `"generalist"`, `"heuristic"`, `"random"`, a run's folder, a weights
             file, or `"module:name"`.
         network: For weights of your own network, what `train` was given, or its `"module:name"`.
+
+    Returns:
+        A policy, `policy(observations, masks) -> actions`. A trained one also has
+            `logits_and_values(observations, masks)`, for the observation that `observation` names.
     """
     found = find_game(game)
     is_baseline = agent in ("random", "heuristic")
@@ -68,12 +69,14 @@ def agent_of(
     game: Game, trained: Trained, source: object, network: Any = None, threads: int | None = None
 ) -> NetworkAgent:
     """The agent of weights for this game. Those of a custom network need `network`."""
-    named = scorer_of(game, trained, source, as_factory(network), threads)
-    return NetworkAgent(game, trained.header.env, *named)
+    kind = kind_of(trained.header.network, as_factory(network))
+    agent = NetworkAgent(game, trained.header.env, str(source), kind.scorer(game, trained, threads))
+    agent.checksum = sum(zlib.crc32(array.tobytes()) for array in trained.arrays.values())
+    return agent
 
 
 def agent_of_module(game: Game, env: TrainedEnv, module: Any) -> NetworkAgent:
-    return NetworkAgent(game, env, "ModuleAgent", module_scorer(game, module))
+    return NetworkAgent(game, env, type(module).__name__, module_scorer(game, module))
 
 
 def as_factory(network: Any) -> Any:
@@ -87,7 +90,7 @@ def as_factory(network: Any) -> Any:
     return make
 
 
-def as_policy(game: Game, agent: Any, prune: bool | None = None, network: Any = None) -> Policy:
+def as_policy(game: Game, agent: Any, network: Any = None) -> Policy:
     """A policy from a policy, a name, a `CardGraph` or a `MaskablePPO` model."""
     policy: Any = (
         load_agent(game, agent, network=network) if isinstance(agent, str | Path) else agent
@@ -95,14 +98,14 @@ def as_policy(game: Game, agent: Any, prune: bool | None = None, network: Any = 
     if _is_model(policy):
         from solitaire_agents.policies.sb3_models import agent_of_model
 
-        return agent_of_model(game, policy, prune)
+        return Greedy(agent_of_model(game, policy))
     own = policy.rules if isinstance(policy, Agent) else getattr(policy, "game", None)
     if isinstance(own, str | Mapping | Game) and own != game.name:
         game.check_same(find_game(own), "this agent plays")
     if _is_module(policy) and isinstance(own, Game):
         from solitaire_agents.networks.stored_modules import options_of_module
 
-        return agent_of_module(game, options_of_module(policy), policy)
+        return Greedy(agent_of_module(game, options_of_module(policy), policy))
     if not callable(policy) and isinstance(policy, Guide):
         return Greedy(policy)
     if not callable(policy):
@@ -112,18 +115,16 @@ def as_policy(game: Game, agent: Any, prune: bool | None = None, network: Any = 
     return policy  # type: ignore[no-any-return]
 
 
-def env_options(policy: Policy, observation: str | None, prune: bool | None) -> tuple[str, bool]:
-    """`observation` and `prune` from the arguments, else from the policy, else the defaults."""
+def observation_of(policy: Any, asked: str | None = None) -> str:
+    """What the policy is to be given: what was asked for, else its own, else the env's default."""
     own = getattr(policy, "observation", None)
-    kind = observation or own or "cards"
+    kind = asked or own or "cards"
     choice("observation", kind, (*OBSERVATIONS, "text"))
-    if kind == "text" and isinstance(policy, Sampler | Greedy):
+    if kind == "text" and isinstance(policy, Agent | Sampler | Greedy):
         raise BadValueError("this agent reads arrays, not the 'text' observation")
-    if kind != own and isinstance(policy, Agent):
+    if isinstance(policy, Greedy) and own not in (None, kind):
         raise BadValueError(f"this agent reads the {own!r} observation, not {kind!r}")
-    if prune is None:
-        prune = getattr(policy, "prune", None) or False
-    return kind, bool(choice("prune", prune, (False, True)))
+    return kind
 
 
 def import_named(named: str) -> Any:

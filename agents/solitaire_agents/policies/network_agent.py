@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_agents.networks.card_graph.compiled.batch import Moves, Scores, list_moves
+from solitaire_agents.networks.header import TrainedEnv
 from solitaire_agents.networks.scorers import Scorer
-from solitaire_agents.networks.weights import TrainedEnv
 from solitaire_agents.policies.policy import Agent, Floats
 from solitaire_env.games import Game
 
@@ -16,15 +16,13 @@ class NetworkAgent(Agent):
     """A batched policy that plays the allowed move with the highest logit."""
 
     def __init__(self, game: Game, env: TrainedEnv, name: str, scorer: Scorer) -> None:
-        super().__init__(game, env.observation, env.prune)
-        self.reward, self.__name__, self._scorer = env.reward, name, scorer
+        super().__init__(game, name, env.observation, env.prune)
+        self.reward, self._scorer = env.reward, scorer
+        self.checksum = 0  # of its weights, where those are fixed
 
-    def __call__(self, observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[np.int64]:
-        """An action for each row; or one action, given one observation and one mask."""
-        moves, scores = self.score(np.atleast_2d(observations), np.atleast_2d(masks))
-        best = np.take_along_axis(moves.actions, scores.logits.argmax(axis=1)[:, None], axis=1)
-        actions: NDArray[np.int64] = best.astype(np.int64).reshape(np.shape(masks)[:-1])[()]
-        return actions
+    def best(self, observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[np.int64]:
+        moves, scores = self.score(observations, masks)
+        return np.array(moves.actions[np.arange(len(masks)), scores.logits.argmax(1)], np.int64)
 
     def logits_and_values(
         self, observations: NDArray[Any], masks: NDArray[Any]
@@ -35,6 +33,6 @@ class NetworkAgent(Agent):
 
     def score(self, observations: NDArray[Any], masks: NDArray[Any]) -> tuple[Moves, Scores]:
         """The same, for each row's allowed actions alone."""
-        self._check(observations, masks)
+        self._kinds(observations, masks, [self.observation])
         moves = list_moves(masks)
         return moves, self._scorer(observations, moves)

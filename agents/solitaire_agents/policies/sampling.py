@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.policies.policy import Guide, consult, probabilities
+from solitaire_agents.policies.policy import NO_SEARCH, Guide, consult, probabilities
 from solitaire_env.runtime.randomness import GOLDEN, scramble, seed_words
 
 
@@ -17,8 +17,9 @@ class Sampler:
     """
 
     def __init__(self, guide: Guide | None = None) -> None:
-        self.__name__ = "RandomAgent" if guide is None else "SamplingAgent"
-        self._guide, self._streams = guide, np.zeros(0, np.uint64)
+        self.__name__, self.search = "random", None if guide else NO_SEARCH
+        self.observation = getattr(guide, "observation", None)
+        self.guide, self._streams = guide, np.zeros(0, np.uint64)
 
     def follow(self, rows: NDArray[np.int64], games: Sequence[int], seed: int) -> None:
         """Start the streams of these rows from the seed and from a number for each game."""
@@ -26,8 +27,8 @@ class Sampler:
         self._streams[rows] = scramble(seed_words(games) + seed_words([seed]))
 
     def reset(self, rows: NDArray[np.int64]) -> None:
-        if self._guide is not None and hasattr(self._guide, "reset"):
-            self._guide.reset(rows)
+        if self.guide is not None and hasattr(self.guide, "reset"):
+            self.guide.reset(rows)
 
     def __call__(self, observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[np.int64]:
         rows = np.atleast_2d(masks)
@@ -35,13 +36,13 @@ class Sampler:
         self._streams += GOLDEN
         draws = scramble(self._streams[: len(rows)])
         actions: NDArray[np.int64]
-        if self._guide is None:
+        if self.guide is None:
             counts = np.count_nonzero(rows, axis=1)
             picks = (draws % np.maximum(counts, 1).astype(np.uint64)).astype(np.int64)
             allowed = np.append(np.flatnonzero(rows) % rows.shape[1], 0)
             actions = allowed[counts.cumsum() - counts + picks]
         else:
-            running = probabilities(consult(self._guide, observations, rows)[0]).cumsum(axis=1)
+            running = probabilities(consult(self.guide, observations, rows)[0]).cumsum(axis=1)
             uniform = (draws >> np.uint64(12)) / 2.0**52
             actions = (running > (uniform * running[:, -1])[:, None]).argmax(axis=1)
         chosen: NDArray[np.int64] = actions.reshape(np.shape(masks)[:-1])[()]

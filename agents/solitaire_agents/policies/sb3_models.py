@@ -12,8 +12,8 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common import vec_env
 
 from solitaire_agents.networks.card_graph.compiled.batch import Moves, Scores
+from solitaire_agents.networks.header import TrainedEnv
 from solitaire_agents.networks.stored_modules import array_of
-from solitaire_agents.networks.weights import TrainedEnv
 from solitaire_agents.policies.network_agent import NetworkAgent
 from solitaire_env.errors import BadTypeError, BadValueError
 from solitaire_env.games import Game, find_game
@@ -29,7 +29,7 @@ _KNOWN_WRAPPERS = (
 _ADVICE = "wrap the model in a function policy(observations, masks) that does the same"
 
 
-def agent_of_model(game: Game, model: MaskablePPO, prune: bool | None) -> NetworkAgent:
+def agent_of_model(game: Game, model: MaskablePPO) -> NetworkAgent:
     if not isinstance(model, MaskablePPO):
         raise BadTypeError(f"expected a MaskablePPO model, not {type(model).__name__}")
     if getattr(model.action_space, "n", None) != game.actions:
@@ -47,11 +47,6 @@ def agent_of_model(game: Game, model: MaskablePPO, prune: bool | None) -> Networ
             f"the model's observations are none of {game.title}'s: wrap the model in a "
             "function policy(observations, masks)"
         )
-    if prune is None and "prune" not in options:
-        _warn(
-            "the model does not say whether its env pruned, so it plays without: "
-            "pass prune=True or prune=False"
-        )
     options = {"prune": False} | options
     if options.get("observation") not in fitting:
         options["observation"] = fitting[0]
@@ -62,8 +57,12 @@ def agent_of_model(game: Game, model: MaskablePPO, prune: bool | None) -> Networ
         )
     if wrappers := _unapplied_wrappers(model.env):
         _warn(f"the model is scored without its env's wrappers, {', '.join(wrappers)}: {_ADVICE}")
+    if getattr(
+        normalizer, "norm_reward", model._last_original_obs is not None
+    ) or _has_other_rewards(model.env):
+        options["reward"] = "custom"  # its values are not on the scale of any of the env's
     scorer = functools.partial(_score, model.policy, normalizer)
-    return NetworkAgent(game, TrainedEnv.model_validate(options), "ModelAgent", scorer)
+    return NetworkAgent(game, TrainedEnv.model_validate(options), type(model).__name__, scorer)
 
 
 def _score(policy: Any, normalizer: Any, observations: NDArray[Any], moves: Moves) -> Scores:
@@ -112,3 +111,10 @@ def _unapplied_wrappers(env: vec_env.VecEnv | None) -> list[str]:
         ):
             names.append(env.env_method("__str__", indices=0)[0])
     return names
+
+
+def _has_other_rewards(env: vec_env.VecEnv | None) -> bool:
+    wrappers = gym.RewardWrapper, gym.wrappers.NormalizeReward
+    with _closed_workers():
+        return env is not None and any(env.env_is_wrapped(one, 0)[0] for one in wrappers)
+    return False

@@ -1,9 +1,9 @@
 """A policy on strings, such as a language model, as a policy on arrays."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_env.boards import Board
@@ -12,37 +12,46 @@ from solitaire_env.games import Game
 from solitaire_env.words.dialogue import describe, legal_moves, read_reply
 from solitaire_env.words.instructions import instructions
 
-TextPolicy = Callable[[list[str]], Iterable[str]]
+NO_ACTION = -1
+_MOST_PROMPTS = 32  # in one call, since an error in the policy loses the replies of that call
 
 
-def play_by_text(
-    policy: TextPolicy,
-    game: Game,
-    prune: bool,
-    retries: int,
-    list_moves: bool,
-    observations: NDArray[Any],
-    masks: NDArray[Any],
-) -> NDArray[np.int64]:
-    """An action for each `"cards"` observation. It is illegal if every reply was refused."""
-    views, rules = [Board.of(game, one) for one in observations], instructions(game, prune)
-    listed = [legal_moves(game, mask) if list_moves else None for mask in masks]
-    actions, reasons = np.zeros(len(views), np.int64), dict.fromkeys(range(len(views)), "")
-    for _ in range(1 + retries):
-        prompts = [
-            f"{rules}\n\n{describe(views[row], listed[row], why)}" for row, why in reasons.items()
-        ]
-        for row, reply in zip(list(reasons), _replies(policy, prompts), strict=True):
-            actions[row], reasons[row] = read_reply(views[row], masks[row], reply)
-        if not (reasons := {row: why for row, why in reasons.items() if why}):
-            break
-    return actions
+@dataclass(frozen=True)
+class TextPlayer:
+    """It reads `"cards"` observations, and chooses `NO_ACTION` if no reply names a move."""
 
+    policy: Callable[[list[str]], Any]
+    game: Game
+    prune: bool
+    retries: int
+    list_moves: bool
+    observation = "cards"
 
-def _replies(policy: TextPolicy, prompts: list[str]) -> list[str]:
-    count, answer = len(prompts), policy(prompts)
-    replies = list(answer) if isinstance(answer, Iterable) and not isinstance(answer, str) else None
-    if replies is None or len(replies) != count:
-        given = type(answer).__name__ if replies is None else len(replies)
-        raise BadValueError(f"the policy must return a list of {count} strings, not {given}")
-    return ["" if reply is None else reply for reply in replies]  # as chat servers give no text
+    def answers(
+        self, observations: NDArray[Any], masks: NDArray[Any]
+    ) -> Iterator[tuple[list[int], list[int]]]:
+        """Some rows and their actions, each time that a call of the policy has settled some."""
+        views = [Board.of(self.game, one) for one in observations]
+        rules = instructions(self.game, self.prune)
+        listed = [legal_moves(self.game, mask) if self.list_moves else None for mask in masks]
+        waiting = [(row, self.retries, "") for row in range(len(views))]
+        while asked := waiting[:_MOST_PROMPTS]:
+            prompts = [f"{rules}\n\n{describe(views[r], listed[r], why)}" for r, _, why in asked]
+            waiting, settled = waiting[_MOST_PROMPTS:], {}
+            for (row, retries, _), reply in zip(asked, self._replies(prompts), strict=True):
+                action, reason = read_reply(views[row], masks[row], reply)
+                if reason and retries:
+                    waiting.append((row, retries - 1, reason))
+                else:
+                    settled[row] = NO_ACTION if action is None else action
+            yield list(settled), list(settled.values())
+
+    def _replies(self, prompts: list[str]) -> list[Any]:
+        count, answer = len(prompts), self.policy(prompts)
+        replies = (
+            list(answer) if isinstance(answer, Iterable) and not isinstance(answer, str) else None
+        )
+        if replies is None or len(replies) != count:
+            given = type(answer).__name__ if replies is None else len(replies)
+            raise BadValueError(f"the policy must return a list of {count} strings, not {given}")
+        return replies

@@ -1,1 +1,1 @@
-"""The beam and the solver. They need no torch."""
+"""The searches that play, and the solver. They need no torch."""

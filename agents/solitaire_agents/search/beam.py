@@ -1,69 +1,90 @@
-"""Beam searches of many positions at once, guided by any policy that has `logits_and_values`."""
+"""Beam search, as a policy that plans each game at its start."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.policies.policy import Guide, consult
+from solitaire_agents.policies.policy import appraise, consult
 from solitaire_agents.search.compiled import beam, guides
-from solitaire_env.batch import new_feature_caches
+from solitaire_agents.search.guided import Search
+from solitaire_env.batch import Batch, new_feature_caches
 from solitaire_env.cards import CARDS
 from solitaire_env.engine.rewards import REWARDS
-from solitaire_env.errors import BadValueError, integer
-from solitaire_env.games import Game
+from solitaire_env.errors import BadValueError
+from solitaire_env.games import MOVE_LIMIT
 from solitaire_env.games.record import rules_record
 from solitaire_env.spaces import OBSERVATIONS, observation_space
 
 _POSITIONS_PER_CALL = 1024
 
 
-class Line(NamedTuple):
-    """A winning line, or else the most promising of the longest."""
+class BeamSearch(Search):
+    """Its plan is the guide's greedy game if that wins, and else the beam's deepest line."""
 
-    row: int
-    actions: list[int]
-    score: int
-    won: bool
+    title, size_name, most = "a beam", "the beam's width", beam.MOST_WIDTH
+    needs_reward, needs_pruning = False, True
 
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        if self._game.has_unseen:
+            raise BadValueError(
+                f"a beam takes moves back, so in {self._game.title} it would learn unseen cards: "
+                "the fair search is --guesses N, or guesses= in Python"
+            )
+        self._plans: dict[int, Iterator[int]] = {}
 
-def checked_width(width: Any) -> int:
-    if not 1 <= (number := integer("the beam's width", width)) <= beam.MOST_WIDTH:
-        raise BadValueError(f"the beam's width must be from 1 to {beam.MOST_WIDTH:,}, not {number}")
-    return number
+    def reset(self, rows: NDArray[np.int64]) -> None:
+        for row in rows.tolist():
+            self._plans.pop(row, None)
 
+    def __call__(self, positions: NDArray[np.int8], masks: NDArray[np.bool_]) -> NDArray[np.int64]:
+        if new := [row for row in range(len(masks)) if row not in self._plans]:
+            tables = positions[new].reshape(len(new), CARDS, -1)
+            lines, won = self._greedy_lines(tables)
+            for index, line in self._beam_lines(tables, np.flatnonzero(~won).tolist()):
+                lines[index] = line
+            self._plans |= dict(zip(new, map(iter, lines), strict=True))
+        # Past a line that did not win, any move will do.
+        spare = masks.argmax(axis=1).tolist()
+        return np.array([next(self._plans[row], action) for row, action in enumerate(spare)])
 
-def search_positions(
-    guide: Guide, game: Game, observation: str, positions: NDArray[np.int8], width: int
-) -> Iterator[Line]:
-    """Yield each position's line as it is found."""
-    count = min(len(positions), max(_POSITIONS_PER_CALL // width, 1))
-    beams, space = (
-        beam.new_beams(rules_record(game), count, width),
-        observation_space(game, observation),
-    )
-    observations = np.empty((count * width, *space.shape), space.dtype)
-    masks = np.empty((count * width, game.actions), np.int8)
-    kind, cache = OBSERVATIONS.index(observation), new_feature_caches(game, observation, 1)[0]
-    # A guide that names no reward is taken to value only what is to come, as under "win".
-    named = getattr(guide, "reward", "win")
-    reward = REWARDS.index(named) if named in REWARDS else beam.UNKNOWN_REWARD
-    waiting, searching = iter(range(len(positions))), dict[int, int]()
-    free: Iterable[int] = range(count)
-    beams.progress["status"] = beam.FAILED
+    def _greedy_lines(self, tables: NDArray[np.int8]) -> tuple[list[list[int]], NDArray[np.bool_]]:
+        batch = Batch(self._game, len(tables), observation=self._reads, prune=True)
+        batch.start_tables(tables)
+        outcome, turns = batch.observe(batch.rows), list[NDArray[np.int64]]()
+        while len(turns) < MOVE_LIMIT and (live := outcome.masks.any(axis=1)).any():
+            turns.append(actions := np.full(len(tables), -1))
+            shown = outcome.observations[live], outcome.masks[live].view(np.bool_)
+            actions[live] = consult(self._guide, *shown)[0].argmax(axis=1)
+            outcome = batch.step(actions.clip(0))
+        lines = [line[line >= 0].tolist() for line in np.transpose(turns)]
+        return lines, outcome.info()["is_success"]
 
-    while True:
-        for search, row in zip(free, waiting, strict=False):
-            beam.begin(beams, search, positions[row].reshape(CARDS, -1))
-            searching[search] = row
-        if not searching:
-            return
-        if shown := guides.show_levels(beams, kind, cache, observations, masks):
-            scores = consult(guide, observations[:shown], masks[:shown].view(np.bool_))
-            guides.advance_all(beams, reward, *scores)
-        statuses = beams.progress["status"].tolist()
-        free = [search for search in searching if statuses[search] != beam.SEARCHING]
-        for search in free:
-            found = beam.best_line(beams, search), beam.best_score(beams, search)
-            yield Line(searching.pop(search), *found, statuses[search] == beam.WON)
+    def _beam_lines(
+        self, tables: NDArray[np.int8], rows: list[int]
+    ) -> Iterator[tuple[int, list[int]]]:
+        """For each of `rows`, a winning line, or else the most promising of the longest."""
+        game, width = self._game, self._size
+        count = min(len(rows), max(_POSITIONS_PER_CALL // width, 1))
+        beams = beam.new_beams(rules_record(game), count, width)
+        space, kind = observation_space(game, self._reads), OBSERVATIONS.index(self._reads)
+        observations = np.empty((count * width, *space.shape), space.dtype)
+        masks = np.empty((count * width, game.actions), np.int8)
+        cache = new_feature_caches(game, self._reads, 1)[0]
+        reward = REWARDS.index(self.reward) if self.reward in REWARDS else beam.UNKNOWN_REWARD
+        waiting, searching, free = iter(rows), dict[int, int](), list(range(count))
+        beams.progress["status"] = beam.FAILED
+        while True:
+            for search, row in zip(free, waiting, strict=False):
+                beam.begin(beams, search, tables[row])
+                searching[search] = row
+            if not searching:
+                return
+            if shown := guides.show_levels(beams, kind, cache, observations, masks):
+                scores = appraise(self._guide, observations[:shown], masks[:shown].view(np.bool_))
+                guides.advance_all(beams, reward, *scores)
+            statuses = beams.progress["status"].tolist()
+            free = [search for search in searching if statuses[search] != beam.SEARCHING]
+            yield from ((searching.pop(search), beam.best_line(beams, search)) for search in free)

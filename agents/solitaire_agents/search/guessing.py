@@ -4,24 +4,17 @@ The policy plays on in a guess as it would in the game, seeing only what has tur
 solver of each guess, it has to pay to find a card out.
 """
 
-import zlib
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.policies.policy import Floats, Guide, consult, probabilities
+from solitaire_agents.policies.policy import Floats, appraise, probabilities
+from solitaire_agents.search.guided import Search
 from solitaire_env.batch import Batch, Outcome, Rows
 from solitaire_env.cards import CARDS
-from solitaire_env.engine import pure
 from solitaire_env.engine.position import PILE
-from solitaire_env.engine.rewards import REWARDS
-from solitaire_env.errors import BadValueError, integer
-from solitaire_env.games import Game
-from solitaire_env.games.record import rules_record
-from solitaire_env.runtime.randomness import GOLDEN, scramble, seed_words
 
-MOST_GUESSES = 1000
 _MOST_TRIED, _LEAST_CHANCE = 4, 0.005  # of the policy's moves
 _HORIZON = 14  # moves, after which the guide's value stands for the rest
 _DOUBT = 1.0  # by how many standard errors a move must beat the policy's first choice
@@ -31,53 +24,25 @@ _AT_ONCE = 2048  # games being played out
 _MOST_REMEMBERED = 2**19  # positions, of about 200 bytes each, in each of two generations
 
 
-def checked_guesses(guesses: Any) -> int:
-    if not 1 <= (number := integer("guesses", guesses)) <= MOST_GUESSES:
-        raise BadValueError(f"guesses must be from 1 to {MOST_GUESSES:,}, not {number}")
-    return number
+class FairSearch(Search):
+    """Its guesses stay the same until a card turns up.
 
-
-def reward_of(guide: Guide) -> str:
-    """What a guide's values predict. One that names none of ours values only what is to come."""
-    named = getattr(guide, "reward", None)
-    return named if named in REWARDS else "win"
-
-
-def streams_of(seen: NDArray[np.int8], seed: int) -> NDArray[np.uint64]:
-    """A random stream for each row of what has been seen, from it and the seed alone."""
-    streams: NDArray[np.uint64] = scramble(
-        seed_words([zlib.crc32(row.tobytes()) for row in seen]) + seed_words([seed])
-    )
-    return streams
-
-
-def guesses_of(
-    game: Game, seen: NDArray[np.int8], streams: NDArray[np.uint64], count: int
-) -> NDArray[np.int8]:
-    """Tables of the shape `(rows, count, cards, fields)`, for valid `"cards"` observations."""
-    tables = seen.repeat(count, axis=0).reshape(len(seen) * count, CARDS, -1)
-    streams = scramble(streams[:, None] + GOLDEN * np.arange(count, dtype=np.uint64))
-    pure.guess(rules_record(game), pure.new_scratch(), tables, streams.ravel())
-    return tables.reshape(len(seen), count, CARDS, -1)
-
-
-class FairSearch:
-    """A policy on `"cards"` observations.
-
-    Its guesses stay the same until a card turns up. So most positions that it plays through were
-    met before, in another guess or at the move before, and the guide is not asked again.
+    So most positions that it plays through were met before, in another guess or at the move before,
+    and the guide is not asked again.
     """
 
-    def __init__(self, guide: Guide, game: Game, observation: str, guesses: int, seed: int) -> None:
-        self._guide, self._game, self._observation, self._seed = guide, game, observation, seed
-        self._count = guesses if game.has_unseen else 1  # with nothing to guess, all are the same
+    title, size_name, most = "the fair search", "guesses", 1000
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.search = f"{self._size} guess{'es' * (self._size > 1)}"
+        self._count = self._size if self._game.has_unseen else 1  # else all are the same
         self._newer: dict[int, tuple[int, float]] = {}  # a position's best action, and its value
         self._older: dict[int, tuple[int, float]] = {}
 
     def __call__(self, seen: NDArray[np.int8], masks: NDArray[np.bool_]) -> NDArray[np.int64]:
         unseen = seen.reshape(len(seen), CARDS, -1)[..., PILE] > self._game.piles
-        streams = streams_of(unseen.view(np.int8), self._seed)
-        tables = guesses_of(self._game, seen, streams, self._count)
+        tables = self._guesses(seen, self._streams(unseen.view(np.int8)), self._count)
         chances = probabilities(self._consult(tables[:, 0], masks)[0])
         moves = np.argsort(-chances, axis=1, kind="stable")[:, :_MOST_TRIED]
         tried = np.take_along_axis(chances, moves, axis=1) >= _LEAST_CHANCE
@@ -108,14 +73,15 @@ class FairSearch:
         return returns
 
     def _batch(self, tables: NDArray[np.int8], observation: str) -> Batch:
-        reward = reward_of(self._guide)
-        batch = Batch(self._game, len(tables), observation=observation, reward=reward, prune=True)
+        batch = Batch(
+            self._game, len(tables), observation=observation, reward=self.reward, prune=True
+        )
         batch.start_tables(tables)
         return batch
 
     def _consult(self, tables: NDArray[np.int8], masks: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-        batch = self._batch(tables, self._observation)
-        return consult(self._guide, batch.observe(batch.rows).observations, masks)
+        batch = self._batch(tables, self._reads)
+        return appraise(self._guide, batch.observe(batch.rows).observations, masks)
 
     def _play_out(self, batch: Batch, actions: NDArray[np.int64]) -> NDArray[np.float64]:
         """Each slot's return from this first action on, with the guide's own moves after it."""

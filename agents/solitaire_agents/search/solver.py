@@ -1,16 +1,19 @@
-"""Deciding a position: ever wider beams look for a win, in turn with an exhaustive search.
+"""Deciding a position, with every card seen. Searches take turns, until one has the answer.
 
-The solver sees every card. The agents of games that are not open do not, so they would guide it
-badly, and there the exhaustive search works alone.
+An exhaustive search finds wins and proofs. Ever wider beams look for wins. Under a draw of two or
+more, a second exhaustive search tries to prove that even a draw of one would lose.
 """
 
+import contextlib
+import dataclasses
 import functools
 import itertools
 import math
 import numbers
 import threading
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import InitVar, dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -21,7 +24,7 @@ from solitaire_agents.networks.card_graph.compiled.tape import new_tape
 from solitaire_agents.networks.card_graph.layout import Weights, wiring_of
 from solitaire_agents.networks.weights import pretrained_path, read_weights
 from solitaire_agents.policies.loading import strongest_shipped
-from solitaire_agents.search.compiled import beam, exhaustive, guides
+from solitaire_agents.search.compiled import beam, exhaustive, guides, ordering
 from solitaire_agents.search.transitions import transitions
 from solitaire_env import Simulator
 from solitaire_env.batch import new_feature_caches
@@ -34,18 +37,16 @@ from solitaire_env.games.record import rules_record
 
 DEFAULT_SECONDS, DEFAULT_MEGABYTES = 10.0, 1000
 
-# Each beam is three times as wide as the last. After it, the exhaustive search goes on for about
-# as long as it took: a position that a quick guide scores costs as much as sixteen stored ones.
-_GROWTH, _STORED_PER_SCORED, _LEAST_STORED = 3, 16, 1000
-# Other guides are slower, so with them the exhaustive search goes first, for this many positions.
-_SLOWER, _OPENING = 3, 6000
-_UNGUIDED_GROWTH = 8  # of the room in the index, each time that it is full
+# Work is counted in stored positions. A network scores one in the time of so many, for each round.
+_STORED_PER_ROUND = 12
+# A small network starts this much work ahead of the exhaustive search; a large one, behind.
+_QUICK_HEAD_START, _SLOW_HEAD_START = 5000, 30_000
+_GROWTH = 3  # of each beam's width
 # After so many of a beam's moves, a short search of so many positions tries to finish the game.
 _FINISH_EVERY, _FINISH_POSITIONS = 28, 3000
 # Shares of the memory budget. The rest is left for Python and the compiled code.
 _EXHAUSTIVE_SHARE, _BEAM_SHARE = 0.6, 0.15
-# Between two looks at the clock: a few milliseconds' work.
-_SCORES_PER_SLICE, _STEPS_PER_SLICE = 128, 1024
+_SLICE = 4096  # the work between two looks at the clock: a few milliseconds
 _QUICK = "-solver"  # how the name of a small network, made to guide the solver, ends
 
 Verdict = Literal["winnable", "unwinnable", "unknown"]
@@ -58,10 +59,15 @@ class Solution:
     verdict: Verdict
     moves: list[str]
     positions: int  # how many the searches looked at
+    # The game and its start. It is no field, so solutions compare and unpack as their three values.
+    origin: InitVar[tuple[Game, int | str] | None] = None
+
+    def __post_init__(self, origin: tuple[Game, int | str] | None) -> None:
+        object.__setattr__(self, "origin", origin)
 
     def arrays(self, observation: str = "features", reward: str = "score") -> dict[str, Any]:
         """The moves as `Evaluation.arrays` gives them, under the plain mask."""
-        if not (origin := vars(self).get("_origin")):
+        if not (origin := self.origin):  # type: ignore[attr-defined]
             raise BadValueError("only a solution that `solve` returned knows its game")
         return transitions(origin[0], [(origin[1], self.moves)], observation, False, reward)
 
@@ -102,8 +108,18 @@ def solve(
 ) -> Solution:
     """Decide a deal, or a board given as text, within `seconds` (10) or `positions`.
 
-    `game` is a shipped game's name, the path of a rules file, or a dict of rules. The solver sees
-    every card, so where some are unseen its verdict is a ceiling that no fair player reaches.
+    The solver sees every card, so where some are unseen, no fair player reaches its wins.
+
+    Args:
+        game: A shipped game's name, the path of a rules file, or a dict of rules.
+        deal: A deal's number.
+        board: Or a board, as text.
+        seconds: The time that it may take.
+        positions: Or how many it may look at, which gives the same answer on every machine.
+        megabytes: The memory that it may take.
+
+    Returns:
+        The `verdict`, `"winnable"`, `"unwinnable"` or `"unknown"`, and any winning `moves`.
     """
     found, budget = find_game(game), Budget(seconds, positions, megabytes)
     if (deal is None) == (board is None):
@@ -111,137 +127,123 @@ def solve(
     simulator = Simulator(found)
     [position] = simulator.read([board]) if deal is None else simulator.deal([deal])  # type: ignore[list-item]
     solution = Solver(found).solve(position, budget)
-    # No field, so that solutions compare, print and unpack as their three values.
-    vars(solution)["_origin"] = found, board if deal is None else deal
-    return solution
+    return dataclasses.replace(solution, origin=(found, board if deal is None else deal))  # type: ignore[arg-type]
+
+
+Steps = Iterator[tuple[int, int]]  # a search yields each slice's positions, and the work they were
+
+
+class _Decided(Exception):
+    """The verdict, and the actions of a win."""
 
 
 class Solver:
     """Solves one position at a time; a thread needs its own. Setting `stop` makes it give up."""
 
     def __init__(self, game: Game, stop: threading.Event | None = None) -> None:
-        self._game, self._stop = game, stop or threading.Event()
-        self._rules = rules_record(game)
+        self._game, self._stop, self._rules = game, stop or threading.Event(), rules_record(game)
+        self._guide = _guide(game)
         self._has_quick_guide = pretrained_path(game, _QUICK) is not None
-        self._stored_per_scored = _STORED_PER_SCORED * (1 if self._has_quick_guide else _SLOWER)
-        if game.is_open:
-            self._weights, self._reward = _guide(game)
-            self._tape = new_tape(self._weights, wiring_of(game), 1, MOST_MOVES)
-        self._cache = new_feature_caches(game, "features", 1)[0]
-        self._features = np.empty(self._cache.size, np.float32)
-        self._root = Simulator(game).deal([1]).reshape(CARDS, -1)
-        self._deadline = self._allowed = math.inf
-        self._spent = self._scored = 0  # positions: all, and those of the latest beam
-        self._load_kernels()
+        self._room = functools.lru_cache(maxsize=2)(_room)  # kept from one position to the next
+        self._finisher = _room(game, _FINISH_POSITIONS)
+        self._left = math.inf  # of the positions in the budget
+        if self._guide:
+            self._tape = new_tape(self._guide[0], wiring_of(game), 1, MOST_MOVES)
+            self._cache = new_feature_caches(game, "features", 1)[0]
+            self._features = np.empty(self._cache.size, np.float32)
+        # Compile now, so that no position pays for it from its budget.
+        table, search = Simulator(game).deal([1]).reshape(CARDS, -1), self._finisher
+        exhaustive.begin(search, table)
+        exhaustive.winning_line(search, table)
+        exhaustive.run(search, 1)
+        with contextlib.suppress(_Decided):
+            next(self._beams(table, 1e6), None)
 
     def solve(self, position: NDArray[np.int8], budget: Budget) -> Solution:
-        """Decide a position that a `Simulator` gave."""
-        self._deadline = time.monotonic() + (budget.seconds or math.inf)
-        self._allowed, self._spent = budget.positions or math.inf, 0
-        self._root = position.reshape(CARDS, -1)
-        memory = budget.megabytes * 1e6
-        capacity = int(min(memory * _EXHAUSTIVE_SHARE / exhaustive.BYTES_PER_POSITION, 2**30))
-        if not self._game.is_open:
-            return self._solve_unguided(capacity)
-        search, limit, proving = None, 0, True
-        widths = (_GROWTH**turn for turn in itertools.count())
-        for width in widths if self._has_quick_guide else itertools.chain([0], widths):
-            beam_fits = width <= beam.MOST_WIDTH and beam.beam_bytes(width) <= memory * _BEAM_SHARE
-            if not self._may_go_on() or not (beam_fits or proving):
-                break
-            self._scored = 0
-            if width and beam_fits and (line := self._beam(width)) is not None:
-                return self._solution("winnable", line)
-            if proving and self._may_go_on():
-                more = _LEAST_STORED + self._stored_per_scored * self._scored
-                limit = (
-                    min(limit + (more if width else _OPENING), capacity) if beam_fits else capacity
+        """Decide a position that a `Simulator` gave. The search with the least work goes next."""
+        deadline, spent = time.monotonic() + (budget.seconds or math.inf), 0
+        game, table, memory = self._game, position.reshape(CARDS, -1), budget.megabytes * 1e6
+        # Each search, with the work that it is taken to have done, and what its own is divided by.
+        turns = [(0.0, 1, self._exhaust(game, table, memory * _EXHAUSTIVE_SHARE))]
+        if (game.draw or 1) > 1:
+            easier = dataclasses.replace(game, draw=1)
+            turns.append((_SLICE * 4, 4, self._exhaust(easier, table, memory * _BEAM_SHARE)))
+        elif self._guide:
+            head_start = -_QUICK_HEAD_START if self._has_quick_guide else _SLOW_HEAD_START
+            turns.append((head_start, 1, self._beams(table, memory * _BEAM_SHARE)))
+        try:
+            while turns and not self._stop.is_set() and time.monotonic() < deadline:
+                if (left := (budget.positions or math.inf) - spent) <= 0:
+                    break
+                turns.sort(key=lambda turn: turn[0])
+                self._left, (done, weight, search) = left, turns.pop(0)
+                if step := next(search, None):
+                    spent += step[0]
+                    turns.append((done + weight * step[1], weight, search))
+        except _Decided as decided:
+            verdict, actions, positions = decided.args
+            return Solution(verdict, [game.move_names[one] for one in actions], spent + positions)
+        return Solution("unknown", [], spent)
+
+    def _exhaust(self, game: Game, table: NDArray[np.int8], memory: float) -> Steps:
+        """A win counts only in the solver's own game. In an easier one it just ends the search."""
+        capacity = int(min(memory / exhaustive.BYTES_PER_POSITION, 2**29))
+        search, status, stored = self._room(game, capacity), exhaustive.SEARCHING, 0
+        exhaustive.begin(search, table)
+        while status == exhaustive.SEARCHING and stored < capacity:
+            before, limit = stored, min(stored + int(min(_SLICE, self._left)), capacity)
+            status, stored = exhaustive.run(search, limit)
+            if status == exhaustive.EXHAUSTED:
+                raise _Decided("unwinnable", [], stored - before)
+            if status == exhaustive.WON and game is self._game:
+                raise _Decided("winnable", exhaustive.winning_line(search, table), stored - before)
+            yield stored - before, stored - before
+
+    def _beams(self, table: NDArray[np.int8], memory: float) -> Steps:
+        if not self._guide:
+            return
+        (weights, reward), cost = self._guide, _STORED_PER_ROUND * len(self._guide[0].rounds)
+        for width in (_GROWTH**turn for turn in itertools.count()):
+            if width > beam.MOST_WIDTH or beam.beam_bytes(width) > memory:
+                return
+            beams = beam.new_beams(self._rules, 1, width)
+            beam.begin(beams, 0, table)
+            progress, due = beams.progress[0], _FINISH_EVERY
+            while progress["status"] == beam.SEARCHING:
+                if progress["depth"] >= due:
+                    due += _FINISH_EVERY
+                    yield self._finish(beams)
+                work = int(min(_SLICE // cost + 1, _FINISH_EVERY * width, self._left))
+                scored = guides.run_beam(
+                    weights, self._tape, self._cache, self._features, beams, reward, work
                 )
-                search = search or exhaustive.new_search(
-                    self._rules, self._root, capacity, not self._has_quick_guide
-                )
-                search = exhaustive.with_room(search, limit)
-                status = self._exhaust(search, limit)
-                if status in (exhaustive.WON, exhaustive.EXHAUSTED):
-                    return self._verdict_of(search)
-                proving = status == exhaustive.SEARCHING and limit < capacity
-        return self._solution("unknown", [])
+                if progress["status"] == beam.WON:
+                    raise _Decided("winnable", beam.best_line(beams, 0), scored)
+                yield scored, scored * cost
 
-    def _solve_unguided(self, capacity: int) -> Solution:
-        search, limit = exhaustive.new_search(self._rules, self._root, capacity, True), 0
-        status = exhaustive.SEARCHING
-        while status == exhaustive.SEARCHING and limit < capacity and self._may_go_on():
-            limit = min(_UNGUIDED_GROWTH * limit or _OPENING, capacity)
-            search = exhaustive.with_room(search, limit)
-            status = self._exhaust(search, limit)
-        return self._verdict_of(search)
-
-    def _verdict_of(self, search: exhaustive.Search) -> Solution:
-        status = search.progress["status"][0]
-        if status == exhaustive.WON:
-            return self._solution("winnable", exhaustive.winning_line(search, self._root))
-        return self._solution("unwinnable" if status == exhaustive.EXHAUSTED else "unknown", [])
-
-    def _beam(self, width: int) -> list[int] | None:
-        beams = beam.new_beams(self._rules, 1, width)
-        beam.begin(beams, 0, self._root)
-        progress, due = beams.progress[0], _FINISH_EVERY
-        while progress["status"] == beam.SEARCHING and self._may_go_on():
-            # Only against the clock: a count of positions defines the tiers, so it must not change.
-            if self._deadline < math.inf and progress["depth"] >= due:
-                due += _FINISH_EVERY
-                if line := self._finish(beams):
-                    return line
-            work = int(min(_SCORES_PER_SLICE, _FINISH_EVERY * width, self._allowed - self._spent))
-            scored = guides.run_beam(
-                self._weights, self._tape, self._cache, self._features, beams, self._reward, work
-            )
-            self._spent, self._scored = self._spent + scored, self._scored + scored
-        return beam.best_line(beams, 0) if progress["status"] == beam.WON else None
-
-    def _finish(self, beams: beam.Beams) -> list[int] | None:
+    def _finish(self, beams: beam.Beams) -> tuple[int, int]:
         """A short search from the beam's best position, which often ends a game without a guide."""
-        table = beam.best_table(beams, 0)
-        search = exhaustive.new_search(
-            self._rules, table, _FINISH_POSITIONS, not self._has_quick_guide
-        )
-        search = exhaustive.with_room(search, _FINISH_POSITIONS)
-        if self._exhaust(search, _FINISH_POSITIONS) != exhaustive.WON:
-            return None
-        line = beam.best_line(beams, 0) + exhaustive.winning_line(search, table)
-        return line if len(line) <= MOVE_LIMIT else None
+        table, search = beam.best_table(beams, 0), self._finisher
+        exhaustive.begin(search, table)
+        status, stored = exhaustive.run(search, int(min(_FINISH_POSITIONS, self._left)))
+        if status == exhaustive.WON:
+            line = beam.best_line(beams, 0) + exhaustive.winning_line(search, table)
+            if len(line) <= MOVE_LIMIT:
+                raise _Decided("winnable", line, stored)
+        return stored, stored
 
-    def _exhaust(self, search: exhaustive.Search, limit: int) -> int:
-        progress = search.progress[0]
-        while progress["status"] == exhaustive.SEARCHING and self._may_go_on():
-            before = int(progress["stored"])
-            if before > limit:
-                break
-            exhaustive.run(
-                search, int(min(limit, before + self._allowed - self._spent)), _STEPS_PER_SLICE
-            )
-            self._spent += int(progress["stored"]) - before
-        return int(progress["status"])
 
-    def _may_go_on(self) -> bool:
-        in_budget = self._spent < self._allowed and time.monotonic() < self._deadline
-        return in_budget and not self._stop.is_set()
-
-    def _solution(self, verdict: Verdict, actions: list[int]) -> Solution:
-        return Solution(verdict, [self._game.move_names[action] for action in actions], self._spent)
-
-    def _load_kernels(self) -> None:
-        """Compile now, so that no position pays for it from its budget."""
-        self._allowed = 1
-        if self._game.is_open:
-            self._beam(1)
-        search = exhaustive.new_search(self._rules, self._root, 1)
-        exhaustive.winning_line(search, self._root)
-        exhaustive.run(search, 1, _STEPS_PER_SLICE)
+def _room(game: Game, capacity: int) -> exhaustive.Search:
+    return exhaustive.new_search(rules_record(game), ordering.order_for(game), capacity)
 
 
 @functools.lru_cache(maxsize=16)
-def _guide(game: Game) -> tuple[Weights, int]:
-    """The weights that guide the beams, and the reward that their values are of."""
+def _guide(game: Game) -> tuple[Weights, int] | None:
+    """The weights that guide the beams, and the reward that their values are of.
+
+    Where cards are face down, the agents are blind to them, and so would guide badly.
+    """
+    if not game.is_open:
+        return None
     trained = read_weights(game, pretrained_path(game, _QUICK) or strongest_shipped(game))
     return aligned_copy(Weights(**trained.own_names())), REWARDS.index(trained.header.env.reward)

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_env import SolitaireEnv
+from solitaire_env.boards import Board
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
+from solitaire_env.words.dialogue import describe, legal_moves
 
 
 def transitions(
@@ -19,8 +21,11 @@ def transitions(
     reward: str,
 ) -> dict[str, NDArray[Any]]:
     """A row for each move of each `(deal or board, moves)`."""
-    env = SolitaireEnv(game, observation=observation, prune=prune, reward=reward)
-    rows = []
+    is_text = observation == "text"
+    env = SolitaireEnv(
+        game, observation="cards" if is_text else observation, prune=prune, reward=reward
+    )
+    rows, space = [], env.observation_space
     for start, moves in games:
         shown, info = env.reset(options={"board" if isinstance(start, str) else "deal": start})
         own = []
@@ -28,11 +33,13 @@ def transitions(
             if not (mask := info["action_mask"])[action]:
                 raise BadValueError(f"the move {game.move_names[action]} is not allowed")
             following, earned, _, _, info = env.step(action)
+            if is_text:
+                shown = describe(Board.of(game, shown), legal_moves(game, mask))  # type: ignore[assignment]
             own.append((shown, mask, action, earned, info["deal"]))
             shown = following
         rows += [(*row, info["is_success"]) for row in own]
     forms: dict[str, tuple[Any, Any]] = {
-        "observations": (env.observation_space.dtype, env.observation_space.shape),
+        "observations": (object, ()) if is_text else (space.dtype, space.shape),
         "masks": (np.bool_, (game.actions,)),
         "actions": (np.int64, ()),
         "rewards": (np.float32, ()),

@@ -1,11 +1,14 @@
 """Starting or resuming a run."""
 
+import contextlib
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from solitaire_agents.networks.weights import MIX, read_any_weights, weights_path
+from solitaire_agents.networks.header import MIX
+from solitaire_agents.networks.kinds import kind_of
+from solitaire_agents.networks.weights import read_any_weights, weights_path
 from solitaire_agents.policies.loading import as_factory
 from solitaire_agents.training.recipes.recipe import Recipe, read_recipe
 from solitaire_agents.training.recipes.resolving import resolved, with_own_code
@@ -18,6 +21,11 @@ from solitaire_agents.training.runs.run import (
 )
 from solitaire_env.errors import BadTypeError, BadValueError, require
 from solitaire_env.games import Game, GameLike, find_game, stored_game
+from solitaire_env.runtime.threads import usable_cores
+
+# By default. A run must be this long, to gain more from workers than starting them takes.
+_MOST_WORKERS, _FEWEST_ENVS, _FEWEST_MINUTES, _FEWEST_STEPS = 4, 64, 0.5, 400_000
+_MAY_CHANGE = {"steps", "minutes", "workers"}  # when a run is resumed
 
 
 def train(
@@ -34,6 +42,7 @@ def train(
     network: Any = None,
     reward: Callable[[Any, Any], Any] | None = None,
     callback: Any = None,
+    workers: int | None = None,
 ) -> Run:
     """Train an agent with PPO in the folder `out`, as `solitaire-env train` does.
 
@@ -53,38 +62,92 @@ def train(
             `forward(observations, masks)` gives `(logits, values)`.
         reward: `reward(before, after)` takes two batches of positions, and gives the rewards
             that replace the env's.
-        callback: A Stable-Baselines3 callback, or a list of them.
+        callback: A Stable-Baselines3 callback, or a list of them. They run in this process.
+        workers: How many processes train. By default a long run takes one for each core, up to 4.
+            More than one need a `network` and a `reward` that can be imported.
+
+    Returns:
+        The run, whose `agent()` plays its best weights.
     """
     require("train", "torch", "sb3_contrib", "matplotlib", "tensorboard", "tomli_w")
-    found = None if game == MIX else find_game(game)
-    run = Run(Path(out), as_factory(network))
+    from solitaire_agents.training.learner import follow
+    from solitaire_agents.training.workers.processes import torchrun_team
+
+    run, team = Run(Path(out), as_factory(network)), torchrun_team()
     if reward is not None and not callable(reward):
         raise BadTypeError(f"reward must be a function reward(before, after), not {reward!r:.40}")
-    flags = {"steps": steps, "minutes": minutes, "seed": seed, "init": init}
+    flags = {"steps": steps, "minutes": minutes, "seed": seed, "init": init, "workers": workers}
     changes: dict[str, Any] = dict(settings or {}) | {
         key: flag for key, flag in flags.items() if flag is not None
     }
+    with team.reporting() if team else contextlib.nullcontext():
+        if team and not team.leads:
+            follow(team, run.network, reward)
+        else:
+            found = None if game == MIX else find_game(game)
+            _lead(
+                _planned(found, run, config, changes, resume, reward),
+                team,
+                run,
+                resume,
+                reward,
+                callback,
+            )
+    return run
 
+
+def _planned(
+    game: Game | None, run: Run, config: Any, changes: dict[str, Any], resume: bool, reward: Any
+) -> Recipe:
     def planned(source: str | Path) -> Recipe:
-        own = with_own_code(changes, network is not None, reward is not None)
-        return resolved(found, read_recipe(source), own)
+        own = with_own_code(changes, run.network is not None, reward is not None)
+        return resolved(game, read_recipe(source), own)
 
     if resume:
-        recipe = _resumed(found, run.recipe, changes, planned(config) if config else None, run)
+        recipe = _resumed(game, run.recipe, changes, planned(config) if config else None, run)
     else:
-        recipe = planned(config or _default_recipe(found, changes.get("init")))
-    _check_own_code(recipe, network, reward)
+        recipe = planned(config or _default_recipe(game, changes.get("init")))
+    _check_own_code(recipe, run.network, reward)
+    return recipe
+
+
+def _lead(recipe: Recipe, team: Any, run: Run, resume: bool, reward: Any, callback: Any) -> None:
+    from solitaire_agents.training.trainer import Trainer
+    from solitaire_agents.training.workers.processes import importable_name, own_team
+
     check_folder = check_resumable if resume else check_unused
     check_folder(run)
+    code = [importable_name(one) for one in (run.network, reward)]
+    size = team.size if team else _workers(recipe, None not in code, callback is not None)
+    if size > 1 and (size > recipe.most_workers or recipe.device.startswith("cuda")):
+        raise BadValueError(
+            f"{size} workers cannot share this recipe: they train on the CPU, and each needs two "
+            "steps of ppo.batch_size, and one of env.num_envs for each game"
+        )
+    with contextlib.nullcontext(team) if team else own_team(size, *map(str, code)) as team:
+        team.tell("recipe", recipe.model_dump_json())
+        trainer = Trainer(recipe, team, run, reward, callback)
+        with holding(run, check_folder, is_new=not resume):
+            trainer.records.restore()
+            write_recipe(run, recipe)
+            trainer.train()
 
-    from solitaire_agents.training.trainer import Trainer
 
-    trainer = Trainer(found, recipe, run, reward, callback)
-    with holding(run, check_folder, is_new=not resume):
-        trainer.records.restore()
-        write_recipe(run, recipe)
-        trainer.train()
-    return run
+def _workers(recipe: Recipe, is_importable: bool, has_callback: bool) -> int:
+    """By default, only a run that gains from workers and cannot tell the difference gets them."""
+    if recipe.workers != "auto":
+        if recipe.workers > 1 and not is_importable:
+            raise BadValueError(
+                "other workers must import your network and reward: define them at the top of a "
+                "module other than the main script, or start the script with torchrun"
+            )
+        return recipe.workers
+    is_long = (recipe.minutes or 0) >= _FEWEST_MINUTES or (recipe.steps or 0) >= _FEWEST_STEPS
+    is_own = kind_of(recipe.network).needs_code or recipe.env.reward == "custom" or has_callback
+    if is_own or not is_long or recipe.threads == 1 or recipe.device.startswith("cuda"):
+        return 1
+    fitting = min(recipe.env.num_envs // _FEWEST_ENVS, recipe.most_workers)
+    return max(min(usable_cores(), _MOST_WORKERS, fitting), 1)
 
 
 def _default_recipe(game: Game | None, init: str | Path | None) -> str:
@@ -100,22 +163,21 @@ def _default_recipe(game: Game | None, init: str | Path | None) -> str:
 def _resumed(
     game: Game | None, saved: Recipe, changes: dict[str, Any], given: Recipe | None, run: Run
 ) -> Recipe:
-    """A resumed run may get a new budget, and nothing else."""
+    """A resumed run may get a new budget and other workers, and nothing else."""
     if (game is None) != (saved.mix is not None):
         raise BadValueError(
             f"the run in {run.folder} is of {saved.game}, not {game.name if game else MIX}"
         )
     if game:
         game.check_same(stored_game(saved.game, saved.rules), f"the run in {run.folder} is of")
-    budget: dict[str, Any] = {key: changes[key] for key in ("steps", "minutes") if key in changes}
+    budget: dict[str, Any] = {key: changes[key] for key in _MAY_CHANGE if key in changes}
     if given is None:
-        is_plain = changes.keys() <= {"steps", "minutes", "seed"}
+        is_plain = changes.keys() <= {*_MAY_CHANGE, "seed"}
         given = saved.changed(changes) if is_plain else resolved(game, saved, changes)
     elif "seed" not in changes:
         given = given.changed({"seed": saved.seed})
     old, new = (
-        recipe.model_dump(exclude={"steps", "minutes", "game", "rules"})
-        for recipe in (saved, given)
+        recipe.model_dump(exclude={*_MAY_CHANGE, "game", "rules"}) for recipe in (saved, given)
     )
     if differing := [key for key in old if old[key] != new[key]]:
         raise BadValueError(
@@ -129,7 +191,7 @@ def _check_own_code(recipe: Recipe, network: Any, reward: Any) -> None:
     for name, is_own, given, how in (
         (
             "network",
-            recipe.network.is_custom,
+            kind_of(recipe.network).needs_code,
             network,
             "--network module:name, or network= in Python",
         ),

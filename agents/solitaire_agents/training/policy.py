@@ -1,7 +1,6 @@
 """Networks as policies for sb3-contrib's `MaskablePPO`. Saved models hold this module's path."""
 
 import contextlib
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -13,10 +12,12 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor, nn
 
+from solitaire_agents import migrations
 from solitaire_agents.networks.card_graph import fast_path
 from solitaire_agents.networks.card_graph.compiled.batch import list_moves
 from solitaire_agents.networks.card_graph.layout import FIRST_INPUT, MASKED
 from solitaire_agents.networks.card_graph.module import CardGraph
+from solitaire_agents.networks.card_graph.parameters import rows_of_vectors
 from solitaire_agents.networks.random_state import RandomState
 from solitaire_agents.networks.stored_modules import run_module
 from solitaire_agents.training.ppo import buffer, optimizer
@@ -26,11 +27,7 @@ from solitaire_env.games import Game, GameLike, find_game
 from solitaire_env.spaces import observation_space as space_of
 from solitaire_env.spaces import options_of
 
-# The first release's spaces did not carry their game, so the models that it saved name none.
-_FIRST_RELEASE = {520: "simple-simon", 572: "needle"}  # by their number of actions
-
-# Models that a callback saved under 0.2.0 name these two modules, after this one.
-sys.modules[f"{__package__}.buffer"], sys.modules[f"{__package__}.optimizer"] = buffer, optimizer
+migrations.lend_old_paths(buffer, optimizer)  # a saved model loads this module first
 
 
 class ModulePolicy(MaskableActorCriticPolicy):
@@ -60,6 +57,8 @@ class ModulePolicy(MaskableActorCriticPolicy):
         self.graph = make_module()
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
+        if isinstance(self.optimizer, optimizer.Soap):
+            self.optimizer.leave_unrotated(rows_of_vectors(self.graph))
 
     def _build(self, lr_schedule: Schedule) -> None:
         """The stock layers are not wanted."""
@@ -95,10 +94,11 @@ class ModulePolicy(MaskableActorCriticPolicy):
         logits = self._run(obs, masks)[0].masked_fill(~masks.to(self.device), MASKED)
         return self.action_dist.proba_distribution(action_logits=logits)
 
-    def predict_values(self, obs: PyTorchObs) -> Tensor:
-        """Stable-Baselines3 has no masks to give here, so only one action is allowed."""
-        masks = torch.zeros_like(self._masks(obs, None))
-        masks[:, 0] = True
+    def predict_values(self, obs: PyTorchObs, action_masks: Any = None) -> Tensor:
+        """Our trainer gives the masks. Stable-Baselines3 has none, and `CardGraph` needs none."""
+        masks = self._masks(obs, action_masks)
+        if action_masks is None:
+            masks[:, 1:] = False
         return self._run(obs, masks)[1][:, None]
 
     def _masks(self, obs: Any, given: Any) -> Tensor:
@@ -205,7 +205,7 @@ def _game_of(given: GameLike | None, observations: spaces.Space[Any], actions: A
     named = (
         given
         or options_of(observations).get("game")
-        or _FIRST_RELEASE.get(getattr(actions, "n", 0))
+        or migrations.GAME_BY_ACTIONS.get(getattr(actions, "n", 0))
     )
     if named is None:
         raise BadValueError(

@@ -2,23 +2,23 @@
 
 import contextlib
 import functools
-import json
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from solitaire_agents.evaluation.replay import first_false_win, positions_along
+from solitaire_agents.evaluation.replay import check_wins, positions_along
 from solitaire_agents.evaluation.results import Evaluation, GameRecord, game_of, start_of
+from solitaire_agents.files import Output, write_document
 from solitaire_agents.progress import progress_bar
 from solitaire_agents.search.solver import Budget, Solution, Solver, Verdict
 from solitaire_agents.search.threads import on_solvers
 from solitaire_env import Simulator
 from solitaire_env.deals import known_deals
-from solitaire_env.files import write_atomically
 from solitaire_env.games import MOVE_LIMIT, Game, stored_keys
 
 FORMAT_VERSION = 1
+REVIEW = Output.of_keys("review", "agent", "positions")
 KINDS = {
     "thrown": "thrown away at a proved move",
     "unwinnable": "could not be won",
@@ -78,10 +78,7 @@ def _examine(game: Game, budget: Budget, solver: Solver, record: GameRecord) -> 
     if solved(before).verdict != "winnable":
         return Loss(record, verdict)
     better = solved(before).moves
-    if false := first_false_win(
-        game, [(Simulator(game).boards(positions[before : before + 1])[0], better)]
-    ):
-        raise RuntimeError(f"the solver's line does not replay: {false[1]}")
+    check_wins(game, [(Simulator(game).boards(positions[before : before + 1])[0], better)])
     return Loss(
         record, "winnable" if before + len(better) <= MOVE_LIMIT else verdict, before, better
     )
@@ -98,5 +95,4 @@ def write_review(path: Path, result: Evaluation, budget: Budget, losses: Sequenc
         **stored_keys(game_of(result)),
         "agent": result.agent,
     }
-    document = heading | {"positions": budget.positions, "games": games}
-    write_atomically(path, json.dumps(document, separators=(",", ":")) + "\n")
+    write_document(path, heading | {"positions": budget.positions, "games": games})

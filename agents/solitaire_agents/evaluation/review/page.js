@@ -11,6 +11,7 @@ const SORT_KEYS = {
 };
 const collator = new Intl.Collator("en", { numeric: true });
 const state = { game: null, winning: false, at: 0, listed: [], key: "kind", sign: 1 };
+const address = { times: [], timer: null };
 
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });
@@ -21,6 +22,7 @@ function element(tag, className, ...children) {
 const cardText = (name) => name[0].replace("T", "10") + SUITS[name[1]];
 const targetText = (target) => ({ R: `the ${data.reserve?.toLowerCase()}`, F: "its foundation" })[target] ?? `column ${target}`;
 const moveText = (move) => `${cardText(move)} to ${targetText(move.slice(3))}`;
+const counted = (moves) => `${moves} move${moves === 1 ? "" : "s"}`;
 const nameOf = (game) => game.deal || game.name;
 
 /** The moves, frames and opinions of the game as played, or of its winning line. */
@@ -54,6 +56,7 @@ function drawBoard(frame, move) {
   const reserve = data.reserve ? pile(...reserveOf(piles[data.columns]), "R", "reserve") : element("div", "");
   const columns = piles.slice(0, data.columns).map((letters, index) => pile(letters, `${index + 1}`, `${index + 1}`, ""));
   byId("board").style.setProperty("--places", Math.max(data.columns, 9));
+  byId("board").style.setProperty("--depth", Math.max(1, ...columns.map((one) => one.lastChild.children.length - 1)));
   byId("board").replaceChildren(
     element("div", "top", reserve, pile(foundations, "Foundations", "F", "foundations")),
     element("div", "columns", ...columns),
@@ -77,7 +80,7 @@ function drawOpinion({ values, likeliest, moves }) {
   const whose = state.winning && state.at >= state.game.fatal ? " (the solver's)" : " (played)";
   const choices = (likeliest[state.at]?.split(" ") ?? []).map((choice) => {
     const [move, share] = choice.split(":");
-    const item = element("li", "", `${cardText(move)} → ${move.slice(3)}, ${share}${move === moves[state.at] ? whose : ""}`);
+    const item = element("li", "", `${moveText(move)}, ${share}${move === moves[state.at] ? whose : ""}`);
     item.style.setProperty("--share", share);
     return item;
   });
@@ -86,7 +89,7 @@ function drawOpinion({ values, likeliest, moves }) {
 
 function story(game) {
   const made = game.played.moves.length;
-  return game.kind === "won" ? `Won in ${made} moves.` : `Lost after ${made} moves: ${game.ending}. ${cause(game)}`;
+  return game.kind === "won" ? `Won in ${counted(made)}.` : `Lost after ${counted(made)}: ${game.ending}. ${cause(game)}`;
 }
 
 function cause({ kind, verdict, fatal, played, better }) {
@@ -94,7 +97,7 @@ function cause({ kind, verdict, fatal, played, better }) {
   if (kind === "thrown") {
     const total = fatal + better.moves.length;
     return `Move ${fatal + 1}, ${moveText(played.moves[fatal])}, threw the game away. ` +
-      `${moveText(better.moves[0])} wins in ${better.moves.length} moves.` +
+      `${moveText(better.moves[0])} wins in ${counted(better.moves.length)}.` +
       (total > data.moveLimit ? ` That makes ${total} in all, which is past the limit of ${data.moveLimit}.` : "");
   }
   return verdict === "winnable" ? "It could be won, but no move was proved fatal." : "Whether it could be won is not known.";
@@ -108,6 +111,9 @@ function go(at, winning = state.winning) {
   const ending = winning || game.kind === "won" ? "The game is won." : `The game ends here, lost: ${game.ending}.`;
   const lead = isFatal ? "✕ Fatal move" : winning && state.at >= game.fatal ? "The solver's move" : "Move";
   byId("status").textContent = move ? `${lead} ${state.at + 1} of ${length}: ${moveText(move)}` : ending;
+  if (isFatal && data.hasUnseen && shown.frames[state.at].split(",", data.columns + 1).join().includes(".")) {
+    byId("status").append(element("small", "", "The player could not have known: some cards were unseen, so this may have been its best guess."));
+  }
   byId("status").className = isFatal ? "thrown" : "";
   Object.assign(byId("slider"), { max: length, value: state.at });
   byId("line").setAttribute("aria-pressed", winning);
@@ -125,8 +131,13 @@ function choose(game) {
   state.game = game;
   byId("name").textContent = game.name;
   byId("story").textContent = story(game);
+  byId("missing").hidden = true;
   go(game.fatal ?? 0, false);
-  const box = byId("scroll"), top = game.row.offsetTop, height = game.row.offsetHeight;
+  reveal(game.row);
+}
+
+function reveal(row) {
+  const box = byId("scroll"), top = row.offsetTop, height = row.offsetHeight;
   box.scrollTop = Math.max(Math.min(box.scrollTop, top - 2 * height), top + height - box.clientHeight);
 }
 
@@ -149,14 +160,24 @@ function list() {
   }
   byId("game").hidden = byId("opinion").hidden = !state.listed.length;
   byId("nothing").hidden = state.listed.length > 0;
-  if (state.listed.includes(state.game)) go(state.at);
-  else choose(state.listed[0]);
+  if (!state.listed.includes(state.game)) return choose(state.listed[0]);
+  go(state.at);
+  reveal(state.game.row);
 }
 
 /** The address holds all that is shown, so it can be copied, reloaded and come back to. */
 function remember() {
+  // Browsers ignore a page that changes its address too often, so after a burst only the last counts.
+  clearTimeout(address.timer);
+  address.times = address.times.filter((time) => time > performance.now() - 10000);
+  if (address.times.length < 50) writeAddress();
+  else address.timer = setTimeout(writeAddress, address.times.length < 90 ? 50 : 250);
+}
+
+function writeAddress() {
   const { game, winning, at, key, sign } = state;
-  const shown = { game: nameOf(game), line: winning ? "winning" : "played", move: at, sort: key, sign };
+  const shown = { game: nameOf(game), line: winning ? "winning" : "played", move: at + 1, sort: key, sign };
+  address.times.push(performance.now());
   history.replaceState(null, "", `#${new URLSearchParams({ ...shown, show: byId("filter").value, find: byId("search").value })}`);
 }
 
@@ -165,10 +186,18 @@ function recall() {
   byId("filter").value = Object.hasOwn(OUTCOMES, given.show) ? given.show : "";
   byId("search").value = given.find ?? "";
   Object.assign(state, { key: Object.hasOwn(SORT_KEYS, given.sort) ? given.sort : "kind", sign: given.sign === "-1" ? -1 : 1 });
+  const game = data.games.find((one) => nameOf(one) === given.game);
   list();
-  const game = state.listed.find((one) => nameOf(one) === given.game);
+  if (game && !state.listed.includes(game)) {
+    byId("filter").value = byId("search").value = "";
+    list();
+  }
   choose(game);
-  if (game && "move" in given) go(parseInt(given.move) || 0, given.line === "winning" && "better" in game);
+  if (game && "move" in given) go(parseInt(given.move) - 1 || 0, given.line === "winning" && "better" in game);
+  if (given.game && !game) {
+    byId("missing").hidden = false;
+    byId("missing").textContent = `This page does not hold the game ${given.game}, so it shows another.`;
+  }
 }
 
 function neighbour(step) {
@@ -218,5 +247,6 @@ document.onkeydown = (event) => {
   event.preventDefault();
   action();
 };
-window.onhashchange = window.onpageshow = recall;
+window.onhashchange = recall;
+window.onpageshow = (event) => event.persisted && recall();
 recall();

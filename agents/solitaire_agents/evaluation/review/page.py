@@ -24,10 +24,10 @@ from solitaire_agents.evaluation.results import (
 )
 from solitaire_agents.evaluation.review.analysis import KINDS, Loss
 from solitaire_agents.evaluation.rollouts import Start
+from solitaire_agents.files import PAGE, write_sealed
 from solitaire_env import Simulator, SolitaireEnv
 from solitaire_env.boards import Board
 from solitaire_env.cards import CARD_NAMES
-from solitaire_env.files import write_atomically
 from solitaire_env.games import MOVE_LIMIT, Game
 
 MOST_SHOWN = 300
@@ -61,6 +61,7 @@ def write_page(
         "reserve": {"stack": "Reserve", "cells": "Cells", "stock": "Stock"}.get(game.reserve),
         "room": game.reserve_limit,
         "moveLimit": MOVE_LIMIT,
+        "hasUnseen": game.has_unseen,
         "games": [
             _shown(game, loss, result.prune, commentator) | {"name": names[start_of(loss.record)]}
             for loss in chosen
@@ -76,13 +77,14 @@ def write_page(
         search=None if search_of(result) == NOT_STATED else search_of(result),
         commentator=commentator_name,
         has_unseen=game.has_unseen,
+        has_face_down=any(game.face_down or ()),
         counts={"won": result.wins} | {kind: counts[kind] for kind in KINDS},
         labels={"won": "won"} | KINDS,
         positions=positions,
         most_shown=MOST_SHOWN,
         data=data,
     )
-    write_atomically(path, page)
+    write_sealed(path, PAGE, page.encode())
 
 
 def _shown(game: Game, loss: Loss, prune: bool, commentator: Commentator | None) -> dict[str, Any]:

@@ -8,17 +8,16 @@ is compared with the class as that is written now, so an edit of module.py turns
 import functools
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from solitaire_agents.networks.card_graph.compiled.batch import Moves, Pass, list_moves
 from solitaire_agents.networks.card_graph.layout import MASKED, Weights
 from solitaire_agents.networks.random_state import RandomState
-from solitaire_env import Simulator
+from solitaire_env import SolitaireVectorEnv
 from solitaire_env.cards import CARDS
 from solitaire_env.errors import BadValueError
-from solitaire_env.games import Game
+from solitaire_env.games import GAMES, Game
 from solitaire_env.runtime.memory import Recycler
 
 
@@ -55,37 +54,38 @@ def is_stock(module: Any, stock: Any) -> bool:
     is_subclass = type(module) is not stock
     if is_subclass or tuple(module._parameters) != Weights._fields or module._modules:
         return False
-    methods = {name: value for name, value in vars(stock).items() if callable(value)}
-    if methods.keys() & vars(module).keys():
-        return False
-    return _copy_agrees(stock, tuple(methods.values()), len(module.rounds))
+    is_overridden = any(callable(vars(stock).get(name)) for name in vars(module))
+    return not is_overridden and copy_agrees(stock, len(module.rounds))
+
+
+def copy_agrees(stock: Any, rounds: int) -> bool:
+    """Whether both forms of the class give the same outputs and gradients, with random weights."""
+    return _copy_agrees(stock, tuple(filter(callable, vars(stock).values())), rounds)
 
 
 @functools.cache
 def _copy_agrees(stock: Any, _methods: tuple[Any, ...], rounds: int) -> bool:
-    """Whether both forms give the same outputs and gradients, with random weights."""
     with (
         RandomState(0).in_use(),
         torch.inference_mode(False),
         torch.enable_grad(),
         torch.device("cpu"),
     ):
-        return all(
-            _agrees_on(stock(game, rounds).float(), game) for game in ("simple-simon", "freecell")
-        )
+        return all(_agrees_on(stock(game, rounds).float()) for game in GAMES.values())
 
 
-def _agrees_on(module: Any, game: str) -> bool:
-    module.compiled, simulator = False, Simulator(game)
+def _agrees_on(module: Any) -> bool:
+    """It is tried on a deal, on the middle of a game, and on its end."""
+    module.compiled, game = False, module.game
     for parameter in module.parameters():
         parameter.data += 0.02 * torch.randn_like(parameter)
-    positions = simulator.deal([1, 2, 3, 5])
-    for _ in range(2):  # the last allowed action fills a cell, or founds an Ace
-        last = -1 - simulator.masks(positions)[:, ::-1].argmax(axis=1)
-        following, _, ended = simulator.step(positions, last % module.game.actions)
-        positions = np.where(ended[:, None], positions, following)
-    observations = torch.from_numpy(simulator.observe(positions, "features"))
-    masks = torch.from_numpy(simulator.masks(positions))
+    ahead = [0, game.score_to_make // 2, game.score_to_make - 1]
+    envs, seen = SolitaireVectorEnv(game, 6, observation="features", head_start=ahead), []
+    info = envs.reset(seed=0)[1]
+    for _ in range(2):  # the last allowed action fills a reserve, or founds a card
+        shown, *_, info = envs.step(game.actions - 1 - info["action_mask"][:, ::-1].argmax(axis=1))
+        seen.append((torch.from_numpy(shown), torch.from_numpy(envs.action_masks())))
+    observations, masks = map(torch.cat, zip(*seen, strict=True))
     results = []
     for logits, values in module.forward(observations, masks), run(module, observations, masks):
         outputs = torch.cat([logits[masks], values])
@@ -93,7 +93,11 @@ def _agrees_on(module: Any, game: str) -> bool:
             outputs.sum(), [*module.parameters()], materialize_grads=True
         )
         results.append([logits[masks], values, *gradients])
-    return all((a - b).norm() <= 1e-3 * a.norm() for a, b in zip(*results, strict=True))
+    # A gradient may differ a little more, where a ReLU's input rounds to either side of zero.
+    limits = [1e-4, 1e-4, *[2e-2] * len(gradients)]
+    return all(
+        (a - b).norm() <= most * a.norm() for a, b, most in zip(*results, limits, strict=True)
+    )
 
 
 def run(module: Any, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:

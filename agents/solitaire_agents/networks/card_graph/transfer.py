@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_agents.networks.card_graph.layout import FIRST_INPUT, Weights, round_up
+from solitaire_env.engine.features import COMMON_FIELDS, FOUNDATION_FIELDS, RESERVE_FIELDS
 from solitaire_env.errors import BadValueError
-from solitaire_env.games import GAMES, Game
+from solitaire_env.games import Game
 
-EVERY_FIELD = GAMES["needle"].features  # all that the open games have
+EVERY_FIELD = COMMON_FIELDS + RESERVE_FIELDS + FOUNDATION_FIELDS  # all that the open games have
 CONDITIONING = "told"  # the stored name of the matrix that turns rules into changes
 # The weights that the rules change.
 CONDITIONED = (
@@ -28,7 +29,7 @@ CONDITIONED = (
 )
 
 _QUIET = 0.01  # not zero, where a ReLU passes no gradient
-_RULE_SCALE = 0.25  # several inputs move each weight at once
+_RULE_INPUTS, _RULE_SCALE = 16, 0.25  # several inputs move each weight at once
 
 
 def check_general(game: Game) -> None:
@@ -62,8 +63,7 @@ def rule_inputs(game: Game) -> NDArray[np.float32]:
 
 
 def conditioning_shape(shapes: Weights) -> tuple[int, int]:
-    inputs = len(rule_inputs(GAMES["needle"]))
-    return inputs, sum(math.prod(getattr(shapes, name)) for name in CONDITIONED)
+    return _RULE_INPUTS, sum(math.prod(getattr(shapes, name)) for name in CONDITIONED)
 
 
 def specialised(weights: Mapping[str, Any], changes: Any, game: Game) -> dict[str, Any]:
@@ -90,6 +90,8 @@ def refitted(embedding: NDArray[Any], old: tuple[str, ...], new: tuple[str, ...]
 def deepened(trained: Mapping[str, Any], fresh: Mapping[str, Any]) -> dict[str, Any]:
     """`trained`, then the further rounds of `fresh`, which begin by changing next to nothing."""
     known, weights = len(trained["graph.rounds"]), dict(trained)
+    if len(fresh.get("graph.rounds", ())) <= known:
+        return weights
     for name in ("graph.rounds", "graph.round_bias"):
         weights[name] = np.concatenate([trained[name], _QUIET * fresh[name][known:]])
     stand_ins = trained["graph.no_card"]  # the last is for the moves

@@ -21,7 +21,7 @@ from solitaire_env.engine.card_sets import first_card, holds
 from solitaire_env.engine.layouts import set_out
 from solitaire_env.engine.moves import card_and_target, cards_with_moves, find_legal_moves, play
 from solitaire_env.engine.position import POSITION, is_won
-from solitaire_env.engine.rewards import potential, score
+from solitaire_env.engine.rewards import potential
 from solitaire_env.engine.rules import MOST_MOVES, MOST_TARGETS, MOVE_LIMIT, Rules
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 
@@ -115,11 +115,6 @@ def begin(beams: Beams, row: int, table: Table) -> None:
 def node_at(beams: Beams, row: int, index: int) -> Node:
     """A node of the latest level."""
     return beams.nodes[row, beams.progress[row].depth & 1, index]
-
-
-@kernel
-def best_score(beams: Beams, row: int) -> int:
-    return score(node_at(beams, row, 0).position, beams.rules[0])
 
 
 @large_helper

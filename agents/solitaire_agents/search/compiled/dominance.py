@@ -1,36 +1,85 @@
 """Moves that the exhaustive search may leave out, because a win without them is as sure.
 
-The manual's page on the solver gives the arguments. Open games use only the first rule's plainest
-case, since the tiers of their deals are defined by how many positions the search stores.
+The manual's page on the solver gives the arguments.
 """
 
-from solitaire_env.cards import NO_CARD
+from solitaire_env.cards import ACES, EVERY_CARD, NO_CARD
 from solitaire_env.engine import history
 from solitaire_env.engine.arrays import MoveSets
 from solitaire_env.engine.card_sets import first_card, holds, only
-from solitaire_env.engine.moves import find_legal_moves, movable_cards, next_for_foundations
-from solitaire_env.engine.position import Position, card_below, top_card
+from solitaire_env.engine.moves import (
+    carried_cards,
+    find_legal_moves,
+    movable_cards,
+    next_for_foundations,
+)
+from solitaire_env.engine.position import Position, card_below, pile_of, top_card
 from solitaire_env.engine.rules import BUILT_RUNS, NO_PILE, PILES, Rules
 from solitaire_env.engine.stock import cards_drawn, in_reach, set_drawn
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 
 
 @helper
-def find_useful_moves(position: Position, rules: Rules, moves: MoveSets) -> None:
+def find_useful_moves(position: Position, rules: Rules, awaited: int, moves: MoveSets) -> None:
+    """`awaited` is what `card_to_land_on_after` gave for the move that led here."""
     find_legal_moves(position, rules, moves)
     history.drop_spare_empty_columns(position, rules, moves)
     safe = safe_card(position, rules)
     if safe != NO_CARD:
         for target in range(rules.targets):
             moves[target] = only(safe) if target == rules.foundation else 0
-    elif _splits_runs_only_to_found(rules):
-        cards, wanted, needless = as_int(position.built), next_for_foundations(position), 0
-        while cards:
-            card = first_card(cards)
-            cards &= cards - 1
-            needless |= 0 if holds(wanted, card_below(position, card)) else only(card)
-        for column in range(rules.columns):
-            moves[column] &= ~needless
+        return
+    cards, needless = as_int(position.built) if _splits_runs_only_to_found(rules) else 0, 0
+    while cards:
+        card = first_card(cards)
+        cards &= cards - 1
+        is_wanted = holds(next_for_foundations(position), card_below(position, card))
+        needless |= 0 if is_wanted else only(card)
+    for column in range(rules.columns):
+        moves[column] &= ~needless
+    for target in range(0 if awaited == NO_CARD else rules.targets):
+        moves[target] = moves[target] if target == pile_of(position, awaited) else 0
+
+
+@helper
+def card_to_land_on_after(position: Position, rules: Rules, card: int, target: int) -> int:
+    """Under a draw of one, a stock card is put on a column only to be landed on at once."""
+    is_free = rules.draw == 1 and pile_of(position, card) == rules.stock
+    return card if is_free and rules.foundation != NO_PILE and target < rules.columns else NO_CARD
+
+
+@large_helper
+def is_deadlocked(position: Position, rules: Rules) -> bool:
+    """Whether the game is lost even if no move ever covered a card or took a place from another."""
+    if rules.foundation == NO_PILE or rules.reserve_limit:
+        return False
+    stock = 0 if rules.stock == NO_PILE else as_int(position.reserved)
+    carried, founded = carried_cards(position, rules), EVERY_CARD & ~position.in_play
+    uncovered, movable = position.tops | stock, movable_cards(position, rules) | stock
+    landing = moved = based = 0
+    for column in range(rules.columns):
+        landing |= rules.lands_on[top_card(position, column)]
+    while True:
+        founding = uncovered & ~founded & (ACES | founded << 1)
+        moving = (movable & landing | founding) & ~moved
+        bases = uncovered & (~position.reserved | landing) & ~based
+        if not founding | moving | bases:
+            return as_int(founded) != EVERY_CARD
+        founded, moved, based = founded | founding, moved | moving, based | bases
+        while bases:
+            landing |= rules.lands_on[first_card(bases)]
+            bases &= bases - 1
+        moving &= ~stock
+        while moving:
+            card = first_card(moving)
+            moving &= moving - 1
+            below = card_below(position, card)
+            if below == NO_CARD and not holds(position.reserved, card):
+                landing |= rules.lands_on[NO_CARD]
+            uncovered, movable = uncovered | only(below), movable | only(below)
+            while holds(carried, below):
+                below = card_below(position, below)
+                movable |= only(below)
 
 
 @large_helper
@@ -45,7 +94,7 @@ def safe_card(position: Position, rules: Rules) -> int:
         cards &= cards - 1
         # What could land on it, and on those in turn, could always go to a foundation instead.
         landing = rules.lands_on[card] & position.in_play
-        while landing and not rules.is_open and rules.move != PILES and not landing & ~wanted:
+        while landing and rules.move != PILES and not landing & ~wanted:
             landing = (
                 landing & (landing - 1) | rules.lands_on[first_card(landing)] & position.in_play
             )
@@ -67,7 +116,7 @@ def _needed_in_stock(position: Position, rules: Rules) -> int:
 def _splits_runs_only_to_found(rules: Rules) -> bool:
     """Whether a card need leave its parent for a column only if that then goes to a foundation."""
     has_runs = as_int(rules.move) == BUILT_RUNS and as_int(rules.foundation) != NO_PILE
-    return has_runs and as_int(rules.reserve_limit) == 0 and as_int(rules.is_open) == 0
+    return has_runs and as_int(rules.reserve_limit) == 0
 
 
 @helper

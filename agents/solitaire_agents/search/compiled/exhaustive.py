@@ -17,23 +17,19 @@ from solitaire_env.engine.layouts import set_out
 from solitaire_env.engine.moves import play
 from solitaire_env.engine.position import (
     COLUMN_FLOOR,
-    FACE_DOWN_WORDS,
-    KEY_WORDS,
     POSITION,
     RESERVE_FLOOR,
     Position,
-    card_below,
     clear,
     flip,
     is_won,
-    key_after,
-    pile_of,
     place,
     support,
     top_card,
 )
 from solitaire_env.engine.rules import MOST_MOVES, MOST_TARGETS, MOVE_LIMIT, NO_PILE, Rules
 from solitaire_env.engine.stock import cards_drawn, set_drawn
+from solitaire_env.engine.view import BELOW_UNIT
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 
 SEARCHING, WON, EXHAUSTED, UNDECIDED = range(4)
@@ -41,27 +37,23 @@ GONE = RESERVE_FLOOR + 1  # the support of a card that has left the table
 # Added to the support of a face-down card, and of one that may as well lie on another parent.
 _FACE_DOWN, _INTERCHANGEABLE = 64, 128
 _LEAST_INTERCHANGEABLE = np.uint8(_INTERCHANGEABLE)
-Supports: TypeAlias = Any  # uint8 [card]
-
-_SUPPORT_WORDS = np.zeros((CARDS, 2 * _INTERCHANGEABLE), np.int64)
-_SUPPORT_WORDS[:, :GONE] = KEY_WORDS
-_SUPPORT_WORDS[:, _FACE_DOWN : _FACE_DOWN + GONE] = KEY_WORDS ^ FACE_DOWN_WORDS[:, None]
-_SUPPORT_WORDS[:, _INTERCHANGEABLE:] = KEY_WORDS.diagonal()[:, None]  # no card lies on itself
+Supports: TypeAlias = Any  # uint8 [card], and then the card that the next move must land on
+_MULTIPLIERS = np.random.default_rng(0).integers(2**32, size=CARDS + 1, dtype=np.uint32) | 1
 
 NODE = np.dtype(
     [
-        ("supports", np.uint8, (CARDS,)),  # what each card rests on, which says it all
         ("parent", np.int32),
         ("depth", np.int16),
         ("card", np.uint8),  # the move that led here
         ("onto", np.uint8),
+        ("supports", np.uint8, (CARDS + 1,)),  # what each card rests on, which says it all
     ],
     align=True,
 )
 PROGRESS = np.dtype(
     [
-        *((name, np.int64) for name in ("status", "stored", "indexed", "waiting", "too_long")),
-        ("seeks_wins", np.bool_),
+        *((name, np.int64) for name in ("status", "stored", "waiting", "too_long", "index_mask")),
+        ("order", ordering.ORDER),
         ("position", POSITION),
         ("child", POSITION),
         ("moves", np.int64, (MOST_TARGETS,)),
@@ -73,7 +65,7 @@ PROGRESS = np.dtype(
 )
 BYTES_PER_POSITION = NODE.itemsize + 8 + 16  # with its entries in the queue and in the index
 
-_INDEX_BITS = 32
+_INDEX_BITS, _FIRST_CELLS = 32, 1 << 13
 
 
 class Search(NamedTuple):
@@ -81,29 +73,16 @@ class Search(NamedTuple):
     progress: Any
     nodes: Any
     queue: Any
-    index: Any  # open-addressed, by key; a cell holds a node's number plus one
+    index: Any  # open-addressed, in its first cells; each holds a node's number plus one
 
 
-def new_search(rules: RulesArray, table: Table, capacity: int, seeks_wins: bool = False) -> Search:
-    """A search from a valid table of cards, whose memory is touched only as it fills.
-
-    One that `seeks_wins`, and not only a proof, takes more care over what to try first.
-    """
+def new_search(rules: RulesArray, order: tuple[int, ...], capacity: int) -> Search:
+    """Room for this many positions, whose memory is touched only as it fills."""
     size = capacity + 1 + MOST_MOVES
-    search = Search(
-        rules, np.zeros(1, PROGRESS), np.zeros(size, NODE), np.zeros(size, np.int64), None
-    )
-    search = with_room(search, 1)
-    search.progress["seeks_wins"] = seeks_wins
-    _begin(search, table)
-    return search
-
-
-def with_room(search: Search, positions: int) -> Search:
-    """The same search, with an index for this many positions."""
-    search.progress["indexed"] = 0
-    cells = 1 << (2 * (positions + MOST_MOVES)).bit_length()
-    return search._replace(index=np.zeros(cells, np.int32))
+    progress, cells = np.zeros(1, PROGRESS), max(1 << (2 * size).bit_length(), _FIRST_CELLS)
+    progress["order"] = order
+    arrays = np.zeros(size, NODE), np.zeros(size, np.int64), np.zeros(cells, np.int32)
+    return Search(rules, progress, *arrays)
 
 
 def winning_line(search: Search, table: Table) -> list[int]:
@@ -113,63 +92,55 @@ def winning_line(search: Search, table: Table) -> list[int]:
 
 
 @kernel
-def _begin(search: Search, table: Table) -> None:
-    position, rules = search.progress[0].position, search.rules[0]
-    set_out(position, rules, table)
-    _pack(position, rules, search.nodes[0].supports)
-    _store(search, position, _key_of(search.nodes[0].supports), as_int(0), as_int(0))
+def begin(search: Search, table: Table) -> None:
+    """Start afresh from a valid table of cards."""
+    progress, rules = search.progress[0], search.rules[0]
+    progress.status, progress.stored, progress.waiting, progress.too_long = SEARCHING, 0, 0, 0
+    for cell in range(ordering.VISIT_CELLS):
+        progress.visits[0, cell] = progress.visits[1, cell] = 0
+    _index_again(search, as_int(_FIRST_CELLS))
+    set_out(progress.position, rules, table)
+    _store(search, progress.position, as_int(NO_CARD), as_int(0), as_int(0), (as_int(0), as_int(0)))
 
 
 @kernel
-def run(search: Search, limit: int, work: int) -> None:
-    """Do about `work` steps, and stop early once more than `limit` positions are stored."""
+def run(search: Search, limit: int) -> tuple[int, int]:
+    """Go on until more than `limit` positions are stored. Returns the status, and how many are."""
     progress = search.progress[0]
-    for _ in range(work):
-        if progress.status != SEARCHING or progress.stored > limit:
-            return
-        if progress.indexed < progress.stored:
-            _index_again(search)
-        elif progress.waiting:
-            node = -heap.pop(search.queue, progress.waiting) & ((1 << _INDEX_BITS) - 1)
+    while progress.status == SEARCHING and progress.stored <= limit:
+        if 2 * (progress.stored + MOST_MOVES) > progress.index_mask:
+            _index_again(search, min(4 * (progress.index_mask + 1), len(search.index)))
+        if progress.waiting:
+            node = ~heap.pop(search.queue, progress.waiting) & ((1 << _INDEX_BITS) - 1)
             progress.waiting -= 1
             _expand(search, node)
         else:
             progress.status = UNDECIDED if progress.too_long else EXHAUSTED
+    return progress.status, progress.stored
 
 
 @helper
 def _expand(search: Search, parent: int) -> None:
-    progress, rules = search.progress[0], search.rules[0]
+    progress, rules, supports = search.progress[0], search.rules[0], search.nodes[parent].supports
     position, child, moves = progress.position, progress.child, progress.moves
-    _unpack(search.nodes[parent].supports, position, rules, progress.above)
-    dominance.find_useful_moves(position, rules, moves)
+    _unpack(supports, position, rules, progress.above)
+    if dominance.is_deadlocked(position, rules):
+        return
+    dominance.find_useful_moves(position, rules, as_int(supports[CARDS]), moves)
+    blockers = as_int(0), as_int(0)
+    for pile in range(rules.gone):
+        blockers = ordering.blockers_with(position, rules, pile, blockers)
     for target in range(rules.targets):
         cards, onto = moves[target], _support_in(position, rules, target)
         while cards and progress.status == SEARCHING:
-            card = first_card(cards)
+            card, node = first_card(cards), search.nodes[progress.stored]
             cards &= cards - 1
-            search.nodes[progress.stored] = search.nodes[parent]
-            node = search.nodes[progress.stored]
-            node.card, node.onto, node.supports[card] = card, onto, onto
-            if (
-                onto != GONE and rules.is_open
-            ):  # most moves lead to a known position, so look before playing
-                key = key_after(position, rules, card, onto)
-                if search.index[_cell_of(search, key)]:
-                    continue
-            progress.child = position
+            node.card, node.onto, progress.child = card, onto, position
             made = _play_on(child, rules, card, target, progress.actions)
-            if rules.is_open:
-                left = position.in_play ^ child.in_play
-                while left:
-                    node.supports[first_card(left)] = GONE
-                    left &= left - 1
-                key = child.key
-            else:
-                _pack(child, rules, node.supports)
-                key = _key_of(node.supports)
+            awaited = dominance.card_to_land_on_after(position, rules, card, target)
             depth = min(search.nodes[parent].depth + made, MOVE_LIMIT + 1)
-            _store(search, child, key, parent, depth)
+            own = ordering.blockers_with(child, rules, target, blockers)
+            _store(search, child, awaited if made == 1 else NO_CARD, parent, depth, own)
 
 
 @helper
@@ -179,88 +150,97 @@ def _support_in(position: Position, rules: Rules, target: int) -> int:
 
 @large_helper
 def _play_on(position: Position, rules: Rules, card: int, target: int, actions: Integers) -> int:
-    """Make a move and, unless the game is open, those that it forces. Returns how many in all."""
+    """Make a move, and those that it forces. Returns how many in all."""
     made, forced = 0, dominance.card_to_found_after(position, rules, card, target)
     while card != NO_CARD:
         play(position, rules, card, target)
         dominance.merge_passes(position, rules)
         actions[made], made = card * rules.targets + target, made + 1
-        if forced == NO_CARD and not rules.is_open:
+        if forced == NO_CARD:
             forced = dominance.safe_card(position, rules)
         card, target, forced = forced, rules.foundation, NO_CARD
     return made
 
 
-@large_helper
-def _store(search: Search, position: Position, key: int, parent: int, depth: int) -> None:
-    """Queue a position, whose supports are in the first spare node, unless it is known."""
+@helper
+def _store(
+    search: Search,
+    position: Position,
+    awaited: int,
+    parent: int,
+    depth: int,
+    blockers: ordering.Blockers,
+) -> None:
+    """Queue a position, in the first spare node, unless it is known."""
     progress, rules, index = search.progress[0], search.rules[0], search.index
-    node, cell = search.nodes[progress.stored], _cell_of(search, key)
-    if index[cell]:
-        return
+    node = search.nodes[progress.stored]
+    _pack(position, rules, node.supports)
+    node.supports[CARDS] = awaited
+    cell = _hash_of(node.supports) & progress.index_mask
+    while index[cell]:
+        if _same(node.supports, search.nodes[index[cell] - 1].supports):
+            return
+        cell = (cell + 1) & progress.index_mask
     if is_won(position):
         if depth > MOVE_LIMIT:
             progress.too_long = True
             return
         progress.status = WON
     node.parent, node.depth = parent, depth
-    # The queue gives the most merit first, and of equals the newest.
-    if rules.is_open:
-        merit = ordering.open_merit(position, rules, progress.seeks_wins) - depth
-    else:
-        merit = ordering.unguided_merit(position, rules, progress.visits) - depth
-    heap.push(search.queue, progress.waiting, -(merit << _INDEX_BITS | progress.stored))
+    # The queue gives the cheapest first, and of equals the newest.
+    cost = ordering.cost_of(position, rules, progress.order, progress.visits, depth, blockers)
+    heap.push(search.queue, progress.waiting, (cost + 1 << _INDEX_BITS) + ~progress.stored)
     progress.waiting += 1
-    index[cell] = progress.indexed = progress.stored = progress.stored + 1
+    index[cell] = progress.stored = progress.stored + 1
 
 
 @helper
-def _cell_of(search: Search, key: int) -> int:
-    """The cell of the index that holds the first spare node's position, or else its free cell."""
-    index, supports = search.index, search.nodes[search.progress[0].stored].supports
-    cell = key & (len(index) - 1)
-    while index[cell] and not _same(supports, search.nodes[index[cell] - 1].supports):
-        cell = (cell + 1) & (len(index) - 1)
-    return as_int(cell)
-
-
-@helper
-def _key_of(supports: Supports) -> int:
-    """In an open game, this is the position's own key."""
-    key = 0
-    for card in range(CARDS):
-        key ^= _SUPPORT_WORDS[card, supports[card]]
-    return as_int(key)
+def _hash_of(supports: Supports) -> int:
+    total = np.uint32(0)
+    for card in range(CARDS + 1):
+        word = np.uint32(min(supports[card], _LEAST_INTERCHANGEABLE) * _MULTIPLIERS[card])
+        total = np.uint32(total + (word ^ word >> np.uint32(15)))
+    return as_int(total)
 
 
 @helper
 def _same(left: Supports, right: Supports) -> bool:
-    differing: Any = 0
-    for card in range(CARDS):
-        differing |= min(left[card], _LEAST_INTERCHANGEABLE) ^ min(
-            right[card], _LEAST_INTERCHANGEABLE
+    differing: Any = np.uint8(0)
+    for card in range(CARDS + 1):
+        one, other = (
+            min(left[card], _LEAST_INTERCHANGEABLE),
+            min(right[card], _LEAST_INTERCHANGEABLE),
         )
+        differing = np.uint8(differing | one ^ other)
     return as_int(differing) == 0
 
 
-@helper
-def _index_again(search: Search) -> None:
-    """Enter the next stored position in a new, larger index."""
-    progress, index = search.progress[0], search.index
-    cell = _key_of(search.nodes[progress.indexed].supports) & (len(index) - 1)
-    while index[cell]:
-        cell = (cell + 1) & (len(index) - 1)
-    index[cell] = progress.indexed = progress.indexed + 1
-
-
 @large_helper
+def _index_again(search: Search, cells: int) -> None:
+    """Enter the stored positions in an index of this size."""
+    progress, index = search.progress[0], search.index
+    progress.index_mask = cells - 1
+    for cell in range(cells):
+        index[cell] = 0
+    for node in range(progress.stored):
+        cell = _hash_of(search.nodes[node].supports) & progress.index_mask
+        while index[cell]:
+            cell = (cell + 1) & progress.index_mask
+        index[cell] = node + 1
+
+
+@helper
 def _pack(position: Position, rules: Rules, supports: Supports) -> None:
-    loose = dominance.interchangeable_cards(position, rules)
+    """It has no branch, so that it compiles to a few vector operations."""
+    loose, face_down = dominance.interchangeable_cards(position, rules), position.face_down
+    in_play, reserved, rows = position.in_play, position.reserved, position.cards.view(np.uint32)
     for card in range(CARDS):
-        pile = pile_of(position, card)
-        resting = GONE if pile == rules.gone else support(rules, pile, card_below(position, card))
-        resting += _FACE_DOWN * holds(position.face_down, card)
-        supports[card] = resting + _INTERCHANGEABLE * holds(loose, card)
+        below = as_int(rows[card, 0]) // BELOW_UNIT % 256
+        floor = RESERVE_FLOOR if holds(reserved, card) else COLUMN_FLOOR
+        resting = below if below != NO_CARD else floor if holds(in_play, card) else GONE
+        supports[card] = (
+            resting + _FACE_DOWN * holds(face_down, card) + _INTERCHANGEABLE * holds(loose, card)
+        )
 
 
 @large_helper

@@ -8,6 +8,8 @@ import torch
 from numpy.typing import NDArray
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 
+from solitaire_env.runtime.memory import Recycler
+
 _FLOOR = 0.2  # of the mean |advantage|, added to each step's so that no weight is huge
 
 
@@ -18,7 +20,7 @@ class Batch(NamedTuple):
 
 
 class LeanRolloutBuffer(MaskableRolloutBuffer):
-    """Keeps its arrays from one rollout to the next, and its masks as bools."""
+    """Keeps its masks as bools, and uses its large arrays again once nobody else holds them."""
 
     targets: NDArray[np.float32] | None = None  # a teacher's policy, or zeros, for each flat step
 
@@ -26,9 +28,17 @@ class LeanRolloutBuffer(MaskableRolloutBuffer):
         return field.reshape(self.buffer_size * self.n_envs, *field.shape[2:])
 
     def reset(self) -> None:
-        if not hasattr(self, "action_masks"):
-            super().reset()
-            self.action_masks = self.action_masks.astype(np.bool_)
+        steps, memory = (self.buffer_size, self.n_envs), vars(self).setdefault("_memory", {})
+        for name, shape, dtype in (
+            ("observations", self.obs_shape, self.observation_space.dtype),
+            ("action_masks", (self.action_space.n,), np.bool_),  # type: ignore[attr-defined]
+        ):
+            setattr(self, name, None)
+            recycler = memory.setdefault(name, Recycler())
+            setattr(self, name, recycler.take((*steps, *shape), np.dtype(dtype)))
+        self.actions = np.zeros((*steps, 1), np.int64)
+        for name in "rewards", "returns", "episode_starts", "values", "log_probs", "advantages":
+            setattr(self, name, np.zeros(steps, np.float32))
         self.pos, self.full = 0, False
 
     def add(  # type: ignore[override]
@@ -55,17 +65,14 @@ class LeanRolloutBuffer(MaskableRolloutBuffer):
         self, batch_size: int | None = None
     ) -> Iterator[MaskableRolloutBufferSamples]:
         """Every step, for a stock `MaskablePPO` that was loaded from a model of ours."""
-        size, rng = (
-            batch_size or self.buffer_size * self.n_envs,
-            np.random.default_rng(np.random.randint(2**31)),
+        size, rng = self.values.size, np.random.default_rng(np.random.randint(2**31))
+        return (
+            one.samples for one in self.batches(max(size // (batch_size or size), 1), size, rng)
         )
-        return (batch.samples for batch in self.batches(size, 1.0, rng))
 
-    def batches(self, batch_size: int, share: float, rng: np.random.Generator) -> Iterator[Batch]:
-        """One epoch over `share` of the steps."""
-        size = self.buffer_size * self.n_envs
-        count = max(round(share * size / batch_size), 1)
-        rows, weights = draw_steps(self.advantages.ravel(), min(count * batch_size, size), rng)
+    def batches(self, count: int, steps: int, rng: np.random.Generator) -> Iterator[Batch]:
+        """One epoch of `count` batches, over this many of the steps."""
+        rows, weights = draw_steps(self.advantages.ravel(), min(steps, self.values.size), rng)
         fields = [self.observations, self.actions, self.values, self.log_probs]
         fields += [self.advantages, self.returns, self.action_masks]
         flat = list(map(self.flat, fields))

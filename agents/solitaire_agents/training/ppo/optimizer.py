@@ -3,9 +3,8 @@
 The method is from the paper "SOAP: Improving and Stabilizing Shampoo using Adam". The card-graph
 network's matrices are small and its inputs correlated, so rotating costs little and saves steps.
 
-It departs from the paper twice. The first gradient both starts the covariances, at full weight,
-and makes a step. And a parameter with fewer than three axes, such as an `nn.Linear`'s matrix, is
-not rotated, so for the stock MLP this is plain Adam.
+It departs from the paper once: the first gradient both starts the covariances, at full weight, and
+makes a step.
 """
 
 from collections.abc import Iterable
@@ -17,42 +16,67 @@ from torch import Tensor
 _MOMENTUM, _SCALE_DECAY, _COVARIANCE_DECAY = 0.9, 0.99, 0.99
 _STEPS_PER_BASIS = 20
 _EPSILON = 1e-8
+_SIDES = ("rows", "columns")
+_LONGEST_SIDE = 512  # of a plain matrix. As in the paper, a longer side is not rotated.
 
 
 class Soap(torch.optim.Optimizer):
-    """Rotates parameters shaped `[..., link, in, out]`. The others get plain Adam."""
+    """Rotates matrices, and parameters shaped `[..., link, in, out]`. Vectors get plain Adam."""
+
+    _unrotated: frozenset[Tensor] = frozenset()
 
     def __init__(self, params: Iterable[Tensor], lr: float) -> None:
         super().__init__(params, {"lr": lr})
+
+    def leave_unrotated(self, parameters: Iterable[Tensor]) -> None:
+        self._unrotated = frozenset(parameters)
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for parameter in group["params"]:
                 if parameter.grad is not None:
-                    _step(parameter, parameter.grad, self.state[parameter], group["lr"])
+                    state = self.state[parameter]
+                    sides = (
+                        [side for side in _SIDES if side in state]
+                        if state
+                        else self._sides(parameter)
+                    )
+                    _step(parameter, parameter.grad, state, group["lr"], sides)
+
+    def _sides(self, parameter: Tensor) -> list[str]:
+        if parameter.ndim != 2 or parameter in self._unrotated:
+            return list(_SIDES) * (parameter.ndim > 2)
+        return [
+            side
+            for side, size in zip(_SIDES, parameter.shape, strict=True)
+            if size <= _LONGEST_SIDE
+        ]
 
 
-def _step(parameter: Tensor, gradient: Tensor, state: dict[str, Any], rate: float) -> None:
+def _step(
+    parameter: Tensor, gradient: Tensor, state: dict[str, Any], rate: float, sides: list[str]
+) -> None:
     """A matrix's `mean` and `square` are kept in the bases of its rows and columns."""
-    rotated = gradient.ndim >= 3
-    if rotated:
-        gradient = gradient.flatten(-3, -2)
+    if sides:
+        gradient = gradient.flatten(-3, -2) if gradient.ndim > 2 else gradient
         gradient = gradient.reshape(-1, *gradient.shape[-2:])
     if not state:
         state["step"] = torch.zeros(())
         state["mean"], state["square"] = torch.zeros_like(gradient), torch.zeros_like(gradient)
     step = int(state["step"].add_(1))
-    if rotated:
-        _follow(state, "rows", gradient, step, axis=1)
-        _follow(state, "columns", gradient.mT, step, axis=2)
-        left, right = state["rows_basis"], state["columns_basis"]
-        gradient = left.mT.bmm(gradient).bmm(right)
+    for side in sides:
+        _follow(
+            state, side, gradient if side == "rows" else gradient.mT, step, 1 + _SIDES.index(side)
+        )
+    left, right = (state.get(f"{side}_basis") for side in _SIDES)
+    gradient = gradient if left is None else left.mT.bmm(gradient)
+    gradient = gradient if right is None else gradient.bmm(right)
     mean = state["mean"].lerp_(gradient, 1 - _MOMENTUM)
     square = state["square"].lerp_(gradient * gradient, 1 - _SCALE_DECAY)
     direction = mean / square.sqrt().add_(_EPSILON)
-    if rotated:
-        direction = left.bmm(direction).bmm(right.mT)
+    direction = direction if left is None else left.bmm(direction)
+    direction = direction if right is None else direction.bmm(right.mT)
     unbiased = (1 - _SCALE_DECAY**step) ** 0.5 / (1 - _MOMENTUM**step)
     parameter.sub_(direction.view_as(parameter), alpha=rate * unbiased)
 

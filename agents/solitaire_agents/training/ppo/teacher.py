@@ -4,6 +4,8 @@ A strong policy is sure of its few fatal moves, so PPO seldom tries the better o
 often see the harm a move or two later, and a small search finds what to play instead.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -11,7 +13,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from solitaire_agents.policies.network_agent import NetworkAgent
 from solitaire_agents.policies.policy import Floats
-from solitaire_agents.search.tree import search_trees
+from solitaire_agents.search.tree import TreeSearch
 from solitaire_agents.training.ppo.model import Ppo
 from solitaire_agents.training.recipes.recipe import TeacherSection
 from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
@@ -23,15 +25,24 @@ _LEAST_CHANCE = 1e-30
 
 
 class Teacher(BaseCallback):
-    """Gives each rollout's buffer its `targets`. `agent` must run the weights being trained."""
+    """Gives each rollout's buffer its `targets`. `agent` must run the weights being trained.
+
+    Once `stop()`, the search ends and that rollout has none.
+    """
 
     model: Ppo
 
     def __init__(
-        self, game: Game, env: CurriculumVecEnv, agent: NetworkAgent, options: TeacherSection
+        self,
+        game: Game,
+        env: CurriculumVecEnv,
+        agent: NetworkAgent,
+        options: TeacherSection,
+        stop: Callable[[], bool],
     ) -> None:
         super().__init__()
         self._game, self._env, self._agent, self._options = game, env, agent, options
+        self._stop = stop
         self._simulator, self._positions = Simulator(game), list[NDArray[np.int8]]()
 
     def _on_rollout_start(self) -> None:
@@ -51,12 +62,13 @@ class Teacher(BaseCallback):
         if not len(rows):
             return
         seen = self._simulator.observe(np.concatenate(self._positions)[rows], "cards")
-        seed, allowed = self.num_timesteps, masks[rows]
-        searched, _ = search_trees(
-            agent, self._game, agent.observation, options.simulations, seed, seen, allowed
+        search = TreeSearch(
+            agent, self._game, agent.observation, options.simulations, self.num_timesteps
         )
-        own, _ = agent.logits_and_values(observations[rows], allowed)
-        buffer.targets[rows] = _between(own, searched, options.trust)
+        searched, _ = search.run(seen, masks[rows], self._stop)
+        if not self._stop():
+            own, _ = agent.logits_and_values(observations[rows], masks[rows])
+            buffer.targets[rows] = _between(own, searched, options.trust)
 
 
 def _between(logits: Floats, searched: Floats, trust: float) -> Floats:

@@ -4,14 +4,14 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from solitaire_agents.files import describe
-from solitaire_agents.networks.weights import Network, ObservationName, RewardName
-from solitaire_agents.search.tree import MOST_SIMULATIONS
+from solitaire_agents.migrations import MOST_TAUGHT_SIMULATIONS, current_recipe
+from solitaire_agents.networks.header import Network, ObservationName, RewardName
 from solitaire_env.deals import DEAL_SETS
 from solitaire_env.errors import BadValueError
 from solitaire_env.files import MOST_TOML_BYTES, check_version, lowered, read_toml
@@ -28,7 +28,7 @@ _CASED = ("init", "deals", "boards", "game", "rules", "games")  # paths and name
 _NUMBER = re.compile(  # as Python writes one; TOML alone would refuse .99 and 1.
     r"[-+]?(?:(?P<fraction>(?:\d{1,99}\.\d{0,99}|\.\d{1,99})(?:e[-+]?\d{1,2})?)|\d{1,99})", re.I
 )
-_MOST_ROLLOUT_STEPS, _MOST_NETWORK_CELLS = 2**22, 2**23
+_MOST_ROLLOUT_STEPS, MOST_WORKERS = 2**22, 256
 
 Count = Annotated[int, Field(ge=1, lt=2**63)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -65,9 +65,9 @@ class PpoSection(Section):
     learning_rate: Positive = 4e-3
     decay_from: Annotated[float, Field(ge=0, lt=1)] = 0.2
     n_steps: Count = 16
-    batch_size: Annotated[int, Field(ge=2)] = 512
+    batch_size: Annotated[int, Field(ge=2)] = 256
     n_epochs: Count = 1
-    sample_share: Annotated[float, Field(gt=0, le=1)] = 1.0
+    sample_share: Annotated[float, Field(gt=0, le=1)] = 0.25
     target_kl: Positive | None = None
     gamma: Share = 0.995
     gae_lambda: Share = 0.9
@@ -79,7 +79,7 @@ class PpoSection(Section):
 
 class TeacherSection(Section):
     share: Annotated[float, Field(gt=0, le=1)] = 0.1
-    simulations: Annotated[int, Field(ge=1, le=MOST_SIMULATIONS)] = 8
+    simulations: Annotated[int, Field(ge=1, le=MOST_TAUGHT_SIMULATIONS)] = 8
     trust: Annotated[float, Field(gt=0, lt=1)] = 0.4
     weight: Positive = 6.0
 
@@ -99,6 +99,7 @@ class Recipe(Section):
     minutes: Positive | None = None
     init: str | None = None
     deepen: Annotated[int, Field(ge=0)] = 0
+    workers: Annotated[int, Field(ge=1, le=MOST_WORKERS)] | Literal["auto"] = "auto"
     threads: Count = 2
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     checkpoint_seconds: Positive = 15.0
@@ -114,11 +115,6 @@ class Recipe(Section):
     def _check_together(self) -> Self:
         if self.steps is not None and self.minutes is not None:
             raise ValueError("give steps or minutes, not both")
-        cells = self.network.rounds * self.network.width**2
-        if self.network.is_graph and cells > _MOST_NETWORK_CELLS:
-            raise ValueError(
-                f"network.rounds x network.width squared can be at most {_MOST_NETWORK_CELLS:,}"
-            )
         if self.rollout_size > _MOST_ROLLOUT_STEPS:
             raise ValueError(f"env.num_envs x ppo.n_steps can be at most {_MOST_ROLLOUT_STEPS:,}")
         if self.rollout_size % self.ppo.batch_size:
@@ -135,6 +131,13 @@ class Recipe(Section):
     @property
     def rollout_size(self) -> int:
         return self.env.num_envs * self.ppo.n_steps
+
+    @property
+    def most_workers(self) -> int:
+        """Each needs two steps of every batch, and an env for each game."""
+        return min(
+            self.ppo.batch_size // 2, self.env.num_envs // (len(self.mix.games) if self.mix else 1)
+        )
 
     def changed(self, settings: Mapping[str, Any]) -> "Recipe":
         """A checked copy, from keys such as `"ppo.gamma"`. A new budget replaces the old one."""
@@ -186,17 +189,44 @@ def read_setting(text: str) -> tuple[str, Any]:
 
 
 def read_recipe(source: str | Path, most_bytes: int = MOST_TOML_BYTES) -> Recipe:
-    """The recipe in a file, or the shipped one of that name."""
+    """The recipe in a file, or the shipped one of that name, which may be a stage of an agent."""
     path = Path(source)
     if not path.is_file():
         shipped = {file.stem: file for file in sorted(CONFIGS.glob("*.toml"))}
         name = str(source).removeprefix("configs/").removesuffix(".toml")
         if name not in shipped:
+            stages = (one for agent in shipped_agents() for one in read_stages(agent))
+            if stage := next((one for one in stages if one.name == name), None):
+                return stage.recipe
             raise BadValueError(f"no recipe {source}: give a file, or one of {', '.join(shipped)}")
         path = shipped[name]
     document = read_toml(path, _CASED, most_bytes)
     check_version(path, document.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
-    return _checked(document, f"{path}: ")
+    return _checked(current_recipe(document), f"{path}: ")
+
+
+class Stage(NamedTuple):
+    """One of the runs that made a shipped agent. Each starts from the one before."""
+
+    name: str
+    game: Any
+    recipe: Recipe
+    valued_below: float | None  # it plays the deals whose start the run before values below this
+
+
+def shipped_agents() -> list[str]:
+    return sorted(path.stem for path in CONFIGS.glob("agents/*.toml"))
+
+
+def read_stages(agent: str) -> list[Stage]:
+    document = tomllib.loads((CONFIGS / "agents" / f"{agent}.toml").read_text("utf-8"))
+    earlier = read_stages(document["after"]) if "after" in document else []
+    stages = earlier[: document.get("after_stages")]
+    for keys in document["stage"]:
+        name, below = keys.pop("name"), keys.pop("valued_below", None)
+        recipe = read_recipe(keys["config"]) if "config" in keys else _checked(keys, f"{name}: ")
+        stages.append(Stage(name, document["game"], recipe, below))
+    return stages
 
 
 def _with_whole_numbers(value: Any) -> Any:

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_agents.networks.card_graph.transfer import check_general
-from solitaire_agents.networks.weights import MIX, read_any_weights, weights_path
+from solitaire_agents.networks.header import MIX
+from solitaire_agents.networks.kinds import kind_of
+from solitaire_agents.networks.weights import read_any_weights, weights_path
 from solitaire_agents.training.recipes.recipe import EnvSection, Recipe
 from solitaire_env import SolitaireEnv
 from solitaire_env.boards import read_board, read_board_file
@@ -29,7 +31,8 @@ def with_own_code(settings: dict[str, Any], own_network: bool, own_reward: bool)
 def resolved(game: Game | None, recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
     """`recipe` with these changes. `game` is None for a mix."""
     recipe = recipe.changed(settings)
-    if recipe.network.is_custom and _keys_set(settings) & {"network.rounds", "network.width"}:
+    is_own = kind_of(recipe.network).needs_code
+    if is_own and _keys_set(settings) & {"network.rounds", "network.width"}:
         warnings.warn(
             "network.rounds and network.width do not apply to a network of your own", stacklevel=2
         )
@@ -37,13 +40,12 @@ def resolved(game: Game | None, recipe: Recipe, settings: Mapping[str, Any]) -> 
         recipe = recipe.changed({"minutes": _DEFAULT_MINUTES})
     recipe = _for_game(game, recipe) if game else _for_mix(recipe)
     if recipe.init is not None:
-        recipe = _with_start(game, recipe, _keys_set(settings))
-    if recipe.deepen and (recipe.init is None or game is None or not recipe.network.is_graph):
+        recipe = _with_start(game, recipe, _keys_set(settings), is_own)
+    if recipe.deepen and (recipe.init is None or game is None or is_own):
         raise BadValueError(
             "deepen adds rounds to the weights of a card-graph: give them with --init"
         )
-    if recipe.network.is_graph and recipe.env.observation != "features":
-        raise BadValueError("the card-graph network needs env.observation = 'features'")
+    kind_of(recipe.network).check(recipe.network, recipe.env.observation, game is None)
     return recipe
 
 
@@ -58,7 +60,7 @@ def start_options(game: Game, env: EnvSection) -> dict[str, Any]:
 
 
 def _for_game(game: Game, recipe: Recipe) -> Recipe:
-    if recipe.mix or recipe.network.is_general:
+    if recipe.mix:
         raise BadValueError(f"the recipe is for a mix of games: train {MIX}, not {game.name}")
     if recipe.game is not None:
         meant = stored_game(recipe.game, recipe.rules) if recipe.rules else find_game(recipe.game)
@@ -76,7 +78,7 @@ def _for_game(game: Game, recipe: Recipe) -> Recipe:
 def _for_mix(recipe: Recipe) -> Recipe:
     if recipe.mix is None or recipe.game not in (None, MIX):
         raise BadValueError("a mix needs a recipe that lists its games, as mix.games")
-    if not recipe.network.is_graph or recipe.env.reward == "custom":
+    if recipe.env.reward == "custom":
         raise BadValueError("a mix trains the generalist network, on the env's own rewards")
     if recipe.env.boards or recipe.env.head_start not in (0, [0]):
         raise BadValueError(
@@ -89,7 +91,8 @@ def _for_mix(recipe: Recipe) -> Recipe:
             _checked_starts(game, recipe.env)
             given = stored_keys(game).get("rules", game.name)
         games.append(given)
-    return recipe.changed({"game": MIX, "mix.games": games, "network.kind": "generalist"})
+    network = kind_of(recipe.network).continued(recipe.network, 0, is_mix=True)
+    return recipe.changed({"game": MIX, "mix.games": games, "network.kind": network.kind})
 
 
 def _checked_starts(game: Game, env: EnvSection) -> Sequence[int] | str:
@@ -108,20 +111,14 @@ def _checked_starts(game: Game, env: EnvSection) -> Sequence[int] | str:
     return deals
 
 
-def _with_start(game: Game | None, recipe: Recipe, keys_set: set[str]) -> Recipe:
+def _with_start(game: Game | None, recipe: Recipe, keys_set: set[str], is_own: bool) -> Recipe:
     """The network and the observation are those of the weights that the run starts from."""
     assert recipe.init is not None
     start = read_any_weights(weights_path(game, recipe.init)).header
     taken: dict[str, Any] = {"env.observation": start.env.observation}
-    if game is None and not start.network.is_graph:
-        raise BadValueError(
-            f"a mix cannot start from {recipe.init}, which is no card-graph network"
-        )
-    if not recipe.network.is_custom:
-        as_graph = "card-graph" if game else "generalist"
-        taken["network.kind"] = as_graph if start.network.is_graph else start.network.kind
-        taken["network.rounds"] = start.network.rounds + recipe.deepen
-        taken["network.width"] = start.network.width
+    if not is_own:
+        network = kind_of(start.network).continued(start.network, recipe.deepen, game is None)
+        taken |= {f"network.{key}": value for key, value in network}
     for key, value in taken.items():
         asked, default = (operator.attrgetter(key)(one) for one in (recipe, Recipe()))
         if asked == value or (asked == default and key not in keys_set):

@@ -5,13 +5,12 @@ from pathlib import Path
 
 import torch
 
-from solitaire_agents.networks.card_graph.transfer import deepened, refitted
+from solitaire_agents.networks.header import PREFIX, Header, Trained
+from solitaire_agents.networks.kinds import kind_of
 from solitaire_agents.networks.stored_modules import array_of, arrays_of, set_arrays
 from solitaire_agents.networks.weights import (
-    PREFIX,
-    Header,
-    Trained,
     checked_weights,
+    for_game,
     read_any_weights,
     read_arrays,
     weights_path,
@@ -26,7 +25,7 @@ _OPTIMIZER = "optimizer/"
 
 
 def save(path: Path, model: Ppo, header: Checkpoint) -> None:
-    module, prefix = model.policy.graph, header.network.prefix
+    module, prefix = model.policy.graph, kind_of(header.network).prefix
     arrays = arrays_of(module, prefix)
     for name, parameter in module.named_parameters():
         for key, tensor in model.policy.optimizer.state.get(parameter, {}).items():
@@ -42,7 +41,7 @@ def restore(path: Path, model: Ppo, expected: Header) -> Checkpoint:
         expected.network,
     ):
         raise BadValueError(f"{path} is of another game or network than the run's config.toml")
-    module, prefix = model.policy.graph, expected.network.prefix
+    module, prefix = model.policy.graph, kind_of(expected.network).prefix
     set_arrays(module, Trained(header, checked_weights(path, expected, arrays)).own_names(), path)
     state: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
     for index, (name, _) in enumerate(module.named_parameters()):
@@ -57,17 +56,10 @@ def restore(path: Path, model: Ppo, expected: Header) -> Checkpoint:
 
 def start_from(source: str, model: Ppo, game: Game | None, expected: Header) -> Header:
     """Give the model these weights, which may be of another game. Returns their header."""
-    trained, fresh = (
-        read_any_weights(weights_path(game, source)),
-        arrays_of(model.policy.graph, PREFIX),
+    trained, module = read_any_weights(weights_path(game, source)), model.policy.graph
+    trained = for_game(trained, game) if game else trained
+    arrays = kind_of(trained.header.network).carried_over(
+        trained, arrays_of(module, PREFIX), expected
     )
-    header, arrays = trained.for_game(game) if game else trained
-    if header.network.is_graph:
-        arrays["graph.embedding"] = refitted(
-            arrays["graph.embedding"], header.fields(), expected.fields()
-        )
-        if game and expected.network.is_graph:
-            arrays = deepened(arrays, fresh)
-        arrays = fresh | arrays  # a generalist's rules, or a subclass's own layers, start afresh
-    set_arrays(model.policy.graph, Trained(header, arrays).own_names(), source)
-    return header
+    set_arrays(module, Trained(expected, arrays).own_names(), source)
+    return trained.header

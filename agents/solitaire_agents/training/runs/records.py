@@ -4,52 +4,59 @@ import contextlib
 import functools
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
-from solitaire_agents.hardware import processor_name
-from solitaire_agents.networks.stored_modules import arrays_of
-from solitaire_agents.networks.weights import Header, Trained, write_arrays
+from solitaire_agents.networks.header import Trained
+from solitaire_agents.networks.weights import write_arrays
 from solitaire_agents.training.ppo.model import Ppo
-from solitaire_agents.training.recipes.recipe import Recipe
 from solitaire_agents.training.runs import checkpoints
 from solitaire_agents.training.runs.curves import plot_curve
 from solitaire_agents.training.runs.run import Checkpoint, Point, Run, best_point, write_curve
 from solitaire_env.games import Game
 
+_SECONDS_BETWEEN_PLOTS = 60
+
 
 class Records:
-    """Making one gives the model the weights of `recipe.init`, unless there is a checkpoint."""
+    """Making one gives the model the weights of `init`, unless there is a checkpoint.
+
+    `snapshot` gives the model's weights, with these fields in their header.
+    """
 
     def __init__(
-        self, run: Run, game: Game | None, recipe: Recipe, model: Ppo, threads: int, edited: bool
+        self,
+        run: Run,
+        game: Game | None,
+        model: Ppo,
+        snapshot: Callable[..., Trained],
+        init: str | None,
     ) -> None:
         self.seconds, self.curve = 0.0, list[Point]()
-        self._run, self._game, self._recipe, self._model = run, game, recipe, model
-        self._threads, self._edited, self._earlier = threads, edited, (0, 0.0)
-        if recipe.init is not None and not run.checkpoint.exists():
-            start = checkpoints.start_from(recipe.init, model, game, self._header())
+        self._run, self._game, self._model, self._snapshot = run, game, model, snapshot
+        self._earlier, self._plotted = (0, 0.0), (0, 0.0)  # steps and seconds; points and seconds
+        if init is not None and not run.checkpoint.exists():
+            start = checkpoints.start_from(init, model, game, self._trained().header)
             self._earlier = start.total_training()
 
     def restore(self) -> None:
         """Go on from the checkpoint, if there is one, and make the other files agree with it."""
         if self._run.checkpoint.exists():
-            saved = checkpoints.restore(self._run.checkpoint, self._model, self._header())
+            saved = checkpoints.restore(self._run.checkpoint, self._model, self._trained().header)
             self.seconds, self.curve = saved.seconds, saved.curve
             self._earlier = saved.earlier_steps, saved.earlier_seconds
             self._publish()
 
     def save(self) -> None:
         """The checkpoint comes first, since the other files can be made again from it."""
-        checkpoint = Checkpoint(**dict(self._header()), curve=self.curve)
+        checkpoint = Checkpoint(**dict(self._trained().header), curve=self.curve)
         checkpoints.save(self._run.checkpoint, self._model, checkpoint)
         self._publish()
 
-    def trained(self) -> Trained:
-        arrays = arrays_of(self._model.policy.graph, self._recipe.network.prefix)
-        return Trained(self._header(), arrays)
+    def _trained(self) -> Trained:
+        earlier = dict(zip(("earlier_steps", "earlier_seconds"), self._earlier, strict=True))
+        return self._snapshot(seconds=round(self.seconds, 3), **earlier)
 
     @contextlib.contextmanager
     def logging(self) -> Iterator[None]:
@@ -63,6 +70,7 @@ class Records:
             yield
         finally:
             self.log(self._model.num_timesteps)
+            self._plot()
             with _side_file():
                 logger.close()
 
@@ -77,34 +85,22 @@ class Records:
             outputs[:] = [one for one in outputs if not isinstance(one, TensorBoardOutputFormat)]
 
     def _publish(self) -> None:
-        run, trained = self._run, self.trained()
+        run, trained = self._run, self._trained()
         write_arrays(run.latest, *trained)
         if self.curve and best_point(self.curve).steps == trained.header.steps:
             write_arrays(run.best, *trained)
         if self.curve and self.curve[-1].steps == trained.header.steps:
             with _side_file():
                 write_curve(run.folder / "curve.csv", self.curve)
+        if self.seconds > self._plotted[1] + _SECONDS_BETWEEN_PLOTS:  # every worker waits for it
+            self._plot()
+
+    def _plot(self) -> None:
+        if len(self.curve) > self._plotted[0]:
+            self._plotted = len(self.curve), self.seconds
             with _side_file():
                 title = self._game.title if self._game else "A mix of games"
-                plot_curve(run.folder / "curve.png", title, self.curve)
-
-    def _header(self) -> Header:
-        recipe, device = self._recipe, self._model.device
-        on_cpu = f"{processor_name()}, {self._threads} thread{'s' * (self._threads > 1)}"
-        return Header.model_validate(
-            {
-                "game": recipe.game,
-                "rules": recipe.rules,
-                "env": recipe.env.model_dump(exclude={"deals", "boards"}),
-                "network": recipe.network,
-                "edited": self._edited or None,
-                "steps": self._model.num_timesteps,
-                "seconds": round(self.seconds, 3),
-                "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else on_cpu,
-                "earlier_steps": self._earlier[0],
-                "earlier_seconds": self._earlier[1],
-            }
-        )
+                plot_curve(self._run.folder / "curve.png", title, self.curve)
 
 
 @contextlib.contextmanager

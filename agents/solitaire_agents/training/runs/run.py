@@ -13,7 +13,8 @@ from pydantic import BaseModel
 
 from solitaire_agents.evaluation.intervals import wilson_interval
 from solitaire_agents.files import check_writable, locked
-from solitaire_agents.networks.weights import BEST, LATEST, Header, check_name, read_arrays
+from solitaire_agents.networks.header import Header
+from solitaire_agents.networks.weights import BEST, LATEST, check_name, read_arrays
 from solitaire_agents.policies.loading import load_agent
 from solitaire_agents.policies.policy import Policy
 from solitaire_agents.training.recipes.recipe import Recipe, read_recipe

@@ -1,8 +1,8 @@
 """Playing `validation` deals during a run, within a share of its time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from solitaire_agents.evaluation.rollouts import Start, play_games
+from solitaire_agents.evaluation.rollouts import Rollouts, Start
 from solitaire_agents.policies.network_agent import NetworkAgent
 from solitaire_agents.training.recipes.recipe import EnvSection
 from solitaire_env import Simulator, SolitaireVectorEnv
@@ -28,14 +28,21 @@ def starts_of(game: Game, env: EnvSection, count: int) -> Sequence[Start]:
     return Simulator(game).boards(envs.positions())
 
 
-def win_rate(agents: Mapping[Game, NetworkAgent], env: EnvSection, count: int) -> float:
-    """Greedy wins on the first `count` starts, as the mean over the games."""
-    wins = played = 0
-    for game, agent in agents.items():
-        starts = starts_of(game, env, count)
-        for one in play_games(agent, game, starts, agent.observation, agent.prune, 0):
-            wins, played = wins + (one.ending == "won"), played + 1
-    return wins / played
+def wins(
+    agents: Mapping[Game, NetworkAgent],
+    env: EnvSection,
+    count: int,
+    share_of: Callable[[Sequence[Start]], Sequence[Start]],
+) -> tuple[int, int]:
+    """The greedy wins and the games, on a share of the first `count` starts of each game."""
+    won = [
+        one.ending == "won"
+        for game, agent in agents.items()
+        for one in Rollouts(agent, game, agent.observation, agent.prune).play(
+            share_of(starts_of(game, env, count))
+        )
+    ]
+    return sum(won), len(won)
 
 
 class Allowance:

@@ -16,6 +16,11 @@ from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
 
 Reward = Callable[[NDArray[np.int8], NDArray[np.int8]], Any]
+Part = tuple[int, int]  # which worker's env this is, and of how many
+
+
+def envs_of(options: EnvSection, part: Part) -> int:
+    return len(range(part[0], options.num_envs, part[1]))
 
 
 class CurriculumVecEnv(SolitaireVecEnv):
@@ -28,12 +33,17 @@ class CurriculumVecEnv(SolitaireVecEnv):
     value of where it got to. A strong player spends most of a whole game finishing a sure win.
     """
 
-    def __init__(self, game: Game, options: EnvSection, reward: Reward | None = None) -> None:
-        own = options.model_dump(include={"observation", "prune", "num_envs", "max_episode_steps"})
+    def __init__(
+        self, game: Game, options: EnvSection, reward: Reward | None = None, part: Part = (0, 1)
+    ) -> None:
+        own = options.model_dump(include={"observation", "prune", "max_episode_steps"})
         own |= start_options(game, options) | {"reward": "score" if reward else options.reward}
-        super().__init__(game, **own)
+        for name in "deals", "boards":  # from `train`, no two draws are the same in any case
+            if not isinstance(own[name], str | None) and len(own[name]) >= part[1]:
+                own[name] = own[name][part[0] :: part[1]]
+        super().__init__(game, envs_of(options, part), **own)
         self._curriculum, self._reward, self._simulator = options, reward, Simulator(game)
-        self._opening_slots = int(options.openings * options.num_envs)
+        self._opening_slots = int(options.openings * self.num_envs)
 
     def positions(self) -> NDArray[np.int8]:
         return self._env.positions()

@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from solitaire_agents.networks.card_graph.transfer import EVERY_FIELD
 from solitaire_agents.training.recipes.recipe import EnvSection, MixSection
 from solitaire_agents.training.recipes.resolving import RANDOM
-from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv, cut_short
+from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv, Part, cut_short, envs_of
 from solitaire_agents.training.tasks.random_rules import random_game
 from solitaire_env.cards import CARDS
 from solitaire_env.games import Game, find_game
@@ -27,13 +27,14 @@ class MixedVecEnv(VecEnv):
 
     render_mode = None
 
-    def __init__(self, mix: MixSection, options: EnvSection) -> None:
+    def __init__(self, mix: MixSection, options: EnvSection, part: Part = (0, 1)) -> None:
         self.games: list[Game] = []
         self._mix, self._env_options, self._steps = mix, options, 0
-        self._slots = np.array_split(np.arange(options.num_envs), len(mix.games))
+        self._part, count = part, envs_of(options, part)
+        self._slots = np.array_split(np.arange(count), len(mix.games))
         self._envs: dict[int, tuple[int, CurriculumVecEnv]] = {}
         observations = spaces.Box(-np.inf, np.inf, (CARDS * len(EVERY_FIELD) + 1,), np.float32)
-        super().__init__(options.num_envs, observations, spaces.Discrete(_LARGEST.actions))
+        super().__init__(count, observations, spaces.Discrete(_LARGEST.actions))
 
     def reset(self) -> NDArray[Any]:
         self._rng = np.random.default_rng(self._seeds[0])
@@ -46,9 +47,8 @@ class MixedVecEnv(VecEnv):
         game = random_game(self._rng) if given == RANDOM else find_game(given)
         if game not in self.games:
             self.games.append(game)
-        env = CurriculumVecEnv(
-            game, self._env_options.model_copy(update={"num_envs": len(self._slots[entry])})
-        )
+        slots = {"num_envs": len(self._slots[entry]) * self._part[1]}
+        env = CurriculumVecEnv(game, self._env_options.model_copy(update=slots), part=self._part)
         env.seed(int(self._rng.integers(2**62)))
         self._envs[entry] = self.games.index(game), env
         return self._padded(entry, env.reset())
@@ -73,14 +73,15 @@ class MixedVecEnv(VecEnv):
         )
         padded, turn = self._padded(entry, observations), self._mix.turn_steps
         for slot in np.flatnonzero(dones):
-            infos[slot]["terminal_observation"] = self._padded(
-                entry, infos[slot]["terminal_observation"][None]
-            )[0]
-        if self._mix.games[entry] == RANDOM and self._steps % turn == turn * entry // len(
-            self._slots
-        ):
+            last = infos[slot]["terminal_observation"]
+            infos[slot]["terminal_observation"] = self._padded(entry, last[None])[0]
+        is_due = self._steps % turn == turn * entry // len(self._slots)
+        if self._mix.games[entry] == RANDOM and is_due:
             cut_short(~dones, padded, dones, infos)
             padded = self._start(entry)
+        for slot in np.flatnonzero(dones):
+            mask = infos[slot]["action_mask"]
+            infos[slot]["action_mask"] = np.pad(mask, (0, _LARGEST.actions - len(mask)))
         return padded, rewards, dones, infos
 
     def env_method(

@@ -1,0 +1,32 @@
+"""All that opens what earlier releases stored. `tests/release` has a file for each entry."""
+
+import sys
+from types import ModuleType
+from typing import Any
+
+MOST_TAUGHT_SIMULATIONS = 1000
+
+# Before 0.2.0 a space did not carry its game, so a saved model names none: its actions tell.
+GAME_BY_ACTIONS = {520: "simple-simon", 572: "needle"}
+
+# A run writes out every key of its recipe, and no person writes these along with a game.
+_WRITTEN_BY_RUNS = {"game", "device", "checkpoint_seconds", "env", "network", "ppo", "validation"}
+
+
+def current_recipe(document: dict[str, Any]) -> dict[str, Any]:
+    """A run's own recipe, as it was meant."""
+    if not document.keys() >= _WRITTEN_BY_RUNS or not isinstance(document["ppo"], dict):
+        return document
+    # Before 0.3.0 every step was learned from, and before 0.4.0 the teacher had a higher limit.
+    document = document | {"ppo": {"sample_share": 1.0} | document["ppo"]}
+    if isinstance(teacher := document.get("teacher"), dict) and "workers" not in document:
+        simulations = teacher.get("simulations")
+        if isinstance(simulations, int) and simulations > MOST_TAUGHT_SIMULATIONS:
+            document["teacher"] = teacher | {"simulations": MOST_TAUGHT_SIMULATIONS}
+    return document
+
+
+def lend_old_paths(buffer: ModuleType, optimizer: ModuleType) -> None:
+    """A model that a callback saved under 0.2.0 names these modules by the paths they had then."""
+    sys.modules["solitaire_agents.training.buffer"] = buffer
+    sys.modules["solitaire_agents.training.optimizer"] = optimizer

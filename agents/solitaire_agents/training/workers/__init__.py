@@ -1,0 +1,1 @@
+"""Training in several processes: the team, and how its members are started."""
