@@ -4,10 +4,13 @@ use_directory_urls: false
 theme:
   font: false
   palette:
-    - {media: "(prefers-color-scheme: light)", scheme: default}
-    - {media: "(prefers-color-scheme: dark)", scheme: slate}
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      toggle: {icon: lucide/moon, name: Switch to dark mode}
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      toggle: {icon: lucide/sun, name: Switch to light mode}
   features: [navigation.sections, content.code.copy]
-validation: {omitted_files: warn, anchors: warn, unrecognized_links: warn}
 extra_css: [assets/tables.css]
 markdown_extensions:
   - tables
@@ -27,6 +30,7 @@ plugins:
             show_source: false
             merge_init_into_class: true
             separate_signature: true
+            show_signature_annotations: true
             line_length: 60
             members_order: source
             docstring_section_style: list
@@ -82,4 +86,5 @@ nav:
       - reference/recipes.md
       - reference/boards.md
       - reference/files.md
+  - Changelog: changelog.md
   - Contributing: contributing.md

@@ -79,8 +79,9 @@ def held_out_table() -> Table:
 
 
 def draw_adapting(path: Path) -> None:
-    figure = Figure(figsize=(11, 2.9), layout="constrained")
-    for axes, game in zip(figure.subplots(1, len(HELD_OUT)), HELD_OUT, strict=True):
+    figure = Figure(figsize=(4.4, 8.7), layout="constrained")
+    for place, game in enumerate(HELD_OUT, 1):
+        axes = figure.add_subplot(3, 2, place)
         for agent, label in ("adapted", "--init generalist"), ("specialist", "fresh"):
             curve = trained(game, agent).curve
             rates = [point.validation_win_rate for point in curve]

@@ -46,6 +46,8 @@ Pick a size at which your method has something to learn and can still learn it. 
 greedy wins, with pruning, on the first {deals:,} `test` deals. `python benchmarks/ladder.py` writes
 this page.
 
+- *Random* play is shown under the default mask, and then with pruning. On small decks luck wins
+  many deals under the default mask, so set a learner beside the higher figure.
 - *Stock PPO* is [the first example](../guides/first-agent.md), with {steps:,} steps. On the mini
   games it is the mean of three seeds, which are given in brackets; elsewhere it is one seed.
 - *Our PPO* is `solitaire-env train` with as many steps, and one seed.
@@ -76,9 +78,9 @@ def rungs(family: str) -> list[Game]:
     return [GAMES[f"{family}-mini"], *between, GAMES[family]]
 
 
-def rate(game: Game, name: str, make_agent: Callable[[], Any]) -> float:
+def rate(game: Game, name: str, make_agent: Callable[[], Any], prune: bool = True) -> float:
     if not (path := WORK / game.name / f"{name}.json").exists():
-        evaluate(make_agent(), game, deals=DEALS, prune=True, name=name).save(path)
+        evaluate(make_agent(), game, deals=DEALS, prune=prune, name=name).save(path)
     return Evaluation.load(path).win_rate
 
 
@@ -109,6 +111,7 @@ def row(game: Game, seeds: range) -> list[str]:
     size += f", reserve of {game.reserve_limit}" * bool(game.reserve_limit)
     return [
         f"{game.title}: {size}" if game.name in GAMES else size,
+        f"{rate(game, 'random-plain', lambda: 'random', prune=False):.1%}",
         f"{rate(game, 'random', lambda: 'random'):.1%}",
         f"{statistics.mean(stock):.1%}{each}",
         f"{rate(game, 'ours', lambda: our_ppo(game)):.1%}",
@@ -120,7 +123,8 @@ def row(game: Game, seeds: range) -> list[str]:
 def section(family: str) -> str:
     mini, *larger = rungs(family)
     rows = [row(mini, SEEDS), *(row(game, SEEDS[:1]) for game in larger)]
-    table = Table(["Size", "Random", "Stock PPO", "Our PPO", "Shipped agent", "Can be won"], rows)
+    players = ["Random", "Random, pruned", "Stock PPO", "Our PPO", "Shipped agent"]
+    table = Table(["Size", *players, "Can be won"], rows)
     return f"## Up to {GAMES[family].title}\n\n{table.markdown()}\n"
 
 

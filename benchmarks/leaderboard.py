@@ -39,8 +39,9 @@ Each agent plays each `test` deal once. The moves are stored, and CI replays eve
 - **Search.** *Greedy* is one network call a move, and *sampled* draws each move. A
   [beam](../guides/search.md#beam-search) can take moves back.
 - **Prune** says whether moves that repeat a position were
-  [masked](../guides/environments.md#pruning). If your method uses the default mask, compare it with
-  the rows that say no.
+  [masked](../guides/environments.md#pruning). *Auto* masks them
+  [while another move is left](../guides/evaluation.md#repeated-positions). The shipped agents
+  avoid repeats by themselves, so they win as often in an env with no options.
 - **Deals** are all 10,000 of `test`, or that many from the first on.
 - **Training** is what the agent cost. Ours ran on one thread, and their figures include the
   training of any agent that they started from.
@@ -61,8 +62,11 @@ a card off a foundation, which ours may not. With every card seen, that is worth
 
 | Player | Win rate | Search | CPU |
 |---|---:|---:|---:|
-| lonelybot, by its README | 44.52% ± 0.50 | A tree | About 4 s |
+| lonelybot, by its README | 47.58% ± 0.80 | A tree | About 3 s |
 | Bjarnason, Fern and Tadepalli, ICAPS 2009 | 36.97% ± 1.92 | A tree over guesses | |
+
+Our greedy play wins less than lonelybot. Our search's interval overlaps its, so neither is shown to
+be the better.
 
 {sections}"""
 
@@ -125,7 +129,7 @@ def by_tier(entries: Sequence[Entry]) -> str:
     classes = ("winnable", *TIERS)
     rows = [
         [
-            ", ".join([facts.name, facts.search, *["no pruning"] * (not result.prune)]),
+            ", ".join([facts.name, facts.search, *["no pruning"] * (pruning_of(result) is False)]),
             *(
                 f"{tally['wins'] / tally['deals']:.1%}" if tally else "-"
                 for tally in map(result.by_class.get, classes)

@@ -78,7 +78,6 @@ def rows_of(game: Game) -> Iterator[Row]:
         yield from (Row("pretrained", deals, {"guesses": n}) for n, deals in GUESSES.items())
     if game in OURS:
         yield Row("sparse", SEARCHED)
-        yield Row("pretrained", "test", {"prune": False})
         yield Row("pretrained", SEARCHED, {"prune": False, "sample": True})
         yield Row("pretrained", SEARCHED, {"sample": True})
         yield from (Row("pretrained", deals, {"beam": 32}) for deals in (FIRST, CHALLENGE))

@@ -31,7 +31,6 @@ BUDGET_COLUMNS = ["Trained with PPO", "Network", "Steps", "Minutes", "Hardware"]
 # Each run's label, recipe and settings.
 RANKED = {
     "mlp": ("stock MLP PPO", "mlp", {}),
-    "3min": ("3-minute recipe", "3min", {}),
     **{
         f"20min-{seed}": (f"20-minute recipe, seed {seed}", "20min", {"seed": seed})
         for seed in range(3)
@@ -58,8 +57,8 @@ PAGE = """# Recipes compared
 
 `python benchmarks/recipes.py` trains these and writes this page. Each run's best weights play the
 10,000 `test` deals greedily, with pruning, as on the [leaderboard](leaderboard.md). Minutes are by
-the wall clock, so the steps that fit in them depend on the hardware. The 3-minute recipe is the
-default of `train`. It learns from a quarter of its steps, and the others from every step.
+the wall clock, so the steps that fit in them depend on the hardware. The default recipe of `train`
+is measured under [Speed](speed.md#training).
 """
 
 

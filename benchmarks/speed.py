@@ -157,20 +157,10 @@ def drawing() -> list[Table]:
     return [by_game("Frames/s", {"`rgb_array`, 52 cards": measure})]
 
 
-def training() -> list[Table]:
-    from training_speed import network_replay, training_replay
-
-    def measure(replay: Callable[[Game, int], Replay]) -> Callable[[Game], str]:
-        return lambda game: "{:,.0f} ({:.2f}x)".format(*paired(replay(game, 2), replay(game, 1)))
-
-    rows = {"Training": measure(training_replay), "Forward passes alone": measure(network_replay)}
-    return [by_game("Steps/s on two threads (times one)", rows)]
-
-
 if __name__ == "__main__":
     sections = {
         section.__name__: section
-        for section in (stepping, simulator, threads, memory, start_up, drawing, training)
+        for section in (stepping, simulator, threads, memory, start_up, drawing)
     }
     print(f"{processor_name()}, {os.cpu_count()} cores, Python {sys.version.split()[0]}\n")
     for name in sys.argv[1:] or sections:

@@ -1,41 +1,60 @@
-"""The training section of speed.py, which alone needs torch."""
+"""How fast the default recipe steps on two cores, and what an exchange of gradients costs."""
 
-import time
+import multiprocessing
+import statistics
+import tempfile
 import timeit
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
 
 import torch
 
-from replays import Replay
-from solitaire_agents import CardGraph
-from solitaire_agents.training.ppo.model import build_model
-from solitaire_agents.training.recipes.recipe import read_recipe
-from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
-from solitaire_env import SolitaireVectorEnv
-from solitaire_env.games import Game
+from solitaire_agents import CardGraph, train
+from solitaire_agents.evaluation.tables import Table
+from solitaire_agents.training.recipes.recipe import Recipe
+from solitaire_agents.training.workers.processes import joined_team
 
-ROLLOUTS, WARM_UP_ROLLOUTS = 5, 8
+GAME, MINUTES, ROUNDS, EXCHANGES = "simple-simon", 0.25, 3, 2000
+ALONE = {"workers": 1, "threads": 1}
+WAYS = {
+    "Two separate runs, of one thread each": [ALONE, ALONE],
+    "Two workers": [{"workers": 2}],
+    "One process with two threads": [{"workers": 1, "threads": 2}],
+}
 
 
-def training_replay(game: Game, threads: int) -> Replay:
-    """A few rollouts and updates of the default recipe."""
-    recipe = read_recipe("3min")
+def steps_a_second(settings: dict[str, Any]) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        run = train(GAME, folder, minutes=MINUTES, settings={"validation.times": 1} | settings)
+        return run.curve[-1].steps / run.curve[-1].seconds
+
+
+def exchange_seconds(folder: str, rank: int) -> float:
+    """Gradients go to the leader and new weights come back, as in each update."""
     torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    model = build_model(CurriculumVecEnv(game, recipe.env), [game], recipe, threads, "cpu")
-    model.learn(WARM_UP_ROLLOUTS * recipe.rollout_size)
-
-    def run() -> float:
-        began = time.perf_counter()
-        model.learn(ROLLOUTS * recipe.rollout_size, reset_num_timesteps=False)
-        return ROLLOUTS * recipe.rollout_size / (time.perf_counter() - began)
-
-    return run
+    network, team = Recipe().network, joined_team(folder, rank, 2)
+    tensors = [*CardGraph(GAME, network.rounds, network.width).parameters()]
+    team.connect()
+    both = timeit.timeit(
+        lambda: (team.average(tensors), team.copy_leaders(tensors)), number=EXCHANGES
+    )
+    return both / EXCHANGES
 
 
-def network_replay(game: Game, threads: int) -> Replay:
-    """Forward passes alone, which share nothing: the most that threads can give on a machine."""
-    network = CardGraph(game)
-    network.threads = threads
-    shown, info = SolitaireVectorEnv(game, 4096, observation="features").reset(seed=0)
-    inputs = torch.tensor(shown), torch.tensor(info["action_mask"]).bool()
-    return torch.no_grad()(lambda: len(shown) / timeit.timeit(lambda: network(*inputs), number=1))
+if __name__ == "__main__":
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        rounds = [
+            [sum(pool.map(steps_a_second, way)) for way in WAYS.values()] for _ in range(ROUNDS)
+        ]
+        with tempfile.TemporaryDirectory() as store:
+            seconds = max(pool.map(exchange_seconds, [store] * 2, range(2)))
+    rows = [
+        [
+            name,
+            f"{statistics.median(rates[at] for rates in rounds):,.0f}",
+            f"{statistics.median(rates[at] / rates[0] for rates in rounds):.0%}",
+        ]
+        for at, name in enumerate(WAYS)
+    ]
+    print(Table(["Simple Simon", "Steps/s", "Of the first"], rows).markdown())
+    print(f"An exchange between two workers takes {1000 * seconds:.2f} ms.")

@@ -15,5 +15,5 @@ def foundations_first(observations, masks):
 
 
 deals = sys.argv[1] if len(sys.argv) > 1 else "validation"
-mine = evaluate(foundations_first, "needle", deals=deals, prune=True)
+mine = evaluate(foundations_first, "needle", deals=deals)
 print(compare([mine, evaluate("pretrained", "needle", deals=deals)]))

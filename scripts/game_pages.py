@@ -6,6 +6,7 @@ from pathlib import Path
 from PIL import Image
 
 from solitaire_env import Simulator, SolitaireEnv, observation_layout
+from solitaire_env.cards import SUIT_NAMES
 from solitaire_env.files import write_atomically
 from solitaire_env.games import GAMES, Game
 from solitaire_env.games.game import SUITS_KEPT
@@ -43,8 +44,8 @@ WORDS = {
 }
 
 
-def table(heading: str, rows: dict[str, str]) -> str:
-    return f"## {heading}\n\n| | |\n|---|---|\n" + "".join(
+def table(heading: str, columns: str, rows: dict[str, str]) -> str:
+    return f"## {heading}\n\n| {columns} |\n|---|---|\n" + "".join(
         f"| {a} | {b} |\n" for a, b in rows.items()
     )
 
@@ -54,10 +55,11 @@ def page(game: Game) -> str:
     values = {"limit": game.reserve_limit, "draw": game.draw, "lowest": lowest}
     said = {key: words[game.rules[key]].format(**values) for key, words in WORDS.items()}
     *lengths, reserved = (game.dealt_to.count(pile) for pile in range(game.columns + 1))
+    suits = sorted(SUITS_KEPT[: game.suits], key=SUIT_NAMES.index)
     covered = ", ".join(map(str, game.face_down or ()))
     rules = {
         "Aim": aim(game),
-        "Cards": f"{len(game.deck)}: {lowest} to King of {', '.join(SUITS_KEPT[: game.suits])}",
+        "Cards": f"{len(game.deck)}: {lowest} to King of {', '.join(suits)}",
         "Deal": f"{game.columns} columns of {', '.join(map(str, lengths))} cards"
         + f", of which {covered} are face down" * bool(covered)
         + f"; {reserved} in the reserve" * bool(reserved)
@@ -86,18 +88,21 @@ def page(game: Game) -> str:
     start = simulator.deal([SHOWN_DEAL])
     action = int(simulator.masks(start).argmax())
     card, target = divmod(action, game.targets)
+    move = game.move_names[action]
     opening = (PAGES / f"{game.name}.md").read_text().partition(MARK)[0]
     return "\n".join(
         [
             f"{opening}{MARK}\n",
             f'`gym.make("solitaire_env:{game.env_id}")`, and `{game.name}` on the command line.\n',
             f"![Deal {SHOWN_DEAL} of {game.title}](../images/{game.name}.png)\n",
-            table("Rules", rules),
-            table("Spaces", spaces),
-            "`card` is `13 * suit + rank`, with the suits C, S, H, D as 0 to 3 "
-            "and the Ace as rank 0.\n"
-            f"In the picture, `{game.move_names[action]}` is legal. Its card is {card} "
-            f"and its target {target}, so its action is {action}.\n",
+            table("Rules", "Rule | In this game", rules),
+            table("Spaces", "Space | In this game", spaces),
+            "`card` is `13 * suit + rank`. The suits C, S, H, D are 0 to 3, and the ranks\n"
+            "A, 2 to 9, T, J, Q, K are 0 to 12. Moves as text count columns from 1, and targets\n"
+            f"count from 0. In the picture, `{move}` is legal:\n",
+            f"- `{move[:2]}` is card `13 * {card // 13} + {card % 13} = {card}`;\n"
+            f"- {others.get(move[3:], f'column {move[3:]}')} is target {target};\n"
+            f"- so the action is `{game.targets} * {card} + {target} = {action}`.\n",
             "See also the [rewards and endings](index.md#rewards), the "
             "[options](../guides/environments.md),\n"
             "and [how many deals can be won](../benchmark/deals.md#how-many-can-be-won).\n",

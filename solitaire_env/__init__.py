@@ -11,7 +11,7 @@ from solitaire_env.text_env import SolitaireTextEnv
 from solitaire_env.vector import SolitaireVectorEnv
 from solitaire_env.wrappers import MaskInObservation, VectorMaskInObservation
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "MaskInObservation",

@@ -71,7 +71,11 @@ class SolitaireEnv(gym.Env[Observation, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Start the next deal, or the one chosen by `options["deal"]` or `options["board"]`."""
+        """Start the next deal, or the one chosen by `options["deal"]` or `options["board"]`.
+
+        Returns:
+            The observation and the info.
+        """
         seed, starts = checked_seed(seed), read_starts(self._game, options, 1)
         with self._batch.lock:
             super().reset(seed=seed)
@@ -83,6 +87,11 @@ class SolitaireEnv(gym.Env[Observation, Any]):
             return self._begin()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Make a move.
+
+        Returns:
+            The observation, the reward, `terminated`, `truncated` and the info.
+        """
         if type(action) is np.int64:
             action = int(action)
         if type(action) is not int or not 0 <= action < self._actions:

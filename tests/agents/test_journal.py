@@ -85,7 +85,7 @@ def test_the_command_goes_on_after_a_signal(scratch, number, code):
     journal = scratch / "a.json.partial"
 
     def has_progress():
-        return journal.exists() and journal.stat().st_size > 2000
+        return journal.exists() and journal.read_bytes().count(b"\n") > 3
 
     assert signal_when(has_progress, number, *command).code == code
     journal.write_bytes(journal.read_bytes()[:-3])

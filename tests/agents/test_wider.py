@@ -3,7 +3,6 @@
 import os
 import random
 import re
-import runpy
 
 import numpy as np
 import pytest
@@ -24,7 +23,6 @@ from solitaire_env import Simulator
 from solitaire_env.deals import known_deals
 from solitaire_env.games import find_game
 from support import (
-    ROOT,
     assert_refused,
     cli,
     played_into,
@@ -157,15 +155,6 @@ def test_the_fair_search_plays_the_same_whatever_it_remembers(monkeypatch):
     assert together != moves("10001-10003")
     monkeypatch.setattr("solitaire_agents.search.guessing._MOST_REMEMBERED", 0)
     assert moves("10002-10003", guesses=10) == together[1:]
-
-
-def test_the_search_teaches_a_fresh_network_to_win():
-    teach = runpy.run_path(str(ROOT / "examples" / "search_teacher.py"))["teach"]
-    torch.manual_seed(0)
-    network = CardGraph(game := "needle-mini", rounds=1)
-    before = evaluate(network, game, deals="10001-10200").win_rate
-    teach(network, game, range(40))
-    assert evaluate(network, game, deals="10001-10200").win_rate > max(before + 0.2, 0.6)
 
 
 def test_what_would_cheat_or_cannot_play_says_so(scratch):

@@ -1,5 +1,6 @@
 """Training in several real processes."""
 
+import contextlib
 import os
 import signal
 import socket
@@ -58,7 +59,9 @@ def running():
         [follower] = leader.children()
         yield leader, follower
         leader.communicate()  # whose pipe stays open for as long as any worker lives
-        assert not follower.is_running() or follower.status() == psutil.STATUS_ZOMBIE
+        with contextlib.suppress(psutil.NoSuchProcess):  # it closed the pipe as it began to exit
+            while follower.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.02)
     steps = read_any_weights(Path("run/checkpoint.safetensors")).header.steps
     assert cli(*TRAIN, "--out", "run", "--resume", "--workers", 1, "--steps", steps + 128).code == 0
     assert read_any_weights(Path("run/latest.safetensors")).header.steps == steps + 128

@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import shutil
 import sys
 
 import pytest
@@ -12,6 +13,7 @@ import solitaire_env
 from solitaire_agents.cli import judging
 from solitaire_agents.evaluation import evaluator
 from solitaire_agents.training import launch
+from solitaire_agents.training.recipes.recipe import Recipe, read_recipe
 from solitaire_env.deals import read_deals
 from solitaire_env.games import GAMES
 from support import ROOT, cli
@@ -54,6 +56,7 @@ def _without_minutes(changed):
 def test_a_pages_samples_run_in_order(page, scratch, briefly, monkeypatch):
     monkeypatch.delitem(sys.modules, "mine", raising=False)
     names = {}
+    shutil.copytree(ROOT / "leaderboard" / "needle", scratch / "leaderboard" / "needle")
     for language, title, code in BLOCK.findall(page.read_text()):
         if title:
             (scratch / title).write_text(code)
@@ -81,3 +84,21 @@ def test_every_public_name_is_in_the_reference(package):
 
 def test_the_citation_names_this_version():
     assert f"\nversion: {solitaire_env.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+
+
+def test_the_manual_lists_every_default(scratch):
+    page = (DOCS / "reference" / "recipes.md").read_text()
+    [listed] = [code for _, title, code in BLOCK.findall(page) if title == "defaults.toml"]
+    (scratch / "defaults.toml").write_text(listed)
+    recipe = read_recipe("defaults.toml")
+    assert recipe.model_dump(exclude_unset=True) == Recipe().model_dump(exclude_none=True)
+
+
+def test_every_page_is_in_the_navigation():
+    listed = re.findall(r"[\w/-]+\.md$", (ROOT / "mkdocs.yml").read_text(), re.M)
+    assert sorted(listed) == sorted(str(page.relative_to(DOCS)) for page in DOCS.rglob("*.md"))
+
+
+def test_the_readmes_links_lead_to_files():
+    links = re.findall(r"\]\(([^)#]+)", (ROOT / "README.md").read_text())
+    assert links and [link for link in links if not (ROOT / link).exists()] == []

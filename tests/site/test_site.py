@@ -4,8 +4,10 @@ import functools
 import http.server
 import shutil
 import threading
+from urllib.parse import unquote, urlsplit
 
 import pytest
+from bs4 import BeautifulSoup
 from playwright.sync_api import expect, sync_playwright
 
 from support import ROOT
@@ -65,6 +67,8 @@ def test_the_four_starts_are_on_the_first_screen_of_a_phone(visit):
         ("--resume", "training"),
         ("guesses", "unseen"),
         ("cuda", "training"),
+        ("submit", "joining"),
+        ("LLM", "text"),
     ],
 )
 def test_search_finds_the_right_page_in_its_first_three(visit, words, name):
@@ -74,4 +78,29 @@ def test_search_finds_the_right_page_in_its_first_three(visit, words, name):
     found = page.locator("ol li a")
     expect(found.first).to_be_visible()
     first = [link.get_attribute("href") for link in found.all()[:3]]
-    assert any(f"guides/{name}.html" in link for link in first), first
+    assert any(f"/{name}.html" in link for link in first), first
+
+
+def test_every_link_has_its_page_and_anchor_and_every_table_its_headings():
+    pages = {
+        path: BeautifulSoup(path.read_text(), "html.parser").article
+        for path in (ROOT / "site").rglob("*.html")
+        if path.name != "404.html"
+    }
+    assert pages
+    for path, article in pages.items():
+        for element in article.select("a[href], img"):
+            link = urlsplit(element.get("href") or element["src"])
+            target = (path.parent / unquote(link.path)).resolve() if link.path else path
+            if not link.scheme:
+                assert target.is_file(), (path, link)
+                assert not link.fragment or pages[target].find(id=link.fragment), (path, link)
+        assert all(heading.get_text().strip() for heading in article.select("th")), path
+
+
+def test_the_night_is_dark(visit):
+    page = visit("index", PHONE)
+    page.emulate_media(color_scheme="dark")
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    expect(page.locator("body")).to_have_attribute("data-md-color-scheme", "slate")

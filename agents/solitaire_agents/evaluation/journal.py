@@ -47,9 +47,9 @@ class Journal:
 
     def add(self, entry: object) -> None:
         if self.path:
-            with using_file(self.path), self.path.open("a", encoding="utf-8") as file:
+            with using_file(self.path), self.path.open("ab") as file:
                 self.is_empty = False
-                file.write(json.dumps(entry, separators=(",", ":")) + "\n")
+                file.write(json.dumps(entry, separators=(",", ":")).encode() + b"\n")
 
     def refusal(self, problem: str) -> BadValueError:
         return BadValueError(

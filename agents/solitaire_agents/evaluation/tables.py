@@ -5,24 +5,33 @@ from typing import NamedTuple
 
 from solitaire_env.text import printable
 
+_LONGEST_FIGURE = 24  # a wider column holds words, which a page may wrap
+
 
 class Table(NamedTuple):
     columns: list[str]
     rows: list[list[str]]
 
     def markdown(self, as_text: bool = True) -> str:
-        rule = ["---", *["---:"] * (len(self.columns) - 1)]
+        rule = [
+            "---",
+            *("---:" if width <= _LONGEST_FIGURE else "---" for width in self._widths()[1:]),
+        ]
         cells = [list(map(escaped, row)) if as_text else row for row in self.rows]
         return "".join(f"| {' | '.join(row)} |\n" for row in (self.columns, rule, *cells))
 
     def __str__(self) -> str:
         """In plain columns, never cut to the width of the terminal."""
         rows = [list(map(printable, row)) for row in self.rows]
-        widths = [max(map(len, cells)) for cells in zip(self.columns, *rows, strict=True)]
+        widths = self._widths()
         return "".join(
             "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) + "\n"
             for first, *rest in (self.columns, ["-" * width for width in widths], *rows)
         )
+
+    def _widths(self) -> list[int]:
+        columns = zip(self.columns, *self.rows, strict=True)
+        return [max(len(printable(cell)) for cell in cells) for cells in columns]
 
 
 def escaped(cell: str) -> str:

@@ -40,7 +40,7 @@ DEFAULT_SECONDS, DEFAULT_MEGABYTES = 10.0, 1000
 # Work is counted in stored positions. A network scores one in the time of so many, for each round.
 _STORED_PER_ROUND = 12
 # A small network starts this much work ahead of the exhaustive search; a large one, behind.
-_QUICK_HEAD_START, _SLOW_HEAD_START = 5000, 30_000
+_QUICK_HEAD_START, _SLOW_HEAD_START = 5000, 4000
 _GROWTH = 3  # of each beam's width
 # After so many of a beam's moves, a short search of so many positions tries to finish the game.
 _FINISH_EVERY, _FINISH_POSITIONS = 28, 3000

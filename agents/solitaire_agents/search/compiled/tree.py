@@ -1,4 +1,4 @@
-"""Gumbel tree search (Danihelka et al., 2022), for one player and many roots at once.
+"""Tree search for one player and many roots at once. The manual says what it owes to whom.
 
 Each simulation is a `descend`, which adds one node to each tree, and then a `back_up` with a
 guide's scores for those nodes. A node's value is what the game has earned so far plus what the
@@ -58,7 +58,7 @@ TREE = np.dtype(
         ("scale", np.float64),
         ("stream", np.uint64),
         ("moves", np.int64, (MOST_TARGETS,)),
-        ("gumbels", np.float32, (MOST_MOVES,)),
+        ("noise", np.float32, (MOST_MOVES,)),
         ("merits", np.float64, (MOST_MOVES,)),
     ],
     align=True,
@@ -89,7 +89,7 @@ def plant(forest: Forest, tables: Tables, allowed: Masks) -> None:
             tree.moves[target] &= -1 if allowed[row, action] else ~only(card)
         _open(tree, nodes[0], rules)
         for move in range(nodes[0].count):
-            tree.gumbels[move] = -math.log(-math.log((draw_below(tree, 1 << 30) + 0.5) / (1 << 30)))
+            tree.noise[move] = -math.log(-math.log((draw_below(tree, 1 << 30) + 0.5) / (1 << 30)))
 
 
 @kernel
@@ -279,7 +279,7 @@ def _choose_at_root(tree: Tree, nodes: Nodes, simulations: int) -> int:
     best, considered = -1, _MOST_CONSIDERED >> (tree.size - 1) * phases // simulations
     for move in range(root.count):
         is_open = _outcome(nodes, root, move) == OPEN
-        tree.merits[move] = tree.merits[move] + tree.gumbels[move] if is_open else math.nan
+        tree.merits[move] = tree.merits[move] + tree.noise[move] if is_open else math.nan
     for _ in range(considered):
         top = -1
         for move in range(root.count):

@@ -43,7 +43,7 @@ class EnvSection(Section):
     observation: ObservationName = "features"
     reward: RewardName = "shaped"
     prune: bool = True
-    num_envs: Count = 256
+    num_envs: Count = 512
     max_episode_steps: Count = 250
     deals: str | Count | list[int] = "train"
     head_start: int | list[int] = 0
@@ -62,7 +62,7 @@ class MixSection(Section):
 
 class PpoSection(Section):
     optimizer: Literal["soap", "adam"] = "soap"
-    learning_rate: Positive = 4e-3
+    learning_rate: Positive = 3e-3
     decay_from: Annotated[float, Field(ge=0, lt=1)] = 0.2
     n_steps: Count = 16
     batch_size: Annotated[int, Field(ge=2)] = 256
@@ -70,7 +70,7 @@ class PpoSection(Section):
     sample_share: Annotated[float, Field(gt=0, le=1)] = 0.25
     target_kl: Positive | None = None
     gamma: Share = 0.995
-    gae_lambda: Share = 0.9
+    gae_lambda: Share = 0.75
     clip_range: Positive = 0.2
     ent_coef: Annotated[float, Field(ge=0)] = 0.01
     vf_coef: Annotated[float, Field(ge=0)] = 0.5
