@@ -12,7 +12,7 @@ MINUTES = {"simple-simon": 1.5, "needle": 1.5, "klondike": 3}
 def row(game: str, seed: int) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         run = train(game, folder, minutes=MINUTES[game], seed=seed)
-        result, steps = evaluate(run.agent(), game, deals="test"), run.curve[-1].steps
+        result, steps = evaluate(run.agent(), game, deals="1-3000"), run.curve[-1].steps
     interval = "{:.1%} to {:.1%}".format(*result.ci95)
     return [game, f"{60 * MINUTES[game]:.0f} s", f"{steps:,}", f"{result.win_rate:.1%}", interval]
 

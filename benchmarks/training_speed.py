@@ -14,7 +14,7 @@ from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.training.recipes.recipe import Recipe
 from solitaire_agents.training.workers.processes import joined_team
 
-GAME, MINUTES, ROUNDS, EXCHANGES = "simple-simon", 0.25, 3, 2000
+GAME, MINUTES, ROUNDS, EXCHANGES = "simple-simon", 0.2, 3, 2000
 ALONE = {"workers": 1, "threads": 1}
 WAYS = {
     "Two separate runs, of one thread each": [ALONE, ALONE],
@@ -25,7 +25,12 @@ WAYS = {
 
 def steps_a_second(settings: dict[str, Any]) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        run = train(GAME, folder, minutes=MINUTES, settings={"validation.times": 1} | settings)
+        run = train(
+            GAME,
+            folder,
+            minutes=MINUTES,
+            settings={"validation": {"times": 1, "deals": 2}} | settings,
+        )
         return run.curve[-1].steps / run.curve[-1].seconds
 
 

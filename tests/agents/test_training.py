@@ -162,7 +162,7 @@ def test_resuming_keeps_the_optimizer_and_the_schedule_and_draws_new_deals(tmp_p
     assert (tmp_path / "again").read_bytes() == run.checkpoint.read_bytes()
     deals.append(set())
     trainer.train()
-    assert trainer.model.policy.optimizer.param_groups[0]["lr"] == pytest.approx(3e-3 * 0.25 / 0.8)
+    assert trainer.model.policy.optimizer.param_groups[0]["lr"] == pytest.approx(4e-3 * 0.25 / 0.8)
     assert deals[1] and not deals[0] & deals[1]
 
 
@@ -346,7 +346,7 @@ def test_a_run_whose_checkpoint_is_gone_keeps_its_weights():
 def test_a_diverged_run_keeps_its_last_good_files():
     train("--steps", 256)
     before, config = weights("run"), Path("run/config.toml")
-    config.write_text(config.read_text().replace("learning_rate = 0.003", "learning_rate = 4e3"))
+    config.write_text(config.read_text().replace("learning_rate = 0.004", "learning_rate = 4e3"))
     assert_refused(cli("train", "needle", "--out", "run", "--resume", "--steps", 9999), "diverged")
     assert np.array_equal(weights("run"), before)
 

@@ -235,6 +235,7 @@ def test_playing_a_stock_card_changes_which_others_are_in_reach():
 def test_a_pile_move_can_make_a_column_of_the_whole_deck(observation):
     rest = [card for card in reference.DECK if card not in ("KS", "QH")]
     here = position("yukon", " ".join([*rest[:25], "KS"]), " ".join(["QH", *rest[25:]]))
-    env = make_at(here, observation=observation, render_mode="rgb_array")
+    env = make("yukon", observation=observation, render_mode="rgb_array")
+    env.reset(options={"board": f"# every card is face up\n{here.text()}"})
     assert play(env, "QH-1")[0] in env.observation_space
     assert env.board() == here.play("QH-1").text() and env.render().shape[0] < 1000

@@ -192,7 +192,7 @@ class Ppo(MaskablePPO):
             for name, mean in zip([*terms, "loss"], watched.tolist(), strict=True):
                 figures[name].append(mean)
             if self.target_kl is not None and figures["approx_kl"][-1] > _KL_SLACK * self.target_kl:
-                going[0] = 0
+                going[0] = 0  # which counts only in the leader
             elif self.team.leads:
                 if not torch.nn.utils.clip_grad_norm_(learned, self.max_grad_norm).isfinite():
                     raise FloatingPointError

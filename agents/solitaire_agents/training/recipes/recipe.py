@@ -62,15 +62,15 @@ class MixSection(Section):
 
 class PpoSection(Section):
     optimizer: Literal["soap", "adam"] = "soap"
-    learning_rate: Positive = 3e-3
+    learning_rate: Positive = 4e-3
     decay_from: Annotated[float, Field(ge=0, lt=1)] = 0.2
     n_steps: Count = 16
     batch_size: Annotated[int, Field(ge=2)] = 256
     n_epochs: Count = 1
-    sample_share: Annotated[float, Field(gt=0, le=1)] = 0.25
+    sample_share: Annotated[float, Field(gt=0, le=1)] = 0.375
     target_kl: Positive | None = None
     gamma: Share = 0.995
-    gae_lambda: Share = 0.75
+    gae_lambda: Share | Literal["auto"] = "auto"
     clip_range: Positive = 0.2
     ent_coef: Annotated[float, Field(ge=0)] = 0.01
     vf_coef: Annotated[float, Field(ge=0)] = 0.5

@@ -39,6 +39,8 @@ def resolved(game: Game | None, recipe: Recipe, settings: Mapping[str, Any]) -> 
     if recipe.steps is None and recipe.minutes is None:
         recipe = recipe.changed({"minutes": _DEFAULT_MINUTES})
     recipe = _for_game(game, recipe) if game else _for_mix(recipe)
+    if recipe.ppo.gae_lambda == "auto":  # the luck of unseen cards makes long returns noisy
+        recipe = recipe.changed({"ppo.gae_lambda": 0.75 if game and game.has_unseen else 0.9})
     if recipe.init is not None:
         recipe = _with_start(game, recipe, _keys_set(settings), is_own)
     if recipe.deepen and (recipe.init is None or game is None or is_own):

@@ -81,26 +81,45 @@ class Team:
     def add_up(self, numbers: Sequence[float]) -> list[float]:
         """The sums of each worker's numbers."""
         sums = torch.tensor(numbers, dtype=torch.float64)
-        if self._group:
-            with self._exchanging():
-                self._group.allreduce([sums]).wait()
+        self._gather(sums)
+        self._spread(sums)
         return sums.tolist()
 
     def announce(self, numbers: Sequence[float]) -> list[float]:
         """The leader's numbers."""
-        return self.add_up([number * self.leads for number in numbers])
+        self._spread(given := torch.tensor(numbers, dtype=torch.float64))
+        return given.tolist()
 
     def average(self, tensors: Sequence[Tensor]) -> None:
         """Give the leader's tensors the mean of all the workers'."""
         if self._group:
-            with self._flattened(tensors) as flat:
-                self._group.allreduce([flat]).wait()
+            with _flattened(tensors) as flat:
+                self._gather(flat)
                 flat /= self.size
 
     def copy_leaders(self, tensors: Iterable[Tensor]) -> None:
         if self._group:
-            with self._flattened([*tensors]) as flat:
-                self._group.broadcast([flat]).wait()
+            with _flattened([*tensors]) as flat:
+                self._spread(flat)
+
+    def _gather(self, own: Tensor) -> None:
+        """Add the others' tensors to the leader's, in the order of their ranks."""
+        parts = {rank: torch.empty_like(own) if self.leads else own for rank in self._partners()}
+        self._pass("recv" if self.leads else "send", parts)
+        for part in parts.values() if self.leads else ():
+            own += part
+
+    def _spread(self, own: Tensor) -> None:
+        self._pass("send" if self.leads else "recv", dict.fromkeys(self._partners(), own))
+
+    def _partners(self) -> range:
+        return range(1, self.size) if self.leads else range(1)
+
+    def _pass(self, way: str, tensors: dict[int, Tensor]) -> None:
+        """With every core busy, this takes a fraction of the time of gloo's own collectives."""
+        with self._exchanging():
+            for work in [getattr(self._group, way)([one], at, 0) for at, one in tensors.items()]:
+                work.wait()
 
     def is_stopping(self, wanted: bool) -> bool:
         """For long work between exchanges: whether this worker or any other wants to stop."""
@@ -152,12 +171,11 @@ class Team:
                 time.sleep(0.01)
             raise WorkerError(f"a worker has gone, or cannot be reached: {error}") from None
 
-    @contextlib.contextmanager
-    def _flattened(self, tensors: Sequence[Tensor]) -> Iterator[Tensor]:
-        """One tensor of them all, whose new values they take afterwards."""
-        with torch.no_grad():
-            flat = torch.cat([tensor.reshape(-1) for tensor in tensors])
-            with self._exchanging():
-                yield flat
-            for tensor, part in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):  # type: ignore[no-untyped-call]
-                tensor.copy_(part.view_as(tensor))
+
+@contextlib.contextmanager
+def _flattened(tensors: Sequence[Tensor]) -> Iterator[Tensor]:
+    """One tensor of them all, whose new values they take afterwards."""
+    with torch.no_grad():
+        yield (flat := torch.cat([tensor.reshape(-1) for tensor in tensors]))
+        for tensor, part in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):  # type: ignore[no-untyped-call]
+            tensor.copy_(part.view_as(tensor))
