@@ -46,6 +46,12 @@ nav:
       - games/klondike.md
       - games/klondike-draw-1.md
       - games/yukon.md
+      - games/spider.md
+      - games/spider-2-suits.md
+      - games/spider-1-suit.md
+      - games/spiderette.md
+      - games/scorpion.md
+      - games/mrs-mop.md
       - games/haystack.md
       - games/freecell.md
       - games/bakers-game.md

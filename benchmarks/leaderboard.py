@@ -31,8 +31,8 @@ ROOT = Path(__file__).parents[1]
 
 OPEN_PAGE = """# Leaderboard
 
-These are the games in which every card is face up. [Klondike and Yukon](unseen.md) have their own
-page. Anyone can [add a row](joining.md).
+These are the games in which every card is face up. [Klondike, Spider and their kin](unseen.md) have
+their own page. Anyone can [add a row](joining.md).
 
 Each agent plays each `test` deal once. The moves are stored, and CI replays every win.
 

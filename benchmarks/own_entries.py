@@ -15,7 +15,7 @@ import tomli_w
 from solitaire_agents import evaluate, train
 from solitaire_agents.evaluation.entries import Facts, listed_games, thoughtful
 from solitaire_agents.evaluation.results import search_of
-from solitaire_agents.networks.weights import read_any_weights, weights_path
+from solitaire_agents.networks.weights import pretrained_path, read_any_weights, weights_path
 from solitaire_env.deals.sets import CHALLENGE
 from solitaire_env.files import write_atomically
 from solitaire_env.games import GAMES, Game
@@ -71,7 +71,8 @@ def rows_of(game: Game) -> Iterator[Row]:
         return
     baselines = "test" if game in (*OURS, KLONDIKE) else FIRST
     yield from (Row("random", baselines), Row("heuristic", baselines))
-    yield Row("pretrained", "test" if game.has_full_deck else FIRST)
+    if pretrained_path(game):
+        yield Row("pretrained", "test" if game.has_full_deck else FIRST)
     if game.is_open and game.has_full_deck:
         yield Row("generalist", SEARCHED if game in OURS else FIRST)
     if game == KLONDIKE:

@@ -21,6 +21,7 @@ ONE_THREAD = (
     "--threads",
     "1",
 )  # as it has. Where two cores share one, two would double the CPU time.
+DECIDED = {"klondike": 1000, "yukon": 1000, "spiderette": 100, "spider-1-suit": 100}
 FC_RANGE = ["freecell-solver-range-parallel-solve", "1", "31999", "32000", "-l", "as"]
 
 
@@ -81,8 +82,8 @@ def beside() -> None:
 
 def deciding() -> None:
     print("\n| Game | Winnable | Unwinnable | Unknown | CPU |\n|---|---:|---:|---:|---:|")
-    for game in "klondike", "yukon":
-        counts, seconds = measured(verdicts, game, f"{FIRST}-{FIRST + 999}")
+    for game, deals in DECIDED.items():
+        counts, seconds = measured(verdicts, game, f"{FIRST}-{FIRST + deals - 1}")
         cells = " | ".join(str(counts[one]) for one in ("winnable", "unwinnable", "unknown"))
         print(f"| {game} | {cells} | {seconds:.0f} s |", flush=True)
 

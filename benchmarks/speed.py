@@ -22,7 +22,7 @@ from solitaire_agents.hardware import processor_name
 from solitaire_env import Simulator
 from solitaire_env.games import GAMES, Game
 
-OURS = [GAMES["simple-simon"], GAMES["needle"], GAMES["klondike"]]
+OURS = [GAMES["simple-simon"], GAMES["needle"], GAMES["klondike"], GAMES["spider"]]
 REPEATS = 5
 PAIRS = 7  # of replays, ours and then the baseline's
 

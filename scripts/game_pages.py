@@ -17,6 +17,7 @@ PAGES = Path(__file__).parents[1] / "docs" / "games"
 MARK = "<!-- scripts/game_pages.py writes the rest of this page. -->"
 SHOWN_DEAL = 10001
 RANK_WORDS = ["Ace", *map(str, range(2, 11)), "Jack", "Queen", "King"]
+OTHERS = {"R": "the reserve", "F": "the foundation"}
 WORDS = {
     "move": {
         "card": "The top card of a pile",
@@ -36,6 +37,7 @@ WORDS = {
         "and only its top card moves.",
         "cells": "{limit} cells. Each takes any column's top card, and gives it back at any time.",
         "stock": "A [stock](index.md#the-stock) with a draw of {draw}. It takes no card.",
+        "talon": "A [talon](index.md#the-talon), which deals a card onto each column {when}",
     },
     "foundation": {
         "card": "Built up in suit from the {lowest}, a card a move",
@@ -50,16 +52,37 @@ def table(heading: str, columns: str, rows: dict[str, str]) -> str:
     )
 
 
+def numbering(game: Game) -> str:
+    if game.copies > 1:
+        return (
+            "Which card a number means [depends on the position](index.md#copies), so let the env's\n"
+            "`move_to_action` and `action_to_move` translate moves such as `5:7H-3`.\n"
+        )
+    simulator = Simulator(game)
+    action = int(simulator.masks(simulator.deal([SHOWN_DEAL])).argmax())
+    (card, target), move = divmod(action, game.targets), game.move_names[action]
+    return (
+        "`card` is `13 * suit + rank`. The suits C, S, H, D are 0 to 3, and the ranks\n"
+        "A, 2 to 9, T, J, Q, K are 0 to 12. Moves as text count columns from 1, and targets\n"
+        f"count from 0. In the picture, `{move}` is legal:\n\n"
+        f"- `{move[:2]}` is card `13 * {card // 13} + {card % 13} = {card}`;\n"
+        f"- {OTHERS.get(move[3:], f'column {move[3:]}')} is target {target};\n"
+        f"- so the action is `{game.targets} * {card} + {target} = {action}`.\n"
+    )
+
+
 def page(game: Game) -> str:
     lowest = RANK_WORDS[-game.ranks]
     values = {"limit": game.reserve_limit, "draw": game.draw, "lowest": lowest}
+    values["when"] = "at any time" if game.deal_on_empty else "while none is empty"
     said = {key: words[game.rules[key]].format(**values) for key, words in WORDS.items()}
     *lengths, reserved = (game.dealt_to.count(pile) for pile in range(game.columns + 1))
     suits = sorted(SUITS_KEPT[: game.suits], key=SUIT_NAMES.index)
     covered = ", ".join(map(str, game.face_down or ()))
     rules = {
         "Aim": aim(game),
-        "Cards": f"{len(game.deck)}: {lowest} to King of {', '.join(suits)}",
+        "Cards": f"{len(game.deck)}: {lowest} to King of {', '.join(suits)}"
+        + f", {game.copies} of each" * (game.copies > 1),
         "Deal": f"{game.columns} columns of {', '.join(map(str, lengths))} cards"
         + f", of which {covered} are face down" * bool(covered)
         + f"; {reserved} in the reserve" * bool(reserved)
@@ -70,12 +93,12 @@ def page(game: Game) -> str:
         "Reserve": said["reserve"],
         "Foundations": said["foundation"],
     }
-    others = {"R": "the reserve", "F": "the foundation"}
     targets = (
-        f", {at} {others[name]}" for at, name in enumerate(game.target_names) if name in others
+        f", {at} {OTHERS[name]}" for at, name in enumerate(game.target_names) if name in OTHERS
     )
     spaces = {
-        "Action": f"`Discrete({game.actions})`: `{game.targets} * card + target`",
+        "Action": f"`Discrete({game.actions})`: `{game.targets} * card + target`"
+        + "; the last is `deal`" * game.has_talon,
         "Target": f"0 to {game.columns - 1} the columns{''.join(targets)}",
     }
     for kind in OBSERVATIONS:
@@ -84,11 +107,6 @@ def page(game: Game) -> str:
             f"{dtype}, {math.prod(shape):,} = {shape[0]} x {shape[1]}"
         )
     spaces["Score"] = f"It rises by {game.score_to_make} in a win"
-    simulator = Simulator(game)
-    start = simulator.deal([SHOWN_DEAL])
-    action = int(simulator.masks(start).argmax())
-    card, target = divmod(action, game.targets)
-    move = game.move_names[action]
     opening = (PAGES / f"{game.name}.md").read_text().partition(MARK)[0]
     return "\n".join(
         [
@@ -97,15 +115,10 @@ def page(game: Game) -> str:
             f"![Deal {SHOWN_DEAL} of {game.title}](../images/{game.name}.png)\n",
             table("Rules", "Rule | In this game", rules),
             table("Spaces", "Space | In this game", spaces),
-            "`card` is `13 * suit + rank`. The suits C, S, H, D are 0 to 3, and the ranks\n"
-            "A, 2 to 9, T, J, Q, K are 0 to 12. Moves as text count columns from 1, and targets\n"
-            f"count from 0. In the picture, `{move}` is legal:\n",
-            f"- `{move[:2]}` is card `13 * {card // 13} + {card % 13} = {card}`;\n"
-            f"- {others.get(move[3:], f'column {move[3:]}')} is target {target};\n"
-            f"- so the action is `{game.targets} * {card} + {target} = {action}`.\n",
+            numbering(game),
             "See also the [rewards and endings](index.md#rewards), the "
             "[options](../guides/environments.md),\n"
-            "and [how many deals can be won](../benchmark/deals.md#how-many-can-be-won).\n",
+            "and [the deals](../benchmark/deals.md).\n",
         ]
     )
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_env.boards import Board
-from solitaire_env.cards import CARDS, NO_CARD
+from solitaire_env.cards import NO_CARD
 from solitaire_env.deals.sets import checked_deals, deal_words
 from solitaire_env.engine import history, kernels
-from solitaire_env.engine.episode import ILLEGAL_ACTIONS, SETTINGS, SLOT, Starts
+from solitaire_env.engine.episode import ILLEGAL_ACTIONS, Starts, settings_type, slot_type
 from solitaire_env.engine.rewards import REWARDS
 from solitaire_env.errors import BadTypeError, BadValueError, choice
 from solitaire_env.games import Game
@@ -85,7 +85,7 @@ class Batch:
         self.threads = min(threads, count)
         self.lock = threading.RLock()  # the envs hold it, so that threads take turns
 
-        self.settings = np.zeros(1, SETTINGS)
+        self.settings = np.zeros(1, settings_type(game.rows))
         self.settings["rules"] = rules_record(game)
         self.settings["observation"] = OBSERVATIONS.index(observation)
         self.settings["reward"] = choice("reward", reward, REWARDS)
@@ -97,7 +97,7 @@ class Batch:
         self.settings["start_stride"] = count * in_turn
         self._starts = self._list_starts(deals, head_start, boards)
 
-        self.slots = np.zeros(count, SLOT)
+        self.slots = np.zeros(count, slot_type(game.rows))
         self.slots["turn"] = self.rows % self.settings["start_count"]
         self.seen = np.zeros(
             (count, history.FILTER_WORDS + _FIRST_HISTORY_SIZE if self.prune else 0), np.int64
@@ -221,7 +221,7 @@ class Batch:
     def refuse_illegal(self, actions: NDArray[np.int64]) -> None:
         row = kernels.first_illegal(self.slots, self.settings, actions)
         if row >= 0:
-            move = self.game.action_to_move(actions[row])
+            move = self.view(row).move_name(int(actions[row]))
             where = f" in slot {row}" if len(self.rows) > 1 else ""
             raise BadValueError(f"illegal action {actions[row]} ({move}){where}")
 
@@ -245,7 +245,7 @@ class Batch:
         return Board.of(self.game, self._tables(self.rows[row : row + 1], as_seen=True))
 
     def _tables(self, rows: Rows, as_seen: bool) -> NDArray[np.int8]:
-        tables = np.empty((len(rows), CARDS * len(self.game.card_fields)), _INT8)
+        tables = np.empty((len(rows), self.game.rows * len(self.game.card_fields)), _INT8)
         kernels.write_tables(self.slots, self.settings, rows, as_seen, tables)
         return tables
 
@@ -291,12 +291,14 @@ def checked_actions(game: Game, actions: Any, count: int, unit: str) -> NDArray[
 
 def new_feature_caches(game: Game, observation: str, count: int) -> NDArray[np.int8]:
     """Where the engine keeps its workings for the `"features"` observation."""
-    return np.zeros((count, CARDS, len(game.features) if observation == "features" else 0), _INT8)
+    return np.zeros(
+        (count, game.rows, len(game.features) if observation == "features" else 0), _INT8
+    )
 
 
 def tables_of(game: Game, boards: Sequence[Board]) -> NDArray[np.int8]:
     tables = np.array([board.table() for board in boards], _INT8)
-    return tables.reshape(len(boards), CARDS, len(game.card_fields))
+    return tables.reshape(len(boards), game.rows, len(game.card_fields))
 
 
 def _outcome(observations: NDArray[Any], masks: NDArray[np.int8]) -> Outcome:

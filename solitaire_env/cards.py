@@ -11,7 +11,12 @@ ACE, KING = 0, 12
 NO_CARD = 52
 UNSEEN = 53  # stands for a face-down card that the player cannot see
 
-RANK = np.arange(CARDS + 1) % RANKS
+# With copies, a game numbers a second deck of cards after those two. What each shows is its *face*,
+# which is a number below `CARDS`, and which the game decides. The rank is always that of `RANK`.
+SECOND_DECK = 54
+TWO_DECKS = SECOND_DECK + CARDS
+
+RANK = np.arange(TWO_DECKS + 1) % SECOND_DECK % RANKS
 SUIT = np.arange(CARDS + 1) // RANKS
 IS_RED = SUIT >= 2
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from solitaire_env.batch import Batch
 from solitaire_env.engine.kernels import step_first
 from solitaire_env.games import GameLike, find_game
+from solitaire_env.registration import just_made
 from solitaire_env.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from solitaire_env.starts import checked_seed, read_starts
 from solitaire_env.state import load_state, save_state
@@ -66,7 +67,7 @@ class SolitaireEnv(gym.Env[Observation, Any]):
         self._actions = self._game.actions
         self._observation_form = self._batch.space.shape, self._batch.space.dtype
         self._stream_source: np.random.Generator | None = None
-        self._started = False
+        self._started, just_made.limit = False, self._game.move_limit
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -145,15 +146,22 @@ class SolitaireEnv(gym.Env[Observation, Any]):
     def move_to_action(self, text: str) -> int:
         """The action for a move such as `9S-3` or `ah f`, whether or not it is legal now.
 
-        A card onto a card, as in `5d-6c`, is looked up in the position.
+        A card onto a card, as in `5d-6c`, is looked up in the position. So is every move in a game
+        with copies, as in `5:7H-3`.
         """
-        if self._started and (move := self._game.read_move(text)).onto is not None:
-            return self._batch.view(0).action_of(move)
-        return self._game.move_to_action(text)
+        if self._game.copies == 1 and not (
+            self._started and self._game.read_move(text).onto is not None
+        ):
+            return self._game.label_of(text)
+        view = self._started_batch().view(0)
+        return view.action_of(self._game.read_move(text), self.action_masks())
 
     def action_to_move(self, action: Any) -> str:
-        """The text of an action, such as `9S-3`."""
-        return self._game.action_to_move(action)
+        """The text of an action, such as `9S-3`. With copies it depends on the position."""
+        number = self._game.checked_action(action)
+        if self._game.copies == 1:
+            return self._game.move_names[number]
+        return self._started_batch().view(0).move_name(number)
 
     def get_state(self) -> dict[str, Any]:
         """The position, the deal and the pruning history, as a value that JSON can hold."""

@@ -25,7 +25,9 @@ class Player(threading.local):
 
     def __init__(self, game: Game) -> None:
         self._game = game
-        self._memories, self._scratch = np.zeros(1, recall.MEMORY), np.zeros(1, recall.MEMORY)
+        self._memories, self._scratch = (
+            np.zeros(1, recall.memory_type(game.rows)) for _ in range(2)
+        )
         self._sights = np.zeros((1, 2), np.int64)  # each row's sets of cards: shown, and gone
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -36,13 +38,17 @@ class Player(threading.local):
         game, count = self._game, len(observations)
         tables: NDArray[Any]
         if kind == "grid":
-            tables = self._read_grids(observations.reshape(count, game.piles, -1).astype(np.int64))
+            tables = self._read_grids(
+                observations.reshape(count, game.grid_rows, -1).astype(np.int64)
+            )
         else:
-            tables = observations.reshape(count, CARDS, -1)
+            tables = observations.reshape(count, game.rows, -1)
             tables = _read_features(game, tables) if kind == "features" else tables
         tables = np.array(tables[..., : len(game.card_fields)], np.int8, order="C")
         if game.has_unseen:
-            pure.guess(rules_record(game), pure.new_scratch(), tables, np.zeros(count, np.uint64))
+            pure.guess(
+                rules_record(game), pure.new_scratch(game.rows), tables, np.zeros(count, np.uint64)
+            )
         return tables
 
     def fresh_moves(self, positions: Tables, masks: NDArray[Any]) -> NDArray[np.bool_]:
@@ -56,10 +62,15 @@ class Player(threading.local):
         return narrowed
 
     def _read_grids(self, grids: NDArray[np.int64]) -> NDArray[np.int64]:
-        game, cells = self._game, grids[..., : self._game.grid_depth].clip(0, UNSEEN)
-        tables = np.tile([game.piles, 0, NO_CARD, NO_CARD, 0], (len(grids), CARDS, 1))
-        rows, piles, depths = np.nonzero(cells < NO_CARD)
-        padded = np.pad(cells.clip(0, NO_CARD), ((0, 0), (0, 0), (1, 1)), constant_values=NO_CARD)
+        game = self._game
+        cells = grids[:, : game.piles, : game.grid_depth].clip(0, UNSEEN)
+        is_card = cells < NO_CARD
+        numbers = (
+            _numbered(game, grids, cells) if game.copies > 1 else np.where(is_card, cells, NO_CARD)
+        )
+        tables = np.tile([game.piles, 0, NO_CARD, NO_CARD, 0], (len(grids), game.rows, 1))
+        rows, piles, depths = np.nonzero(is_card)
+        padded = np.pad(numbers, ((0, 0), (0, 0), (1, 1)), constant_values=NO_CARD)
         found = np.stack(
             [piles, depths, padded[rows, piles, depths], padded[rows, piles, depths + 2], depths], 1
         )
@@ -70,11 +81,14 @@ class Player(threading.local):
             found[in_reserve, FACE_DOWN] = (depths >= size - face_down)[in_reserve]
         elif game.reserve == "cells":
             found[in_reserve, DEPTH : ABOVE + 1] = 0, NO_CARD, NO_CARD
-        tables[rows, cells[rows, piles, depths]] = found
+        tables[rows, numbers[rows, piles, depths]] = found
         if game.has_unseen:
             is_shown = tables[..., PILE] < game.piles
-            counts = CARDS - is_shown.sum(axis=1) - (cells == UNSEEN).sum(axis=(1, 2))
-            is_gone = self._gone(is_shown @ _BITS, counts)[:, None] & _BITS != 0
+            if game.grid_rows > game.piles:
+                is_gone = _gone_by_foundations(game, grids[:, -1])
+            else:
+                counts = CARDS - is_shown.sum(axis=1) - (cells == UNSEEN).sum(axis=(1, 2))
+                is_gone = self._gone(is_shown @ _BITS, counts)[:, None] & _BITS != 0
             tables[~is_shown & ~is_gone] = game.piles + 1, 0, NO_CARD, NO_CARD, 1
         return tables
 
@@ -98,6 +112,26 @@ class Player(threading.local):
         return self._sights[:, 1]
 
 
+def _numbered(game: Game, grids: NDArray[np.int64], faces: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The number of each card of the grids' piles, in the order that the engine gives copies."""
+    rows, piles, depths = found = np.nonzero(faces < NO_CARD)
+    is_down = (depths < grids[rows, piles, -1]) & game.has_face_down
+    order = np.lexsort((is_down, kinds := rows * CARDS + faces[found]))
+    copy = np.empty_like(order)
+    copy[order] = np.arange(len(order)) - kinds[order].searchsorted(kinds[order])
+    copies = np.array([one or (NO_CARD,) * game.copies for one in game.copies_of])
+    numbers = np.full(faces.shape, NO_CARD)
+    numbers[found] = copies[faces[found], copy % game.copies]
+    return numbers
+
+
+def _gone_by_foundations(game: Game, tops: NDArray[np.int64]) -> NDArray[np.bool_]:
+    is_gone, deck = np.ones((len(tops), game.rows), np.bool_), np.array(game.deck)
+    top = tops[:, np.searchsorted(game.aces_at, deck, "right") - 1]
+    is_gone[:, deck] = (top < NO_CARD) & (RANK[deck] <= top % RANKS)
+    return is_gone
+
+
 def _lowest_gone(game: Game, shown: int, count: int) -> int:
     gone, by_suit = int(rules_record(game)["founded"][0]), game.foundation == "suit"
     for card in sorted(range(CARDS), key=(SUIT if by_suit else RANK).__getitem__):
@@ -111,10 +145,12 @@ def _read_features(game: Game, features: NDArray[Any]) -> NDArray[Any]:
     def field(name: str) -> Any:
         return features[..., game.features.index(name)] if name in game.features else 0
 
-    tables = np.empty((len(features), CARDS, FACE_DOWN + 1), np.float32)
+    tables = np.empty((len(features), game.rows, FACE_DOWN + 1), np.float32)
     tables[..., PILE], tables[..., BELOW], tables[..., ABOVE] = map(
         field, ("pile", "below", "above")
     )
     tables[..., DEPTH] = field("cards_below") * DIVISORS["cards_below"]
-    tables[..., FACE_DOWN] = field("face_down") + field("in_talon")
+    tables[..., FACE_DOWN] = field("face_down") + field(
+        "in_reserve" if game.has_talon else "in_talon"
+    )
     return tables

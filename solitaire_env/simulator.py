@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from solitaire_env.batch import checked_actions, new_feature_caches, tables_of
 from solitaire_env.boards import Board
-from solitaire_env.cards import CARDS
 from solitaire_env.deals.sets import checked_deal, deal_words
 from solitaire_env.engine import pure
 from solitaire_env.engine.layouts import FLAWS
@@ -29,7 +28,7 @@ class Simulator:
     """Plays batches of positions, with no pruning and no step limit. Threads may share one.
 
     A position is its `"cards"` observation with nothing unseen. So a batch is an int8 array of
-    shape `(n, 208)`, or `(n, 260)` in a game with face-down cards or a stock. Inputs are never
+    shape `(n, 208)`, or longer with face-down cards, a stock or copies. Inputs are never
     changed. An array that is no valid position, or an illegal action, raises `ValueError` naming
     the row. Positions hold every card: a fair player gets its own from `guess`.
 
@@ -42,7 +41,7 @@ class Simulator:
     def __init__(self, game: GameLike, reward: str = "score") -> None:
         self._game, self._reward = find_game(game), choice("reward", reward, REWARDS)
         self.game, self.rules, self.reward = self._game.name, self._game.rules, reward
-        self._cells = CARDS * len(self._game.card_fields)
+        self._cells = self._game.rows * len(self._game.card_fields)
 
     def deal(self, numbers: Iterable[int]) -> Positions:
         """The first position of each deal."""
@@ -54,14 +53,16 @@ class Simulator:
             raise BadTypeError(f"deal takes a list of numbers, such as [1], not {numbers!r:.40}")
         words = deal_words([checked_deal(number) for number in numbers])
         positions = np.empty((len(words), self._cells), np.int8)
-        pure.deal(rules_record(self._game), pure.new_scratch(), words, positions)
+        pure.deal(rules_record(self._game), pure.new_scratch(self._game.rows), words, positions)
         return positions
 
     def read(self, boards: Iterable[str]) -> Positions:
         """The positions of boards given as text."""
         tables = tables_of(self._game, checked_boards(self._game, boards))
         positions = np.empty((len(tables), self._cells), np.int8)
-        pure.load_boards(rules_record(self._game), pure.new_scratch(), tables, positions)
+        pure.load_boards(
+            rules_record(self._game), pure.new_scratch(self._game.rows), tables, positions
+        )
         return positions
 
     def masks(self, positions: ArrayLike) -> NDArray[np.bool_]:
@@ -89,9 +90,10 @@ class Simulator:
     def observe(self, positions: ArrayLike, kind: str) -> NDArray[Any]:
         """The `"cards"`, `"grid"`, `"features"` or `"text"` observations, as an env gives them."""
         if kind == "text":
-            views = (Board.of(self._game, one) for one in self.observe(positions, "cards"))
-            moves = (legal_moves(self._game, mask) for mask in self.masks(positions))
-            return np.array([*map(describe, views, moves)], object)
+            views = [Board.of(self._game, one) for one in self.observe(positions, "cards")]
+            return np.array(
+                [*map(describe, views, map(legal_moves, views, self.masks(positions)))], object
+            )
         tables, (rows, fields) = self._tables(positions), observation_layout(self._game, kind).shape
         out = np.empty((len(tables), rows * fields), np.float32 if kind == "features" else np.int8)
         cache = new_feature_caches(self._game, kind, 1)[0]
@@ -126,12 +128,13 @@ class Simulator:
         return out
 
     def _run(self, kernel: Callable[..., tuple[int, int]], tables: Positions, *more: Any) -> None:
-        row, flaw = kernel(rules_record(self._game), pure.new_scratch(), tables, *more)
+        row, flaw = kernel(
+            rules_record(self._game), pure.new_scratch(self._game.rows), tables, *more
+        )
         if flaw == pure.ILLEGAL_ACTION:
-            action = more[0][row]
-            raise BadValueError(
-                f"illegal action {action} ({self._game.move_names[action]}) in row {row}"
-            )
+            action = int(more[0][row])
+            move = Board.of(self._game, tables[row]).move_name(action)
+            raise BadValueError(f"illegal action {action} ({move}) in row {row}")
         if flaw:
             raise BadValueError(f"row {row} is no position of {self._game.title}: {FLAWS[flaw]}")
 
@@ -143,6 +146,6 @@ class Simulator:
                 f"not {given.dtype} of shape {given.shape}"
             )
         if given.dtype != np.int8:  # what int8 cannot hold must not wrap round to something valid
-            given = np.where(np.isin(given, range(CARDS + 1)), given, CARDS + 1)
+            given = np.where(np.isin(given, range(self._game.rows + 1)), given, -1)
         tables = np.require(given, np.int8, ("C", "A", "W"))
-        return tables.reshape(len(tables), CARDS, len(self._game.card_fields))
+        return tables.reshape(len(tables), self._game.rows, len(self._game.card_fields))

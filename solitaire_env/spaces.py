@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.spaces import Box
 
-from solitaire_env.cards import CARDS, NO_CARD, UNSEEN
+from solitaire_env.cards import NO_CARD, UNSEEN
 from solitaire_env.engine.observe import OBSERVATIONS
 from solitaire_env.errors import choice
 from solitaire_env.games import Game, GameLike, find_game
@@ -35,12 +35,12 @@ def observation_layout(game: GameLike, observation: str = "cards") -> Observatio
     fields: tuple[str, ...]
     match OBSERVATIONS[choice("observation", observation, OBSERVATIONS)]:
         case "cards":
-            rows, fields = CARDS, found.card_fields
+            rows, fields = found.rows, found.card_fields
         case "grid":
-            rows, fields = found.piles, tuple(f"depth_{at}" for at in range(found.grid_depth))
+            rows, fields = found.grid_rows, tuple(f"depth_{at}" for at in range(found.grid_depth))
             fields += ("face_down",) * found.has_face_down
         case _:
-            rows, fields = CARDS, found.features
+            rows, fields = found.rows, found.features
     return ObservationLayout((rows, len(fields)), fields)
 
 
@@ -48,12 +48,13 @@ def observation_space(game: Game, observation: str, **options: Any) -> Box:
     """A plain Box, which also carries the game and the env's `options` to whatever stores it."""
     (rows, _), fields = observation_layout(game, observation)
     indices = {"pile": game.piles + game.has_unseen, "depth": game.grid_depth - 1}
-    indices |= {"below": NO_CARD, "above": NO_CARD}
+    indices |= dict.fromkeys(("below", "above"), max(NO_CARD, game.rows - 1))
     indices["face_down"] = game.grid_depth if observation == "grid" else 1
     dtype: Any = np.int8
     other: tuple[float, float] = (0, UNSEEN if game.has_unseen else NO_CARD)
     if observation == "features":  # the largest is a count of a pile's cards, divided by four
-        dtype, other = np.float32, (_LOWEST_FEATURE, max(_HIGHEST_FEATURE, game.grid_depth / 4))
+        highest = max(_HIGHEST_FEATURE, game.grid_depth / 4, len(game.deck) / 16)
+        dtype, other = np.float32, (_LOWEST_FEATURE, highest)
     bounds = np.array([(0, indices[name]) if name in indices else other for name in fields], dtype)
     space = Box(np.tile(bounds[:, 0], rows), np.tile(bounds[:, 1], rows), dtype=dtype)
     setattr(space, _OPTIONS, {"game": game.rules, "observation": observation, **options})

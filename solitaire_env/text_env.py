@@ -101,9 +101,7 @@ class SolitaireTextEnv(gym.Env[str, str]):
     def _shown(
         self, cards: NDArray[Any], info: dict[str, Any], reason: str = ""
     ) -> tuple[str, dict[str, Any]]:
-        self._view, moves = (
-            Board.of(self._game, cards),
-            legal_moves(self._game, info["action_mask"]),
-        )
+        self._view = Board.of(self._game, cards)
+        moves = legal_moves(self._view, info["action_mask"])
         text = describe(self._view, moves if self._list_moves else None, reason)
         return text, info | {"legal_moves": moves, "reason": reason}

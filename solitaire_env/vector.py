@@ -13,13 +13,15 @@ from numpy.typing import NDArray
 
 from solitaire_env.batch import Batch, Outcome, Rows
 from solitaire_env.errors import BadValueError
-from solitaire_env.games import MOVE_LIMIT, GameLike, find_game
+from solitaire_env.games import GameLike, find_game
+from solitaire_env.registration import GamesOwnLimit
 from solitaire_env.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from solitaire_env.starts import checked_seed, one_per_slot, read_starts
 
 Array = NDArray[Any]
 
 MOST_ENVS = 2**26
+_GAMES_OWN_LIMIT = GamesOwnLimit(500)
 
 
 class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
@@ -47,7 +49,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         num_threads: int = 1,
-        max_episode_steps: int | None = MOVE_LIMIT,
+        max_episode_steps: int | None = _GAMES_OWN_LIMIT,
     ) -> None:
         self.num_envs = _positive("num_envs", num_envs)
         if self.num_envs > MOST_ENVS:
@@ -55,6 +57,8 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         no_limit = max_episode_steps in (None, -1)
         self._game = find_game(game)
+        if isinstance(max_episode_steps, GamesOwnLimit):
+            max_episode_steps = self._game.move_limit
         self._batch = Batch(
             self._game,
             self.num_envs,

@@ -21,13 +21,18 @@ class Rules(dict):
         self.setdefault("deal", [turn % self.columns + 1 for turn in range(cards)])
 
     def __getattr__(self, key):
-        known = {"face_down": None, "thoughtful": False, "draw": 3, "ranks": 13, "suits": 4} | self
+        known = {"face_down": None, "thoughtful": False, "draw": 3, "ranks": 13, "suits": 4}
+        known |= {"copies": 1, "deal_on_empty": False} | self
         return known[key] if key in known else object.__getattribute__(self, key)
 
+    def pack(self):
+        """A copy is told from its twins by a digit after its name, which nothing shows."""
+        suits = {2: "CSHDCSHD", 4: "CCHHCCHH", 8: "CCCCCCCC"}.get(self.copies)
+        return [f"{r}{s}{n}" for n, s in enumerate(suits) for r in RANKS] if suits else DECK
+
     def deck(self):
-        return [
-            c for c in DECK if c[0] in RANKS[13 - self.ranks :] and c[1] in "CHSD"[: self.suits]
-        ]
+        ranks, suits = RANKS[13 - self.ranks :], "CHSD"[: self.suits]
+        return [card for card in self.pack() if card[0] in ranks and card[1] in suits]
 
     def __hash__(self):
         return hash(repr(self))
@@ -101,9 +106,41 @@ WIDER = {  # the shipped games with face-down cards, or with small decks
     ),
 }
 
+_SUITED = {"move": "same-suit-run", "foundation": "suit"}
+_SPIDER = _SUITED | {
+    "columns": 10,
+    "reserve": "talon",
+    "face_down": [5, 4, 4] * 3 + [5],
+    "deal": [*range(1, 11)] * 4 + [1, 4, 7, 10, *range(1, 11), *"R" * 50],
+}
+SPIDERS = {  # the shipped games with a talon or copies
+    "spider": Rules(**_SPIDER, copies=2),
+    "spider-2-suits": Rules(**_SPIDER, copies=4, suits=2),
+    "spider-1-suit": Rules(**_SPIDER, copies=8, suits=1),
+    "spiderette": Rules(
+        **_SUITED,
+        columns=7,
+        reserve="talon",
+        face_down=[*range(7)],
+        deal=[c for first in (2, 3, 4, 5, 6, 7, 1) for c in range(first, 8)] + ["R"] * 24,
+    ),
+    "scorpion": Rules(
+        columns=7,
+        build="same-suit",
+        move="pile",
+        empty="king",
+        foundation="suit",
+        reserve="talon",
+        deal_on_empty=True,
+        face_down=[3, 3, 3, 3, 0, 0, 0],
+        deal=[*range(1, 8)] * 7 + ["R"] * 3,
+    ),
+    "mrs-mop": Rules(**_SUITED, columns=13, copies=2),
+}
+
 
 def rules_of(game):
-    return (SHIPPED | WIDER).get(game, game)
+    return (SHIPPED | WIDER | SPIDERS).get(game, game)
 
 
 def rank(card):
@@ -139,7 +176,7 @@ class Position:
         return [card for pile in (*self.columns, self.reserve) for card in pile]
 
     def gone(self, suit):
-        return 13 - sum(card[1] == suit for card in self.cards())
+        return max(13 - sum(card[1] == suit for card in self.cards()), 0)
 
     def won(self):
         return not self.cards()
@@ -153,10 +190,17 @@ class Position:
         return gone // self.rules.ranks if self.rules.foundation == "suit" else gone
 
     def key(self):
-        return tuple(sorted(self.columns)), self.reserve, self.down, self.drawn
+        return tuple(sorted(self.shown_columns())), self.reserve, self.drawn
+
+    def shown_columns(self):
+        return tuple(
+            tuple(c if c in self.down else c[:2].lower() for c in one) for one in self.columns
+        )
 
     def given(self):
         """The reserve's cards that can move. A stock is drawn through, twice over."""
+        if self.rules.reserve == "talon":
+            return []
         if self.rules.reserve != "stock":
             return list(self.reserve if self.rules.reserve == "cells" else self.reserve[-1:])
         drawn, size, tops = self.drawn, len(self.reserve), set()
@@ -183,22 +227,38 @@ class Position:
                 if card in column:
                     continue
                 if fits(self.game, card, column[-1]) if column else starts_column:
-                    moves.append(f"{card}-{number}")
+                    moves.append(f"{self.name(card)}-{number}")
         if len(self.reserve) < rules.reserve_limit:
             moves += [f"{card}-R" for card in tops]
         if rules.foundation == "card":
             moves += [f"{card}-F" for card in tops + given if rank(card) == self.gone(card[1])]
+        if rules.reserve == "talon" and self.reserve and (rules.deal_on_empty or all(self.columns)):
+            moves.append("deal")
         return sorted(moves)
+
+    def name(self, card):
+        if self.rules.copies == 1:
+            return card
+        return next(f"{n}:{card[:2]}" for n, column in enumerate(self.columns, 1) if card in column)
 
     def pruned_moves(self, seen):
         empty = [str(number) for number, column in enumerate(self.columns, 1) if not column]
         return [
-            m for m in self.moves() if m[3:] not in empty[1:] and self.play(m).key() not in seen
+            m
+            for m in self.moves()
+            if m.split("-")[-1] not in empty[1:] and self.play(m).key() not in seen
         ]
 
     def play(self, move):
-        card, target = move.split("-")
         piles = [list(pile) for pile in (*self.columns, self.reserve)]
+        if move == "deal":
+            for column, card in zip(piles[:-1], self.reserve, strict=False):
+                column.append(card)
+            return self.settled(piles[:-1], self.reserve[len(self.columns) :])
+        card, target = move.split("-")
+        if ":" in card:
+            number, face = card.split(":")
+            card = [one for one in piles[int(number) - 1] if one[:2] == face][-1]
         source = next(pile for pile in piles if card in pile)
         start = source.index(card)
         taken = slice(start, start + 1 if source is piles[-1] else None)
@@ -226,10 +286,19 @@ class Position:
     def text(self, as_seen=False):
         def name(card):
             is_unseen = as_seen and not self.rules.thoughtful
-            return card if card not in self.down else "<??>" if is_unseen else f"<{card}>"
+            is_down = card in self.down or card in self.reserve
+            return card[:2] if not is_down else "<??>" if is_unseen else f"<{card[:2]}>"
 
         lines = ["Foundations: " + " ".join(f"{s}-{('0' + RANKS)[self.gone(s)]}" for s in "HCDS")]
-        if self.rules.reserve == "stock":
+        if self.rules.copies > 1:
+            deck, words = self.rules.deck(), ["Foundations:"]
+            for suit in "HCDS":
+                had, left = (sum(c[:2] == f"K{suit}" for c in one) for one in (deck, self.cards()))
+                words += [f"{suit}-K"] * (had - left) or [f"{suit}-0"] * bool(had)
+            lines = [" ".join(words)]
+        if self.rules.reserve == "talon":
+            lines.append(" ".join(["Talon:", *map(name, self.reserve)]))
+        elif self.rules.reserve == "stock":
             lines.append(" ".join(["Waste:", *self.reserve[: self.drawn]]))
             lines.append(" ".join(["Talon:", *self.reserve[self.drawn :]]))
         elif self.rules.reserve != "none":
@@ -243,14 +312,16 @@ class Position:
 
 def deal(game, number, head_start=0):
     small, generator, x, rules = number < 32000, random.Random(number), number, rules_of(game)
-    deck = [r + s for r in RANKS for s in "CDHS"] if small else list(DECK)
-    for i in range(51, 0, -1):
+    deck = (
+        [r + s for r in RANKS for s in "CDHS"] if small and rules.copies == 1 else [*rules.pack()]
+    )
+    for i in range(len(deck) - 1, 0, -1):
         x = (214013 * x + 2531011) % 2**31
         j = (x >> 16) % (i + 1) if small else int(generator.random() * (i + 1))
         deck[i], deck[j] = deck[j], deck[i]
     deck = [card for card in deck if card[0] != "A" or rules.aces == "dealt"]
     deck = [card for card in deck if card in rules.deck()]
-    lowest = sorted(sorted(deck, key=DECK.index), key=rank)
+    lowest = sorted(sorted(deck, key=rules.pack().index), key=rank)
     ahead = (
         rules.deck()[: rules.ranks * head_start]
         if rules.foundation == "suit"
@@ -282,7 +353,7 @@ def replays(start, moves):
         if move not in start.moves():
             return False
         start = start.play(move)
-    return start.won() and len(moves) <= 500
+    return start.won() and len(moves) <= (1000 if len(start.rules.deck()) > 52 else 500)
 
 
 def disorder(here):
@@ -293,13 +364,17 @@ def disorder(here):
 
 def brute_force(start, limit):
     """Whether a win can be reached, and how many positions were seen. None past the limit."""
-    seen, stack = {start.key()}, [start]
+
+    def key(here):  # a deal tells the columns apart
+        return here.key(), here.rules.reserve == "talon" and here.reserve and here.shown_columns()
+
+    seen, stack = {key(start)}, [start]
     while stack and len(seen) <= limit:
         here = stack.pop()
         if here.won():
             return True, len(seen)
         for child in sorted(map(here.play, here.moves()), key=disorder, reverse=True):
-            if child.key() not in seen:
-                seen.add(child.key())
+            if key(child) not in seen:
+                seen.add(key(child))
                 stack.append(child)
     return (None if stack else False), len(seen)

@@ -23,7 +23,7 @@ from safetensors.numpy import load_file
 
 import reference
 import solitaire_env  # noqa: F401
-from reference import DECK, SHIPPED, WIDER, Rules, rules_of
+from reference import DECK, SHIPPED, SPIDERS, WIDER, Rules, rules_of
 from solitaire_agents.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -165,12 +165,12 @@ def wider_rules(rng, **fixed):
     }
     keys |= fixed
     del keys["deal"]
-    if keys["reserve"] in ("none", "stock"):
+    if keys["reserve"] in ("none", "stock", "talon"):
         keys["reserve_limit"] = 0
     if keys["reserve"] == "stock":
         keys.setdefault("draw", rng.randint(1, 4))
     cards = len(Rules(**keys).deal)
-    most = {"none": 0, "stock": 40}.get(keys["reserve"], 20)
+    most = {"none": 0, "stock": 40, "talon": 64}.get(keys["reserve"], 20)
     reserved = rng.randint(0, min(most, cards * 3 // 4))
     deal = ["R"] * reserved + rng.choices(range(1, keys["columns"] + 1), k=cards - reserved)
     if "thoughtful" in fixed or rng.random() < 0.8:
@@ -178,6 +178,17 @@ def wider_rules(rng, **fixed):
         keys["face_down"] = [rng.choice([most, rng.randint(0, most)]) for most in deepest]
         keys.setdefault("thoughtful", rng.random() < 0.3)
     return Rules(**keys, deal=rng.sample(deal, len(deal)))
+
+
+def spider_rules(rng, **fixed):
+    """Any rules with a talon, copies or both."""
+    copies = fixed.get("copies") or rng.choice([1, 1, 2, 4, 8])
+    keys = {"copies": copies, "reserve": "talon", "deal_on_empty": rng.random() < 0.5}
+    if copies > 1:
+        keys |= {"suits": rng.randint(1, 8 // copies), "foundation": "suit", "aces": "dealt"}
+        keys |= {"move": rng.choice(["card", "same-suit-run", "run"])}
+        keys |= rng.choice([{}, {}, {"reserve": "none", "deal_on_empty": False}])
+    return wider_rules(rng, **keys | fixed)
 
 
 def played_into(game, rng):
@@ -190,10 +201,12 @@ def played_into(game, rng):
 
 def reshuffled(here, rng):
     """The same to look at, with the unseen cards in other places."""
-    cards = sorted(here.down)
+    cards = sorted(here.down) + [*here.reserve] * (here.rules.reserve == "talon")
     other = dict(zip(cards, rng.sample(cards, len(cards)), strict=True))
     columns = tuple(tuple(other.get(card, card) for card in pile) for pile in here.columns)
-    return dataclasses.replace(here, columns=columns)
+    reserve = tuple(other.get(card, card) for card in here.reserve)
+    down = frozenset(map(other.get, here.down))
+    return dataclasses.replace(here, columns=columns, reserve=reserve, down=down)
 
 
 def any_position(game, rng):
@@ -209,6 +222,9 @@ randoms = st.integers(0, 2**32).map(random.Random)
 games = st.sampled_from(list(SHIPPED)) | randoms.map(any_rules)
 wider_games = st.sampled_from(list(WIDER)) | randoms.map(wider_rules) | randoms.map(wider_rules)
 wider_positions = st.builds(played_into, wider_games, randoms)
+spider_games = (
+    st.sampled_from(list(SPIDERS)) | randoms.map(spider_rules) | randoms.map(spider_rules)
+)
 deal_numbers = st.integers(1, 40_000) | st.integers(1, 2**64) | st.integers(1, 10**40)
 
 

@@ -9,19 +9,18 @@ from numpy.typing import NDArray
 
 from solitaire_env.cards import (
     CARD_NAMES,
-    CARDS,
+    KING,
     NO_CARD,
     RANK_NAMES,
     RANKS,
-    SUIT_NAMES,
-    SUITS,
     UNSEEN,
 )
 from solitaire_env.engine.stock import reachable_indices
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
-from solitaire_env.games.notation import WrittenMove
-from solitaire_env.games.record import rules_record
+from solitaire_env.games.game import DEAL
+from solitaire_env.games.notation import WRITTEN_DEAL, WrittenMove
+from solitaire_env.games.record import lies_on, rules_record
 
 RESERVE_LABELS = {"stack": "Reserve", "cells": "Freecells"}
 ALL_FACE_UP = "# every card is face up"
@@ -34,6 +33,7 @@ class Board:
     """The columns and then any reserve, each from its buried card up. Cells are in card order.
 
     In a view, the piles hold `UNSEEN` in place of each unseen card. Those cards are in `face_down`.
+    A talon's next card is its last.
     """
 
     game: Game
@@ -44,11 +44,14 @@ class Board:
     def of(cls, game: Game, position: NDArray[Any]) -> "Board":
         """The board of a valid position, or the view in a `"cards"` observation."""
         piles: list[list[int]] = [[] for _ in range(game.piles + 2)]
-        rows = position.reshape(CARDS, -1).tolist()
-        for card in sorted(range(CARDS), key=lambda card: rows[card][:2]):
+        rows = position.reshape(game.rows, -1).tolist()
+        for card in sorted(range(game.rows), key=lambda card: rows[card][:2]):
             pile, depth = rows[card][:2]
             piles[pile] += [*[UNSEEN] * (depth - len(piles[pile])), card]
         face_down = frozenset(card for card, row in enumerate(rows) if any(row[4:]))
+        if game.has_talon and game.has_unseen:
+            in_columns = sum(pile.count(UNSEEN) for pile in piles[: game.columns])
+            piles[game.columns] += [UNSEEN] * (len(piles[-1]) - in_columns)
         return cls(game, tuple(map(tuple, piles[: game.piles])), face_down)
 
     @property
@@ -62,11 +65,12 @@ class Board:
     @property
     def waste(self) -> Pile:
         """The start of a stock, up to the top of the waste."""
-        return tuple(card for card in self.reserve if card not in self.face_down)
+        return tuple(card for card in self.reserve if not self.is_face_down(card))
 
     @property
     def talon(self) -> Pile:
-        return self.reserve[len(self.waste) :]
+        """From the next card to be drawn or dealt."""
+        return self.reserve[::-1] if self.game.has_talon else self.reserve[len(self.waste) :]
 
     @property
     def reachable(self) -> Pile:
@@ -86,8 +90,8 @@ class Board:
     def foundation_tops(self) -> list[int | None]:
         """Each suit's last card to leave, if one has that the deck holds."""
         tops = (
-            suit * RANKS + count - 1 if count else None
-            for suit, count in enumerate(self.foundations)
+            ace + count - 1 if count else None
+            for ace, count in zip(self.game.aces_at, self.foundations, strict=True)
         )
         return [card if card in self.game.deck else None for card in tops]
 
@@ -100,11 +104,11 @@ class Board:
 
     @property
     def foundations(self) -> list[int]:
-        """How many cards of each suit are not in play."""
-        gone = [RANKS] * SUITS
-        for card in self.face_down.union(*self.piles) - {UNSEEN}:
-            gone[card // RANKS] -= 1
-        return gone
+        """How many cards of each suit are not in play. With copies there are eight suits."""
+        in_play = self.face_down.union(*self.piles)
+        return [
+            RANKS - len(in_play.intersection(range(ace, ace + RANKS))) for ace in self.game.aces_at
+        ]
 
     @property
     def seems_unmarked(self) -> bool:
@@ -115,36 +119,89 @@ class Board:
         game = self.game
         if not game.face_down or self.face_down.difference(self.reserve):
             return False
-        lies_on = rules_record(game)["lies_on"][0]
         pairs = (pair for column in self.columns for pair in pairwise(column))
-        loose = sum(not lies_on[below] >> card & 1 for below, card in pairs)
+        loose = sum(not self.may_lie(card, below) for below, card in pairs)
+        loose -= (game.fullest_reserve - len(self.reserve)) * game.has_talon
         dealt = (game.dealt_to.count(column) - down for column, down in enumerate(game.face_down))
         dealt_loose = sum(max(face_up - 1, 0) for face_up in dealt)
         return loose > dealt_loose + max(sum(game.face_down) // 2, 8)
 
-    def action_of(self, move: WrittenMove) -> int:
-        """The action of a move, legal or not. A card that it lands on must be on top."""
-        game, (card, target, onto) = self.game, move
-        if onto is not None:
-            names = game.target_names[: game.columns + (game.reserve == "stack")]
-            tops = {pile[-1]: name for name, pile in zip(names, self.piles, strict=False) if pile}
-            suit, rank = divmod(onto, RANKS)
-            if suit == card // RANKS and rank + 1 == self.foundations[suit]:
-                tops[onto] = "F"
-            if (target := tops.get(onto)) is None:
-                raise BadValueError(
-                    f"{CARD_NAMES[card]} cannot land on {CARD_NAMES[onto]}, "
-                    "which is not on top of a column"
-                )
-        assert target is not None
-        return game.action_of(card, target)
+    def may_lie(self, card: int, below: int) -> bool:
+        """Whether moves can leave the one card on the other."""
+        return bool(lies_on(self.game)[self.game.faces[below]] >> self.game.faces[card] & 1)
+
+    def pile_of(self, card: int) -> int | None:
+        return next((at for at, pile in enumerate(self.piles) if card in pile), None)
+
+    def move_name(self, action: int) -> str:
+        game = self.game
+        if game.copies == 1:
+            return game.move_names[action]
+        card, target = divmod(action, game.targets)
+        if card == game.rows:
+            return DEAL
+        pile = None if card == UNSEEN else self.pile_of(card)
+        source = "" if pile is None or pile == game.columns else f"{pile + 1}:"
+        return f"{source}{game.card_names[card]}-{target + 1}"
+
+    def arrival(self, action: int, after: "Board") -> int | None:
+        """The number that the moved card has on the next board; None for a deal."""
+        card, target = divmod(action, self.game.targets)
+        if card == self.game.rows or self.game.copies == 1:
+            return None if card == self.game.rows else card
+        return next(iter(after.piles[target][len(self.piles[target]) :]), None)
+
+    def action_of(self, move: WrittenMove, mask: NDArray[Any]) -> int:
+        """The action of a move, legal or not. Among copies, it is the one that `mask` allows."""
+        game = self.game
+        game.check_move(move)
+        if move == WRITTEN_DEAL:
+            return game.actions - 1
+        targets = (
+            self._targets_on(move.card, move.onto) if move.onto is not None else [str(move.target)]
+        )
+        actions = [
+            game.action_of(card, target) for card in self._copies(move) for target in targets
+        ]
+        if len(allowed := [action for action in actions if mask[action]]) > 1:
+            moves = " or ".join(map(self.move_name, allowed[:4]))
+            raise BadValueError(f"That could mean {moves}: name the columns")
+        return (allowed or actions)[0]
+
+    def _copies(self, move: WrittenMove) -> list[int]:
+        """The cards that a move may be of: each column's uppermost copy."""
+        if self.game.copies == 1:
+            return [move.card]
+        columns = self.columns[move.source - 1 : move.source] if move.source else self.columns
+        showing = ([card for card in one if self.game.faces[card] == move.card] for one in columns)
+        if not (cards := [copies[-1] for copies in showing if copies]):
+            where = f"column {move.source}" if move.source else "any column"
+            raise BadValueError(f"No {CARD_NAMES[move.card]} can be seen in {where}")
+        return cards
+
+    def _targets_on(self, card: int, onto: int) -> list[str]:
+        game, (suit, rank) = self.game, divmod(onto, RANKS)
+        if (
+            game.foundation == "card"
+            and suit == card // RANKS
+            and rank + 1 == self.foundations[suit]
+        ):
+            return ["F"]
+        names = game.target_names[: game.columns + (game.reserve == "stack")]
+        piles = zip(names, self.piles, strict=False)
+        if not (targets := [name for name, pile in piles if pile and game.faces[pile[-1]] == onto]):
+            raise BadValueError(
+                f"{CARD_NAMES[card]} cannot land on {CARD_NAMES[onto]}, "
+                "which is not on top of a column"
+            )
+        return targets
 
     def is_face_down(self, card: int) -> bool:
         return card == UNSEEN or card in self.face_down
 
     def table(self) -> NDArray[np.int8]:
         """The position, with a row for each card."""
-        rows = [(self.game.piles, 0, NO_CARD, NO_CARD, False)] * CARDS
+        rows = [(self.game.piles, 0, NO_CARD, NO_CARD, False)] * self.game.rows
         for pile, stack in self.stacks:
             padded = (NO_CARD, *stack, NO_CARD)
             for depth, card in enumerate(stack):
@@ -152,23 +209,35 @@ class Board:
         return np.array(rows, np.int8)[:, : len(self.game.card_fields)].copy()
 
     def name_in_column(self, card: int) -> str:
-        name = "??" if card == UNSEEN else CARD_NAMES[card]
+        name = self.game.card_names[card]
         return f"<{name}>" if self.is_face_down(card) else name
 
     def heading(self) -> list[str]:
         """The lines above the columns: the foundations, and any reserve."""
-        gone = dict(zip(SUIT_NAMES, self.foundations, strict=True))
-        tops = (f"{suit}-{('0' + RANK_NAMES)[gone[suit]]}" for suit in "HCDS")
-        piles = {"Waste": self.waste, "Talon": self.talon} if self.game.reserve == "stock" else {}
-        if self.game.reserve in RESERVE_LABELS:
-            piles = {RESERVE_LABELS[self.game.reserve]: self.reserve}
+        game, names = self.game, self.game.card_names
+        piles = {"Waste": self.waste, "Talon": self.talon} if game.reserve == "stock" else {}
+        if game.reserve in RESERVE_LABELS:
+            piles = {RESERVE_LABELS[game.reserve]: self.reserve}
+        lines = {label: [names[card] for card in pile] for label, pile in piles.items()}
+        if game.has_talon:
+            lines = {"Talon": [*map(self.name_in_column, self.talon)]}
+        tops = [top for suit in "HCDS" for top in self._foundations_of(suit)]
         return [
-            " ".join(["Foundations:", *tops]),
-            *(
-                " ".join([f"{label}:", *(CARD_NAMES[card] for card in pile)])
-                for label, pile in piles.items()
-            ),
+            " ".join([f"{label}:", *words])
+            for label, words in ({"Foundations": tops} | lines).items()
         ]
+
+    def _foundations_of(self, suit: str) -> list[str]:
+        """With copies, a suit of the deck is listed once for each that has left, or else as 0."""
+        game = self.game
+        counts = [
+            count
+            for ace, count in zip(game.aces_at, self.foundations, strict=True)
+            if game.card_names[ace][1] == suit and (game.copies == 1 or ace + KING in game.deck)
+        ]
+        gone = [count for count in counts if count == RANKS]
+        shown = counts if game.copies == 1 else gone or [0] * bool(counts)
+        return [f"{suit}-{('0' + RANK_NAMES)[count]}" for count in shown]
 
     def __str__(self) -> str:
         columns = (" ".join([":", *map(self.name_in_column, pile)]) for pile in self.columns)

@@ -4,10 +4,9 @@ import re
 
 from solitaire_env.boards.board import Board, Pile
 from solitaire_env.boards.layout import Layout, Line
-from solitaire_env.cards import CARD_NAMES, CARDS, RANK_NAMES, RANKS, SUIT_NAMES
+from solitaire_env.cards import CARD_NAMES, CARDS, KING, RANK_NAMES, RANKS, SUIT_NAMES
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
-from solitaire_env.games.record import rules_record
 from solitaire_env.text import printable, read_card
 
 _FOUNDATION = re.compile(r"([CSHD])-(10|[01A2-9TJQK])")
@@ -26,26 +25,37 @@ def checked_board(game: Game, layout: Layout) -> Board:
 def _board(game: Game, layout: Layout) -> Board:
     places = _cards_out_of_play(game, layout.pile("foundations"))
     lines = _reserve_lines(game, layout)
-    first, talon = (_take_cards(line, places) for line in lines)
-    columns = [_take_cards(line, places) for line in layout.columns]
+    first, talon = (_take_cards(game, line, places) for line in lines)
+    columns = [_take_cards(game, line, places) for line in layout.columns]
     if len(columns) != game.columns:
         extra = layout.columns[game.columns :]
         where = f"{extra[0].place}: " if extra else ""
         raise BadValueError(f"{where}{game.title} has {game.columns} columns, not {len(columns)}")
-    if missing := [CARD_NAMES[card] for card in range(CARDS) if card not in places]:
+    missing = [game.card_names[card] for card in game.deck if card not in places]
+    if missing and not (
+        game.copies > 1 and not layout.pile("foundations").words and _are_whole_suits(game, missing)
+    ):
         raise BadValueError(f"missing from the board: {' '.join(missing)}")
-    reserve = first + talon
+    reserve = talon[::-1] if game.has_talon else first + talon
     if len(reserve) > game.fullest_reserve:
         raise BadValueError(
             f"{lines[bool(talon)].place}: the reserve holds at most {game.fullest_reserve} cards, "
-            f"so {CARD_NAMES[reserve[game.fullest_reserve]]} does not fit"
+            f"so {game.card_names[reserve[game.fullest_reserve]]} does not fit"
         )
     face_down = set(talon)
     for line, column in zip(layout.columns, columns, strict=True):
         face_down |= set(column[: _count_face_down(game, line)])
-        _check_building(game, line.place, column)
     reserve = tuple(sorted(reserve)) if game.reserve == "cells" else reserve
-    return Board(game, (*columns, reserve)[: game.piles], frozenset(face_down))
+    board = Board(game, (*columns, reserve)[: game.piles], frozenset(face_down))
+    for line, column in zip(layout.columns, columns, strict=True):
+        _check_building(board, line.place, column)
+    return board
+
+
+def _are_whole_suits(game: Game, names: list[str]) -> bool:
+    """With copies, a board need not list the suits that have left."""
+    ranks = RANK_NAMES[RANKS - game.ranks :]
+    return all(len({names.count(rank + suit) for rank in ranks}) == 1 for suit in SUIT_NAMES)
 
 
 def _refuse_rows(game: Game, layout: Layout) -> None:
@@ -69,8 +79,12 @@ def _reserve_lines(game: Game, layout: Layout) -> tuple[Line, Line]:
     for line, kinds, problem in (
         (cells, ("cells",), "is in a free cell, and the game has none"),
         (waste, ("stock",), "is in the waste, and the game has no stock"),
-        (talon, ("stock",), "is in the talon, and the game has no stock"),
-        (reserve, ("none", "stack", "cells"), "must be listed under Waste or Talon"),
+        (talon, ("stock", "talon"), "is in the talon, and the game has no stock or talon"),
+        (
+            reserve,
+            ("none", "stack", "cells"),
+            f"must be listed under {'Waste or ' * (not game.has_talon)}Talon",
+        ),
     ):
         if line.words and game.reserve not in kinds:
             raise BadValueError(f"{line.place}: {printable(line.words[0][:20])} {problem}")
@@ -88,7 +102,7 @@ def _reserve_lines(game: Game, layout: Layout) -> tuple[Line, Line]:
 
 
 def _cards_out_of_play(game: Game, line: Line) -> Places:
-    places = dict.fromkeys(set(range(CARDS)) - set(game.deck), "out of this game's small deck")
+    places = dict.fromkeys(set(range(game.rows)) - set(game.deck), "out of this game's small deck")
     suits = set()
     for word in line.words:
         if not (match := _FOUNDATION.fullmatch(word.upper())):
@@ -97,13 +111,25 @@ def _cards_out_of_play(game: Game, line: Line) -> Places:
             )
         suit = SUIT_NAMES.index(match[1])
         count = int(match[2]) if match[2].isdigit() else RANK_NAMES.index(match[2]) + 1
-        if suit in suits:
+        if suit in suits and game.copies == 1:
             raise BadValueError(f"{line.place}: {word} is a second foundation of its suit")
         if game.foundation == "suit" and RANKS - game.ranks < count < RANKS:
             raise BadValueError(f"{line.place}: {word}: only whole suits leave, so use 0 or K")
         suits.add(suit)
+        first = suit * RANKS
+        if game.copies > 1:  # the last copies are the first to leave
+            kings = [king for king in game.copies_of[first + KING] if king not in places]
+            if (
+                count == RANKS
+                and not kings
+                and first + KING in map(game.faces.__getitem__, game.deck)
+            ):
+                raise BadValueError(
+                    f"{line.place}: {word}: there are only {game.copies} such suits"
+                )
+            first, count = (kings[-1] - KING, count) if kings else (first, 0)
         for rank in range(count):
-            places.setdefault(suit * RANKS + rank, f"on a foundation ({line.place})")
+            places.setdefault(first + rank, f"on a foundation ({line.place})")
     for ace in range(0, CARDS, RANKS) if game.aces == "founded" else ():
         places.setdefault(ace, "on a foundation, where the Aces start")
     return places
@@ -113,7 +139,7 @@ def _is_marked(word: str) -> bool:
     return word.startswith("<") and word.endswith(">")
 
 
-def _take_cards(line: Line, places: Places) -> Pile:
+def _take_cards(game: Game, line: Line, places: Places) -> Pile:
     """The cards of a pile, each of which is added to `places`."""
     cards = []
     for word in line.words:
@@ -122,10 +148,17 @@ def _take_cards(line: Line, places: Places) -> Pile:
             raise BadValueError(
                 f"{line.place}: {word} is an unseen card, and a board must name every card"
             )
-        if (card := read_card(name)) is None:
+        if (face := read_card(name)) is None:
             raise BadValueError(f"{line.place}: unknown card {word[:20]!r}")
-        if card in places:
-            raise BadValueError(f"{line.place}: {CARD_NAMES[card]} is already {places[card]}")
+        copies = game.copies_of[face]
+        if (card := next((one for one in copies if one not in places), None)) is None:
+            where = (
+                " and ".join(dict.fromkeys(map(places.__getitem__, copies))) or "out of this deck"
+            )
+            most = f", and the deck has {game.copies} copies of it" * (
+                game.copies > 1 and bool({*copies} & {*game.deck})
+            )
+            raise BadValueError(f"{line.place}: {CARD_NAMES[face]} is already {where}{most}")
         places[card] = f"on {line.place}"
         cards.append(card)
     return tuple(cards)
@@ -146,11 +179,17 @@ def _count_face_down(game: Game, line: Line) -> int:
     return count
 
 
-def _check_building(game: Game, place: str, column: Pile) -> None:
-    lies_on, dealt = rules_record(game)["lies_on"][0], max(game.dealt_depth, 1)
-    for below, card in zip(column[dealt - 1 :], column[dealt:], strict=False):
-        if game.move != "pile" and not lies_on[below] >> card & 1:
-            raise BadValueError(
-                f"{place}: {CARD_NAMES[card]} cannot lie on {CARD_NAMES[below]}: past a column's "
-                f"first {dealt} cards, each must sit legally on the one below"
-            )
+def _check_building(board: Board, place: str, column: Pile) -> None:
+    """Past the first deal, only a card from the talon can lie where no move could put it."""
+    game, dealt = board.game, max(board.game.dealt_depth, 1)
+    from_talon = game.deals + len(board.reserve) * game.has_talon // -game.columns
+    pairs = zip(column[dealt - 1 :], column[dealt:], strict=False)
+    loose = [(card, below) for below, card in pairs if not board.may_lie(card, below)]
+    if game.move != "pile" and loose[from_talon:]:
+        card, below = (game.card_names[one] for one in loose[from_talon])
+        raise BadValueError(
+            f"{place}: {card} cannot lie on {below}: past a column's first {dealt} cards, each "
+            "must sit legally on the one below"
+            + f", but for {from_talon} dealt from the talon"
+            * game.has_talon
+        )

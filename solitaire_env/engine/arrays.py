@@ -18,4 +18,4 @@ DealRows: TypeAlias = Any  # DealWords for each row
 Integers: TypeAlias = Any  # int64 [row]
 Reals: TypeAlias = Any  # float [row]
 Flags: TypeAlias = Any  # bool [row]
-RulesArray: TypeAlias = Any  # one RULES record, in an array because Python passes that faster
+RulesArray: TypeAlias = Any  # one record of rules, in an array because Python passes that faster

@@ -7,7 +7,12 @@ import numpy as np
 
 from solitaire_env.cards import NO_CARD
 from solitaire_env.engine.arrays import Observation
-from solitaire_env.engine.card_sets import count_cards, first_card, holds
+from solitaire_env.engine.card_sets import (
+    count_cards,
+    first_card,
+    holds,
+    one_deck_only,
+)
 from solitaire_env.engine.moves import next_for_foundations
 from solitaire_env.engine.position import Position, card_below, depth_of, top_card
 from solitaire_env.engine.rules import NO_PILE, Rules
@@ -52,7 +57,7 @@ def write_face_down_fields(view: Position, rules: Rules, fields: int, out: Obser
             card = card_below(view, card)
 
 
-@large_helper
+@one_deck_only(inline=False)
 def write_stock_fields(view: Position, rules: Rules, fields: int, out: Observation) -> None:
     size, drawn = as_int(view.height[rules.stock]), cards_drawn(view)
     wanted, now = _wanted_indices(view, rules), in_reach(rules.draw_multiples, size, drawn)

@@ -1,10 +1,11 @@
 """One game in progress, with the env's options applied: its start, pruning and rewards."""
 
+import functools
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from solitaire_env.cards import NO_CARD
+from solitaire_env.cards import CARDS, NO_CARD
 from solitaire_env.engine import history, shuffle
 from solitaire_env.engine.arrays import (
     DealRows,
@@ -17,7 +18,12 @@ from solitaire_env.engine.arrays import (
     Table,
     Tables,
 )
-from solitaire_env.engine.card_sets import holds, only
+from solitaire_env.engine.card_sets import (
+    card_rows,
+    holds,
+    set_dtype,
+)
+from solitaire_env.engine.copies import renumber
 from solitaire_env.engine.features import EVERY_PILE
 from solitaire_env.engine.layouts import set_out
 from solitaire_env.engine.moves import (
@@ -28,9 +34,9 @@ from solitaire_env.engine.moves import (
     settle,
 )
 from solitaire_env.engine.observe import write_mask, write_observation
-from solitaire_env.engine.position import POSITION, pile_of
+from solitaire_env.engine.position import pile_of, position_type
 from solitaire_env.engine.rewards import SHAPED, blockers_in, find_blockers, potential_with
-from solitaire_env.engine.rules import MOST_TARGETS, NO_PILE, RULES
+from solitaire_env.engine.rules import MOST_TARGETS, NO_PILE, rules_type
 from solitaire_env.runtime.jit import allocating_helper, as_int, helper, large_helper, record
 from solitaire_env.runtime.randomness import draw_below
 
@@ -40,43 +46,60 @@ NO_DEAL = -1
 
 _MOST_DEAD_DEALS = 1000  # skipped in a row: under some rules no deal has a first move
 
-SETTINGS = record(
-    [
-        ("observation", np.int64),
-        ("reward", np.int64),
-        ("illegal_action", np.int64),
-        ("step_limit", np.int64),
-        ("first_deal", np.int64),  # of a run of consecutive deals; unused when starts are listed
-        ("start_count", np.int64),
-        ("start_stride", np.int64),  # between a slot's starts in turn; 0 draws them at random
-        ("skip_dead_deals", np.bool_),
-        ("prune", np.bool_),
-        ("restart_ended", np.bool_),  # next-step autoreset
-        ("rules", RULES),
-    ]
-)
-Settings: TypeAlias = Any  # one SETTINGS record
+
+@functools.cache
+def settings_type(rows: int) -> np.dtype[Any]:
+    return record(
+        [
+            ("observation", np.int64),
+            ("reward", np.int64),
+            ("illegal_action", np.int64),
+            ("step_limit", np.int64),
+            (
+                "first_deal",
+                np.int64,
+            ),  # of a run of consecutive deals; unused when starts are listed
+            ("start_count", np.int64),
+            ("start_stride", np.int64),  # between a slot's starts in turn; 0 draws them at random
+            ("skip_dead_deals", np.bool_),
+            ("prune", np.bool_),
+            ("restart_ended", np.bool_),  # next-step autoreset
+            ("rules", rules_type(rows)),
+        ]
+    )
+
+
+Settings: TypeAlias = Any  # one such record
 SettingsArray: TypeAlias = Any  # an array of one, which Python passes faster
 
-SLOT = record(
-    [
-        ("position", POSITION),
-        ("moves", np.int64, (MOST_TARGETS,)),  # for each target, the cards that may go there
-        ("potential", np.float64),
-        ("blockers", np.int64),  # kept up to date for the shaped reward
-        ("deal", np.int64),
-        ("stream", np.uint64),
-        ("turn", np.int64),  # where the next start in turn stands among the starts
-        ("steps", np.int64),
-        ("seen_count", np.int64),
-        ("changed", np.int32),  # the set of piles whose cached features are out of date
-        ("last_card", np.uint8),
-        ("last_source", np.uint8),
-        ("can_move", np.bool_),
-        ("ended", np.bool_),
-    ]
-)
-Slot: TypeAlias = Any  # one SLOT record
+
+@functools.cache
+def slot_type(rows: int) -> np.dtype[Any]:
+    return record(
+        [
+            ("position", position_type(rows)),
+            (
+                "moves",
+                set_dtype(rows),
+                (MOST_TARGETS,),
+            ),  # for each target, the cards that may go there
+            ("potential", np.float64),
+            ("blockers", np.int64),  # kept up to date for the shaped reward
+            ("deal", np.int64),
+            ("stream", np.uint64),
+            ("turn", np.int64),  # where the next start in turn stands among the starts
+            ("steps", np.int64),
+            ("seen_count", np.int64),
+            ("changed", np.int32),  # the set of piles whose cached features are out of date
+            ("last_card", np.uint8),
+            ("last_source", np.uint8),
+            ("can_move", np.bool_),
+            ("ended", np.bool_),
+        ]
+    )
+
+
+Slot: TypeAlias = Any  # one such record
 Slots: TypeAlias = Any  # an array of them
 
 
@@ -104,13 +127,15 @@ def step(slot: Slot, seen: History, settings: Settings, action: int) -> tuple[fl
     card, target = card_and_target(rules, action)
     if not holds(slot.moves[target], card):
         return 0.0, settings.illegal_action == TERMINATE, True
-    source, in_play, before = pile_of(position, card), position.in_play, slot.potential
-    slot.last_card, slot.last_source = card, source
-    play(position, rules, card, target)
+    is_deal, in_play, before = card == card_rows(position), position.in_play, slot.potential
+    slot.last_source = source = 0 if is_deal else pile_of(position, card)
+    slot.last_card = play(position, rules, card, target)
     slot.changed |= 1 << source | 1 << target | as_int(position.in_play != in_play) << rules.gone
-    if settings.reward == SHAPED and rules.foundation != NO_PILE:  # only the moved cards can differ
+    if is_deal or card_rows(position) != CARDS:  # copies in other piles may have new numbers
+        slot.changed, slot.blockers = EVERY_PILE, find_blockers(position, rules)
+    elif settings.reward == SHAPED and rules.foundation != NO_PILE:  # only the moved cards differ
         blockers, stacked = (0, 0) if target == rules.foundation else blockers_in(position, target)
-        slot.blockers = slot.blockers & ~stacked & ~only(card) | blockers
+        slot.blockers = slot.blockers & ~stacked & ~(1 << card) | blockers
     _arrive(slot, seen, settings)
     return slot.potential - before, not slot.can_move, False
 
@@ -162,6 +187,7 @@ def begin_deal(
 def begin_board(slot: Slot, seen: History, settings: Settings, cards: Table) -> None:
     set_out(slot.position, settings.rules, cards)
     settle(slot.position, settings.rules)
+    renumber(slot.position, settings.rules, slot.position.in_play)
     slot.deal = NO_DEAL
     _begin(slot, seen, settings)
 

@@ -7,15 +7,24 @@ a cache, where a move rewrites only the two piles that it touched.
 
 import numpy as np
 
-from solitaire_env.cards import ACE, CARDS, KING, NO_CARD, RANK, RANKS, SUIT
+from solitaire_env.cards import ACE, KING, NO_CARD, RANK, RANKS, SUIT
 from solitaire_env.engine import covered_features
 from solitaire_env.engine.arrays import FeatureBytes, Observation
-from solitaire_env.engine.card_sets import count_cards, first_card, holds, only, sets_by_card
+from solitaire_env.engine.card_sets import (
+    as_set,
+    card_rows,
+    count_cards,
+    first_card,
+    holds,
+    one_deck_only,
+    only,
+    sets_by_card,
+)
 from solitaire_env.engine.moves import carried_cards, movable_cards
 from solitaire_env.engine.position import Position, card_above, card_below, depth_of, top_card
 from solitaire_env.engine.rules import NO_FIELD, NO_PILE, Rules
 from solitaire_env.engine.view import unseen_cards
-from solitaire_env.runtime.jit import helper, large_helper
+from solitaire_env.runtime.jit import as_int, helper, large_helper
 
 INDEX_FIELDS = ("pile", "below", "above")
 COMMON_FIELDS = (
@@ -84,7 +93,6 @@ DIVISORS = {
 }
 EVERY_PILE = -1  # as a set of piles
 
-_NEXT_RANK = sets_by_card(lambda card, other: RANK[other] == RANK[card] + 1)
 _LOWER = sets_by_card(lambda card, other: RANK[other] < RANK[card])
 _LOWER_OF_SUIT = _LOWER & sets_by_card(lambda card, other: SUIT[other] == SUIT[card])
 _SCALED_RANKS = (RANK * (1 / KING)).astype("float32")
@@ -125,20 +133,20 @@ def write_features(
 @helper
 def _write_shared_fields(position: Position, rules: Rules, fields: int, out: Observation) -> None:
     """The fields that a move in any pile can change, and the rank, whose scale is not exact."""
-    empty_columns = landing = 0
+    empty_columns, landing = 0, as_set(0)
     for column in range(rules.columns):
         top = top_card(position, column)
         empty_columns += top == NO_CARD
         landing |= 0 if top == NO_CARD else rules.lands_on[top]
     has_reserve = rules.reserve != NO_PILE
-    reserve_size = count_cards(position.reserved) * (1 / max(rules.fullest_reserve, 1))
+    reserve_size = as_int(position.height[rules.reserve]) * (1 / max(rules.fullest_reserve, 1))
     cards = position.in_play
     while cards:
         card = first_card(cards)
         cards &= cards - 1
         row = np.uint16(card * fields)  # unsigned, so no index below needs a check of its sign
         out[row + SCALED_RANK] = _SCALED_RANKS[card]
-        out[row + HAS_LANDING] = (landing >> card) & 1
+        out[row + HAS_LANDING] = holds(landing, card)
         out[row + EMPTY_COLUMNS] = empty_columns / 4
         out[row + HAS_EMPTY_COLUMN] = empty_columns > 0
         if has_reserve:
@@ -149,7 +157,7 @@ def _write_shared_fields(position: Position, rules: Rules, fields: int, out: Obs
 def _cache_gone(position: Position, rules: Rules, cache: FeatureBytes) -> None:
     """The cards that have left, and how far each of the others is from leaving."""
     first = rules.foundation_feature
-    for card in range(CARDS):
+    for card in range(card_rows(position)):
         if not holds(position.in_play, card):
             _blank(cache, card, rules.gone)
             cache[card, GONE] = 1
@@ -176,7 +184,7 @@ def _cache_unseen(position: Position, rules: Rules, cache: FeatureBytes) -> None
         cache[card, IS_KING], cache[card, IS_ACE] = RANK[card] == KING, RANK[card] == ACE
 
 
-@large_helper
+@one_deck_only(inline=False)
 def _cache_stock(position: Position, rules: Rules, cache: FeatureBytes) -> None:
     """A stock's cards do not cover each other, so what would say how they do is zero."""
     card, above = top_card(position, rules.stock), 0
@@ -229,14 +237,14 @@ def _cache_from_below(
     while card != NO_CARD:
         row, rank, above = cache[card], RANK[card], card_above(position, card)
         parents, own_parents = rules.parents[card], rules.own_parents[card]
-        deeper = beneath & ~only(below)
+        deeper = beneath & ~only(position, below)
         breaks += (below != NO_CARD) & (not holds(parents, below))
         row[PILE], row[BELOW], row[ABOVE], row[GONE] = pile, below, above, 0
         row[IS_KING], row[IS_ACE] = rank == KING, rank == ACE
         row[IS_TOP], row[IS_BOTTOM] = above == NO_CARD, depth_of(position, card) == 0
         row[IS_MOVABLE] = holds(movable, card)
         row[ON_PARENT] = holds(own_parents, below)
-        row[ON_NEXT_RANK] = holds(_NEXT_RANK[card], below)
+        row[ON_NEXT_RANK] = RANK[below] == rank + 1
         row[RANK_GAP] = 0 if below == NO_CARD else RANK[below] - rank
         row[CARDS_BELOW], row[BREAKS_BELOW] = depth_of(position, card), breaks
         row[PARENTS_BELOW] = count_cards(parents & deeper)
@@ -246,4 +254,4 @@ def _cache_from_below(
         if has_foundation:
             row[first + COVERS_LOWER] = _LOWER[card] & beneath != 0
             row[first + COVERS_LOWER_OF_SUIT] = _LOWER_OF_SUIT[card] & beneath != 0
-        card, below, beneath = above, card, beneath | only(card)
+        card, below, beneath = above, card, beneath | only(position, card)

@@ -6,8 +6,12 @@ bit of the small filter can tell without a look at the set, and so without a wai
 
 from solitaire_env.cards import NO_CARD
 from solitaire_env.engine.arrays import Histories, History, Integers, MoveSets
-from solitaire_env.engine.card_sets import first_card, only
-from solitaire_env.engine.position import Position, key_after, support, top_card
+from solitaire_env.engine.card_sets import (
+    first_card,
+    only,
+)
+from solitaire_env.engine.keys import key_after
+from solitaire_env.engine.position import Position, support, top_card
 from solitaire_env.engine.rules import Rules
 from solitaire_env.runtime.jit import as_int, helper, kernel, large_helper
 
@@ -77,19 +81,20 @@ def drop_spare_empty_columns(position: Position, rules: Rules, moves: MoveSets) 
 def prune(position: Position, rules: Rules, seen: History, moves: MoveSets) -> None:
     """Drop the moves to spare empty columns, and those that lead back to a seen position.
 
-    No card comes back from a foundation, so a move there always leads somewhere new. So does one
-    that turns a card up or takes one from a stock: `key_after` then gives a key of no position.
+    No card comes back from a foundation or into a talon, so those moves always lead somewhere new.
+    So does one that turns a card up or takes one from a stock: `key_after` then gives a key of no
+    position.
     """
     drop_spare_empty_columns(position, rules, moves)
     piles = 0
-    for pile in range(rules.gone):
+    for pile in range(rules.landings):
         piles |= as_int(moves[pile] != 0) << pile
     while piles:
         pile = first_card(piles)
         piles &= piles - 1
-        cards, resting = moves[pile], support(rules, pile, top_card(position, pile))
+        cards, resting = moves[pile] & rules.deck, support(rules, pile, top_card(position, pile))
         while cards:
             card = first_card(cards)
             cards &= cards - 1
             if has_seen(seen, key_after(position, rules, card, resting)):
-                moves[pile] ^= only(card)
+                moves[pile] ^= only(position, card)

@@ -20,10 +20,11 @@ from solitaire_env.engine.episode import SettingsArray, Slots, Starts
 from solitaire_env.engine.observe import write_cards, write_mask
 from solitaire_env.engine.position import is_won
 from solitaire_env.engine.rewards import score
-from solitaire_env.engine.view import new_scratch, view_of
+from solitaire_env.engine.view import view_of
 from solitaire_env.runtime import sharing
 from solitaire_env.runtime.jit import kernel
 from solitaire_env.runtime.sharing import Ledger
+from solitaire_env.runtime.stack import scratch_like
 
 # The rows of the arrays `flags` and `counts`, which have a column for each slot.
 FLAGS = TERMINATED, TRUNCATED, SUCCESS, ILLEGAL = range(4)
@@ -95,7 +96,7 @@ def write_tables(
     slots: Slots, settings: SettingsArray, rows: Integers, as_seen: bool, tables: Observations
 ) -> None:
     """The true positions of the slots in `rows`, or what the player sees of them."""
-    rules, scratch = settings[0].rules, new_scratch()
+    rules, scratch = settings[0].rules, scratch_like(slots[0].position)
     for index, row in enumerate(rows):
         position = slots[row].position
         write_cards(

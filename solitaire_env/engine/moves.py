@@ -2,17 +2,26 @@
 
 import numpy as np
 
-from solitaire_env.cards import ACES, KINGS
+from solitaire_env.cards import ACES, CARDS, KING, KINGS, NO_CARD, RANK
 from solitaire_env.engine.arrays import MoveSets
-from solitaire_env.engine.card_sets import count_cards, first_card, only
+from solitaire_env.engine.card_sets import (
+    as_set,
+    card_rows,
+    count_cards,
+    first_card,
+    holds,
+    one_deck_only,
+    only,
+    with_copies,
+)
+from solitaire_env.engine.copies import renumber
+from solitaire_env.engine.handling import attach, detach, flip, retire
 from solitaire_env.engine.position import (
     Position,
-    attach,
+    card_above,
     card_below,
-    detach,
-    flip,
+    depth_of,
     pile_of,
-    retire,
     top_card,
 )
 from solitaire_env.engine.rules import (
@@ -24,6 +33,7 @@ from solitaire_env.engine.rules import (
     Rules,
 )
 from solitaire_env.engine.stock import take_from_stock
+from solitaire_env.engine.talon import can_deal, deal_row
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 
 
@@ -37,8 +47,8 @@ def card_and_target(rules: Rules, action: int) -> tuple[int, int]:
 def carried_cards(position: Position, rules: Rules) -> int:
     """The cards that are in a run with the card under them."""
     if rules.move == SAME_SUIT_RUNS:
-        return as_int(position.joined)
-    return 0 if rules.move == SINGLE_CARDS else as_int(position.built)
+        return as_set(position.joined)
+    return 0 if rules.move == SINGLE_CARDS else as_set(position.built)
 
 
 @helper
@@ -46,21 +56,21 @@ def movable_cards(position: Position, rules: Rules) -> int:
     """The top cards, and the deepest card of each run, or face-up pile, that ends in one."""
     face_up = position.in_play & ~position.reserved & ~position.face_down
     if rules.move == PILES:
-        return as_int(position.tops | face_up)
+        return as_set(position.tops | face_up)
     carried = carried_cards(position, rules)
-    if rules.move != BUILT_RUNS:
+    if rules.move != BUILT_RUNS and card_rows(position) == CARDS:
         # A suit's run is neighbouring bits, so adding its top card carries along the whole run.
-        return as_int((carried + position.tops) ^ carried)
+        return as_set((carried + position.tops) ^ carried)
     if count_cards(face_up & ~carried) == count_cards(position.tops & ~position.reserved):
-        return as_int(position.tops | face_up)  # each column's face-up cards are a single run
-    movable, waiting = as_int(position.tops), position.tops & carried
+        return as_set(position.tops | face_up)  # each column's face-up cards are a single run
+    movable, waiting = as_set(position.tops), position.tops & carried
     while waiting:
-        below = only(card_below(position, first_card(waiting)))
+        below = only(position, card_below(position, first_card(waiting)))
         movable, waiting = movable | below, waiting & (waiting - 1) | below & carried
     return movable
 
 
-@helper
+@one_deck_only(0)
 def next_for_foundations(position: Position) -> int:
     """The lowest card in play of each suit."""
     return as_int(position.in_play & (ACES | ~(position.in_play << 1)))
@@ -75,7 +85,10 @@ def find_legal_moves(position: Position, rules: Rules, moves: MoveSets) -> int:
         cards |= landing
     if rules.move == PILES:
         cards = _drop_moves_onto_own_pile(position, rules, moves)
-    if rules.reserve != NO_PILE:
+    if rules.talon != NO_PILE:
+        dealing = rules.dealing if can_deal(position, rules) else 0
+        moves[0], cards = moves[0] | dealing, cards | dealing
+    elif rules.reserve != NO_PILE:
         has_room = position.height[rules.reserve] < rules.reserve_limit
         moves[rules.reserve] = entering = position.tops & ~position.reserved if has_room else 0
         cards |= entering
@@ -85,7 +98,7 @@ def find_legal_moves(position: Position, rules: Rules, moves: MoveSets) -> int:
     return cards
 
 
-@large_helper
+@one_deck_only(0, inline=False)
 def _drop_moves_onto_own_pile(position: Position, rules: Rules, moves: MoveSets) -> int:
     """A pile's top card may be one that its deepest could land on. Returns all that may move."""
     movable = 0
@@ -101,23 +114,45 @@ def _drop_moves_onto_own_pile(position: Position, rules: Rules, moves: MoveSets)
 
 @helper
 def cards_with_moves(rules: Rules, moves: MoveSets) -> int:
-    cards = 0
+    cards = as_set(0)
     for target in range(rules.targets):
         cards |= moves[target]
     return cards
 
 
-@large_helper
-def play(position: Position, rules: Rules, card: int, target: int) -> None:
-    """Make a legal move."""
-    if pile_of(position, card) == rules.stock:
-        take_from_stock(position, rules, card)
+def _play_with_copies(position: Position, rules: Rules, card: int, target: int) -> int:
+    moved, above = as_set(0), NO_CARD if card == card_rows(position) else card
+    while above != NO_CARD:
+        moved, above = moved | only(position, above), card_above(position, above)
+    in_play, face_down, depth = position.in_play, position.face_down, position.height[target]
+    _move(position, rules, card, target)
+    renumber(position, rules, moved | in_play ^ position.in_play | face_down ^ position.face_down)
+    card = top_card(position, target) if moved and depth < position.height[target] else NO_CARD
+    while card != NO_CARD and depth_of(position, card) > depth:
+        card = card_below(position, card)
+    return card
+
+
+@with_copies(_play_with_copies, inline=False)
+def play(position: Position, rules: Rules, card: int, target: int) -> int:
+    """Make a legal move. Returns the number that the card has now; for a deal, `NO_CARD`."""
+    _move(position, rules, card, target)
+    return card
+
+
+@helper
+def _move(position: Position, rules: Rules, card: int, target: int) -> None:
+    if card == card_rows(position):
+        deal_row(position, rules)
     else:
-        detach(position, rules, card)
-    if target == rules.foundation:
-        retire(position, rules, card)
-    else:
-        attach(position, rules, card, target)
+        if pile_of(position, card) == rules.stock:
+            take_from_stock(position, rules, card)
+        else:
+            detach(position, rules, card)
+        if target == rules.foundation:
+            retire(position, rules, card)
+        else:
+            attach(position, rules, card, target)
     settle(position, rules)
 
 
@@ -132,10 +167,21 @@ def settle(position: Position, rules: Rules) -> None:
 
 @helper
 def exposed_cards(position: Position) -> int:
-    return as_int(position.face_down & position.tops & ~position.reserved)
+    return as_set(position.face_down & position.tops & ~position.reserved)
 
 
-@helper
+def _full_suits_of_copies(position: Position, rules: Rules) -> int:
+    kings, lowest = as_set(0), position.tops & rules.lowest
+    while lowest:
+        card = first_card(lowest)
+        lowest &= lowest - 1
+        while holds(position.joined, card):
+            card = card_below(position, card)
+        kings |= only(position, card) if RANK[card] == KING else 0
+    return kings
+
+
+@with_copies(_full_suits_of_copies)
 def full_suits(position: Position, rules: Rules) -> int:
     """The Kings that head a whole suit on top of a column, where such runs leave."""
     if rules.foundation != NO_PILE:
@@ -145,6 +191,7 @@ def full_suits(position: Position, rules: Rules) -> int:
 
 @large_helper
 def _remove_suit(position: Position, rules: Rules, king: int) -> None:
-    for card in range(king + 1 - rules.ranks, king + 1):
+    for _ in range(rules.ranks):
+        card = top_card(position, pile_of(position, king))
         detach(position, rules, card)
         retire(position, rules, card)

@@ -4,19 +4,23 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from solitaire_env.cards import CARDS, NO_CARD, UNSEEN
+from solitaire_env.cards import CARDS, NO_CARD, RANKS, SECOND_DECK, SUITS, UNSEEN
 from solitaire_env.engine.arrays import FeatureBytes, Mask, MoveSets, Observation
-from solitaire_env.engine.card_sets import first_card, holds
+from solitaire_env.engine.card_sets import (
+    card_rows,
+    first_card,
+    holds,
+    only,
+)
 from solitaire_env.engine.features import write_features
-from solitaire_env.engine.position import CARD_CELLS, FACE_DOWN, Position, depth_of, pile_of
-from solitaire_env.engine.rules import Rules
-from solitaire_env.engine.view import new_scratch, unseen_cards, view_of
+from solitaire_env.engine.position import FACE_DOWN, Position, depth_of, pile_of
+from solitaire_env.engine.rules import NO_PILE, Rules
+from solitaire_env.engine.view import unseen_cards, view_of
 from solitaire_env.runtime.jit import as_int, helper, large_helper
+from solitaire_env.runtime.stack import scratch_like
 
 OBSERVATIONS = ("cards", "grid", "features")
 CARD_TABLE, GRID, FEATURES = range(len(OBSERVATIONS))
-
-_LAST_CARD = 1 << (CARDS - 1)
 
 
 @helper
@@ -24,7 +28,7 @@ def write_observation(
     position: Position, rules: Rules, kind: int, cache: FeatureBytes, changed: int, out: Observation
 ) -> None:
     """Write what the player sees. `cache` and `changed` are those of `write_features`."""
-    _write_view(view_of(position, rules, new_scratch()), rules, kind, cache, changed, out)
+    _write_view(view_of(position, rules, scratch_like(position)), rules, kind, cache, changed, out)
 
 
 def _write_view(
@@ -63,14 +67,14 @@ def write_cards(position: Position, rules: Rules, out: Observation) -> None:
         _write_cards_with_face_down(position, out)
         return
     table = position.cards.flat
-    for cell in range(CARD_CELLS):
+    for cell in range(card_rows(position) * FACE_DOWN):
         out[cell] = table[cell]
 
 
 @large_helper
 def _write_cards_with_face_down(position: Position, out: Observation) -> None:
     table, face_down = position.cards, position.face_down
-    for card in range(CARDS):
+    for card in range(card_rows(position)):
         row = table[card, 0], table[card, 1], table[card, 2], table[card, 3]  # one load, one store
         first = card * (FACE_DOWN + 1)
         out[first], out[first + 1], out[first + 2], out[first + 3] = row
@@ -97,18 +101,33 @@ def _write_grid(view: Position, rules: Rules, out: Observation) -> None:
             out[cell] = UNSEEN if out[cell] == NO_CARD else out[cell]
             face_down += out[cell] == UNSEEN or holds(view.face_down, as_int(out[cell]))
         out[pile * width + rules.grid_depth] = face_down
+    if len(out) > rules.gone * width:  # a last row, with each foundation's top card
+        cards, out[-1] = rules.deck & ~view.in_play, 0 if has_counts else NO_CARD
+        while cards:
+            card = first_card(cards)
+            cards &= cards - 1
+            out[
+                rules.gone * width + SUITS * (card // SECOND_DECK) + card % SECOND_DECK // RANKS
+            ] = card
+    for pile in range(0 if card_rows(view) == CARDS else rules.gone + 1):
+        for cell in range(pile * width, pile * width + rules.grid_depth):
+            out[cell] = rules.faces[out[cell]]
 
 
 @helper
 def write_mask(rules: Rules, moves: MoveSets, out: Mask) -> None:
     targets = rules.targets
-    for action in range(CARDS * targets):
+    for action in range(card_rows(rules) * targets):
         out[action] = 0
     for target in range(targets):
         # Most targets take one card or none, and writing that needs no branch to mispredict.
-        cards = moves[target]
-        out[np.uint16(first_card(cards | _LAST_CARD) * targets + target)] = cards != 0
+        cards = moves[target] & rules.deck
+        out[np.uint16(first_card(cards | only(rules, card_rows(rules) - 1)) * targets + target)] = (
+            cards != 0
+        )
         cards &= cards - 1
         while cards:
             out[np.uint16(first_card(cards) * targets + target)] = 1
             cards &= cards - 1
+    if rules.talon != NO_PILE:
+        out[card_rows(rules) * targets] = holds(moves[0], card_rows(rules))

@@ -3,11 +3,12 @@
 Those that take `tables` return the first row that they refuse and why, or `ACCEPTED`.
 """
 
+import functools
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from solitaire_env.cards import CARDS, NO_CARD
+from solitaire_env.cards import NO_CARD
 from solitaire_env.engine import shuffle
 from solitaire_env.engine.arrays import (
     DealRows,
@@ -21,28 +22,50 @@ from solitaire_env.engine.arrays import (
     Table,
     Tables,
 )
-from solitaire_env.engine.card_sets import count_cards, first_card, holds
+from solitaire_env.engine.card_sets import (
+    as_set,
+    card_rows,
+    count_cards,
+    first_card,
+    holds,
+    only,
+    set_dtype,
+    with_copies,
+)
+from solitaire_env.engine.copies import renumber
 from solitaire_env.engine.features import EVERY_PILE
 from solitaire_env.engine.layouts import NO_FLAW, TANGLED, find_flaw, set_out
 from solitaire_env.engine.moves import card_and_target, find_legal_moves, play, settle
 from solitaire_env.engine.observe import write_cards, write_mask, write_observation
-from solitaire_env.engine.position import ABOVE, BELOW, DEPTH, FACE_DOWN, PILE, POSITION, is_won
+from solitaire_env.engine.position import (
+    ABOVE,
+    BELOW,
+    DEPTH,
+    FACE_DOWN,
+    PILE,
+    card_below,
+    is_won,
+    position_type,
+)
 from solitaire_env.engine.rewards import potential
-from solitaire_env.engine.rules import MOST_TARGETS, Rules
+from solitaire_env.engine.rules import MOST_TARGETS, NO_PILE, Rules
 from solitaire_env.runtime.jit import as_int, helper, kernel, record
 from solitaire_env.runtime.randomness import draw_below
 
 ACCEPTED = -1, NO_FLAW
 ILLEGAL_ACTION = -1  # beside the FLAWS of a position
 
-_SCRATCH = record(
-    [("position", POSITION), ("moves", np.int64, (MOST_TARGETS,)), ("stream", np.uint64)]
-)
-Scratch: TypeAlias = Any  # an array of one such record
+Scratch: TypeAlias = Any  # an array of one record
 
 
-def new_scratch() -> Scratch:
-    return np.zeros(1, _SCRATCH)
+@functools.cache
+def _scratch_type(rows: int) -> np.dtype[Any]:
+    moves = "moves", set_dtype(rows), (MOST_TARGETS,)
+    return record([("position", position_type(rows)), moves, ("stream", np.uint64)])
+
+
+def new_scratch(rows: int) -> Scratch:
+    return np.zeros(1, _scratch_type(rows))
 
 
 @helper
@@ -64,6 +87,7 @@ def load_boards(rules: RulesArray, scratch: Scratch, boards: Tables, out: Observ
     for row in range(len(boards)):
         set_out(scratch[0].position, rules[0], boards[row])
         settle(scratch[0].position, rules[0])
+        renumber(scratch[0].position, rules[0], scratch[0].position.in_play)
         write_cards(scratch[0].position, rules[0], out[row])
 
 
@@ -153,24 +177,55 @@ def guess(
 @helper
 def _deal_unseen(rules: Rules, scratch: Scratch, table: Table) -> bool:
     """Draw a card for each face-down place. Returns whether there were as many of each."""
-    unseen = 0
-    for card in range(CARDS):
+    unseen = as_set(0)
+    for card in range(card_rows(rules)):
         is_loose = table[card, BELOW] == table[card, ABOVE] == NO_CARD and not table[card, DEPTH]
         is_unseen = table[card, PILE] == rules.gone + 1 and table[card, FACE_DOWN] == 1
-        unseen |= as_int(is_unseen and is_loose) << card
-    for card in range(CARDS):
+        unseen |= only(rules, card) if is_unseen and is_loose else 0
+    for card in range(card_rows(rules)):
         above, pile = card, table[card, PILE]
         while (
             0 <= pile < rules.columns and table[above, BELOW] == NO_CARD and table[above, DEPTH] > 0
         ):
             if not unseen:
                 return False
-            left = unseen
-            for _ in range(draw_below(scratch[0], count_cards(unseen))):
-                left &= left - 1
-            drawn = first_card(left)
-            unseen ^= 1 << drawn
+            drawn = _draw(scratch, unseen)
+            unseen ^= only(rules, drawn)
             table[drawn, PILE], table[drawn, DEPTH] = pile, table[above, DEPTH] - 1
             table[drawn, ABOVE], table[above, BELOW] = above, drawn
             above = drawn
+    above = as_int(NO_CARD)
+    while unseen and rules.talon != NO_PILE:
+        drawn = _draw(scratch, unseen)
+        unseen ^= only(rules, drawn)
+        table[drawn, PILE], table[drawn, DEPTH] = rules.talon, count_cards(unseen)
+        table[drawn, ABOVE] = above
+        if above != NO_CARD:
+            table[above, BELOW] = drawn
+        above = drawn
+    _renumber_table(rules, scratch, table)
     return not unseen
+
+
+@helper
+def _draw(scratch: Scratch, cards: int) -> int:
+    for _ in range(draw_below(scratch[0], count_cards(cards))):
+        cards &= cards - 1
+    return first_card(cards)
+
+
+def _order_copies(rules: Rules, scratch: Scratch, table: Table) -> None:
+    position = scratch[0].position
+    set_out(position, rules, table)
+    renumber(position, rules, position.face_down)
+    for card in range(card_rows(rules)):
+        is_drawn = holds(position.face_down, card) or holds(
+            position.face_down, card_below(position, card)
+        )
+        for field in range(FACE_DOWN if is_drawn else 0):
+            table[card, field] = position.cards[card, field]
+
+
+@with_copies(_order_copies)
+def _renumber_table(rules: Rules, scratch: Scratch, table: Table) -> None:
+    """Put the copies that were drawn in order."""

@@ -4,31 +4,42 @@ No position returns once a card has left, turned up or been taken from a stock. 
 does none of these carries a row's memory on, and any other change wipes it, as a new game does.
 """
 
+import functools
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from solitaire_env.engine import history
 from solitaire_env.engine.arrays import Integers, Masks, RulesArray, Tables
-from solitaire_env.engine.card_sets import first_card, only
+from solitaire_env.engine.card_sets import (
+    first_card,
+    set_dtype,
+)
+from solitaire_env.engine.keys import key_after
 from solitaire_env.engine.layouts import find_flaw, set_out
 from solitaire_env.engine.moves import cards_with_moves, find_legal_moves
 from solitaire_env.engine.observe import write_mask
-from solitaire_env.engine.position import POSITION, Position, key_after, support, top_card
+from solitaire_env.engine.position import Position, position_type, support, top_card
 from solitaire_env.engine.rules import MOST_TARGETS, Rules
 from solitaire_env.runtime.jit import as_int, helper, kernel, record
 
 _MOST_SEEN = 512
-MEMORY = record(
-    [
-        ("position", POSITION),  # the last that was shown
-        ("offered", np.int64, (MOST_TARGETS,)),  # and its moves
-        ("fresh", np.int64, (MOST_TARGETS,)),
-        ("count", np.int64),  # of the positions seen; `_MOST_SEEN` once no fresh move was left
-        ("seen", np.int64, (history.FILTER_WORDS + 2 * _MOST_SEEN,)),
-    ]
-)
-Memory: TypeAlias = Any  # one MEMORY record
+
+
+@functools.cache
+def memory_type(rows: int) -> np.dtype[Any]:
+    return record(
+        [
+            ("position", position_type(rows)),  # the last that was shown
+            ("offered", set_dtype(rows), (MOST_TARGETS,)),  # and its moves
+            ("fresh", set_dtype(rows), (MOST_TARGETS,)),
+            ("count", np.int64),  # of the positions seen; `_MOST_SEEN` once no fresh move was left
+            ("seen", np.int64, (history.FILTER_WORDS + 2 * _MOST_SEEN,)),
+        ]
+    )
+
+
+Memory: TypeAlias = Any  # one such record
 Memories: TypeAlias = Any
 
 
@@ -65,11 +76,11 @@ def narrow(
         for target in range(game.targets):
             cards = memory.offered[target]
             while cards:
-                card = first_card(cards)
-                cards &= cards - 1
+                card, rest = first_card(cards), cards & (cards - 1)
                 memory.offered[target] ^= (
-                    0 if masks[row, card * game.targets + target] else only(card)
+                    0 if masks[row, card * game.targets + target] else cards ^ rest
                 )
+                cards = rest
             memory.fresh[target] = memory.offered[target]
         if memory.count < _MOST_SEEN:
             memory.count += not history.has_seen(memory.seen, position.key)
@@ -87,8 +98,9 @@ def _leads_to(memory: Memory, rules: Rules, position: Position) -> bool:
     last = memory.position
     if last.in_play != position.in_play or last.face_down != position.face_down:
         return False
-    for pile in range(rules.gone):
-        cards, resting = memory.offered[pile], support(rules, pile, top_card(last, pile))
+    for pile in range(rules.landings):
+        cards = memory.offered[pile] & rules.deck
+        resting = support(rules, pile, top_card(last, pile))
         while cards:
             if key_after(last, rules, first_card(cards), resting) == position.key:
                 return True

@@ -4,7 +4,12 @@ Of the face-down cards only the number counts, so no reward tells what they are.
 """
 
 from solitaire_env.cards import NO_CARD, RANK
-from solitaire_env.engine.card_sets import count_cards, holds, sets_by_card
+from solitaire_env.engine.card_sets import (
+    count_cards,
+    holds,
+    one_deck_only,
+    sets_by_card,
+)
 from solitaire_env.engine.position import Position, card_below, cards_gone, is_won, top_card
 from solitaire_env.engine.rules import NO_PILE, Rules
 from solitaire_env.runtime.jit import helper, large_helper
@@ -24,7 +29,7 @@ def score(position: Position, rules: Rules) -> int:
     return gone // rules.ranks if rules.foundation == NO_PILE else gone
 
 
-@helper
+@one_deck_only((0, 0))
 def blockers_in(position: Position, pile: int) -> tuple[int, int]:
     """The cards of a pile that lie above a lower face-up rank, and all its face-up cards."""
     card, above, blockers = top_card(position, pile), 0, 0

@@ -7,8 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from solitaire_env.cards import CARD_NAMES, CARDS, RANK_NAMES
+from solitaire_env.cards import CARD_NAMES, CARDS, RANK_NAMES, SECOND_DECK
 from solitaire_env.engine.arrays import DealWords, Integers
+from solitaire_env.engine.card_sets import (
+    card_rows,
+)
 from solitaire_env.engine.layouts import deal_out
 from solitaire_env.engine.position import Position
 from solitaire_env.engine.rules import Rules
@@ -39,8 +42,12 @@ def deal(position: Position, rules: Rules, words: DealWords, head_start: int) ->
     length = len(words)
     while length > 1 and words[length - 1] == 0:
         length -= 1
-    deck = np.empty(CARDS, np.int64)
-    if length == 1 and words[0] < _FIRST_TWISTER_DEAL:
+    deck = np.empty(card_rows(rules) // CARDS * CARDS, np.int64)
+    is_congruential = length == 1 and words[0] < _FIRST_TWISTER_DEAL
+    for index in range(len(deck)):
+        in_order = index // CARDS * SECOND_DECK + index % CARDS
+        deck[index] = _DECK_BY_RANK[index] if is_congruential and len(deck) == CARDS else in_order
+    if is_congruential:
         _shuffle_congruential(deck, as_int(words[0]))
     else:
         state = np.empty(_STATE_WORDS, np.uint32)
@@ -51,9 +58,7 @@ def deal(position: Position, rules: Rules, words: DealWords, head_start: int) ->
 
 @large_helper
 def _shuffle_congruential(deck: Integers, state: int) -> None:
-    for index in range(CARDS):
-        deck[index] = _DECK_BY_RANK[index]
-    for index in range(CARDS - 1, 0, -1):
+    for index in range(len(deck) - 1, 0, -1):
         state = (214013 * state + 2531011) % 2**31
         other = (state >> 16) % (index + 1)
         deck[index], deck[other] = deck[other], deck[index]
@@ -61,11 +66,9 @@ def _shuffle_congruential(deck: Integers, state: int) -> None:
 
 @large_helper
 def _shuffle_twister(deck: Integers, state: TwisterState) -> None:
-    for index in range(CARDS):
-        deck[index] = index
-    for draw in range(CARDS - 1):
+    for draw in range(len(deck) - 1):
         high, low = _output(state, 2 * draw) >> 5, _output(state, 2 * draw + 1) >> 6
-        index = CARDS - 1 - draw
+        index = len(deck) - 1 - draw
         other = int((high * 2**26 + low) / 2.0**53 * (index + 1))
         deck[index], deck[other] = deck[other], deck[index]
 

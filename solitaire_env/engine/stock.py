@@ -5,23 +5,27 @@ Drawing is no move. The cards that some number of draws would bring to the top o
 """
 
 from solitaire_env.cards import NO_CARD
-from solitaire_env.engine.card_sets import count_cards, holds, only
+from solitaire_env.engine.card_sets import (
+    count_cards,
+    holds,
+    one_deck_only,
+    only,
+)
+from solitaire_env.engine.handling import flip
+from solitaire_env.engine.keys import KEY_WORDS, key_without
 from solitaire_env.engine.position import (
     ABOVE,
     BELOW,
     DEPTH,
-    KEY_WORDS,
     Position,
     card_above,
     card_below,
     depth_of,
-    flip,
-    key_without,
     support,
     top_card,
 )
 from solitaire_env.engine.rules import Rules
-from solitaire_env.runtime.jit import as_int, helper, large_helper
+from solitaire_env.runtime.jit import as_int, helper
 
 
 @helper
@@ -38,7 +42,7 @@ def reachable_indices(draw_multiples: int, size: int, drawn: int) -> int:
 in_reach = helper(reachable_indices)
 
 
-@large_helper
+@one_deck_only(inline=False)
 def set_drawn(position: Position, rules: Rules, drawn: int) -> None:
     """Make the first `drawn` cards the waste, and number the cards from the stock's height."""
     index, card = as_int(position.height[rules.stock]), top_card(position, rules.stock)
@@ -53,7 +57,7 @@ def set_drawn(position: Position, rules: Rules, drawn: int) -> None:
     flip(position, position.face_down & position.reserved ^ talon)
 
 
-@large_helper
+@one_deck_only(inline=False)
 def take_from_stock(position: Position, rules: Rules, card: int) -> None:
     """Lift a card out, close the gap, and leave the card before it on top of the waste."""
     below, above = card_below(position, card), card_above(position, card)
@@ -67,7 +71,7 @@ def take_from_stock(position: Position, rules: Rules, card: int) -> None:
     position.cards[above, BELOW], position.cards[below, ABOVE] = below, above
     position.cards[card, ABOVE] = NO_CARD
     position.height[rules.stock] -= 1
-    position.reserved ^= only(card)
-    position.tops ^= only(card)
-    flip(position, position.face_down & only(card))
+    position.reserved ^= only(position, card)
+    position.tops ^= only(position, card)
+    flip(position, position.face_down & only(position, card))
     set_drawn(position, rules, depth_of(position, card))

@@ -3,19 +3,19 @@
 Every observation is written from a view, and pictures and text start from an observation.
 """
 
-from typing import Any, TypeAlias
-
 import numpy as np
 
-from solitaire_env.cards import CARDS, NO_CARD
-from solitaire_env.engine.card_sets import holds
-from solitaire_env.engine.position import ABOVE, BELOW, PILE, POSITION, Position
-from solitaire_env.engine.rules import Rules
-from solitaire_env.runtime.jit import as_int, helper, record
-from solitaire_env.runtime.stack import stack_allocator
-
-Scratch: TypeAlias = Any  # a record with a field `position`
-new_scratch = stack_allocator(record([("position", POSITION)]))
+from solitaire_env.cards import NO_CARD
+from solitaire_env.engine.card_sets import (
+    as_set,
+    card_rows,
+    holds,
+)
+from solitaire_env.engine.keys import clear_key
+from solitaire_env.engine.position import ABOVE, BELOW, PILE, Position
+from solitaire_env.engine.rules import NO_PILE, Rules
+from solitaire_env.runtime.jit import as_int, helper
+from solitaire_env.runtime.stack import copy_into
 
 # What 1 in a field adds to a card's row, read as one word; and a row with no neighbours.
 _PILE_UNIT, BELOW_UNIT, _ABOVE_UNIT = (
@@ -26,25 +26,28 @@ _LOOSE = NO_CARD * (BELOW_UNIT + _ABOVE_UNIT)
 
 @helper
 def unseen_cards(position: Position, rules: Rules) -> int:
-    return as_int(position.face_down & ~position.reserved) if rules.hides else 0
+    in_stock = 0 if rules.stock == NO_PILE else position.reserved
+    return as_set(position.face_down & ~in_stock) if rules.hides else 0
 
 
 @helper
-def view_of(position: Position, rules: Rules, scratch: Scratch) -> Position:
-    """The position itself if every card is seen, or else a copy in `scratch.position`.
+def view_of(position: Position, rules: Rules, view: Position) -> Position:
+    """The position itself if every card is seen, or else a copy in the scratch `view`.
 
     In the copy, the unseen cards are loose in a pile of their own. The cards that lie on them keep
-    their depths, and have no card below.
+    their depths, and have no card below. Of a talon only its height is left.
     """
     unseen = unseen_cards(position, rules)
     if not unseen:
         return position
-    scratch.position = position
-    view, unseen_row = scratch.position, _LOOSE + (rules.gone + 1) * _PILE_UNIT
-    view.key = 0
+    copy_into(view, position)
+    unseen_row = _LOOSE + (rules.gone + 1) * _PILE_UNIT
+    clear_key(view)
+    if rules.talon != NO_PILE:
+        view.reserved, view.top[rules.talon] = 0, NO_CARD
     # A card's row is one word, so this loop has no branch and compiles to a few vector operations.
     rows = view.cards.view(np.uint32)
-    for card in range(CARDS):
+    for card in range(card_rows(view)):
         row = as_int(rows[card, 0])
         below = row // BELOW_UNIT % 256
         row += (NO_CARD - below) * BELOW_UNIT * holds(unseen, below)

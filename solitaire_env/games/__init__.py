@@ -1,6 +1,5 @@
 """Games as data: the rules, their reader, and a TOML file for each shipped game."""
 
-from solitaire_env.engine.rules import MOVE_LIMIT
 from solitaire_env.games.game import Game
 from solitaire_env.games.reader import (
     GAMES,
@@ -13,7 +12,6 @@ from solitaire_env.games.reader import (
 
 __all__ = [
     "GAMES",
-    "MOVE_LIMIT",
     "Game",
     "GameLike",
     "find_game",

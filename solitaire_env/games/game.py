@@ -6,21 +6,33 @@ from dataclasses import MISSING, dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
-from solitaire_env.cards import CARD_NAMES, CARDS, RANKS, SUIT_NAMES, SUITS
+from solitaire_env.cards import (
+    CARD_NAMES,
+    CARDS,
+    NO_CARD,
+    RANKS,
+    SECOND_DECK,
+    SUIT_NAMES,
+    SUITS,
+    TWO_DECKS,
+    UNSEEN,
+)
 from solitaire_env.engine import covered_features, features
 from solitaire_env.engine.position import CARD_FIELDS
+from solitaire_env.engine.rules import MOVE_LIMIT
 from solitaire_env.errors import BadTypeError, BadValueError, integer
-from solitaire_env.games.notation import WrittenMove, read_move
+from solitaire_env.games.notation import WRITTEN_DEAL, WrittenMove, read_move
 
 SUITS_KEPT = "CHSD"  # a deck with fewer suits has the first of these
+_SUITS_WITH_COPIES = {1: "CSHD", 2: "CSHDCSHD", 4: "CCHHCCHH", 8: "CCCCCCCC"}
+DEAL = "deal"  # the move
 
 
-def deck_of(ranks: int, suits: int) -> tuple[int, ...]:
-    return tuple(
-        card
-        for card in range(CARDS)
-        if card % RANKS >= RANKS - ranks and SUIT_NAMES[card // RANKS] in SUITS_KEPT[:suits]
-    )
+def faces_of(copies: int) -> tuple[int, ...]:
+    """What each number of a card shows. `NO_CARD` and `UNSEEN` stand for themselves."""
+    suits = [SUIT_NAMES.index(suit) for suit in _SUITS_WITH_COPIES[copies]]
+    faces = [RANKS * suit + rank for suit in suits for rank in range(RANKS)]
+    return (*faces[:CARDS], NO_CARD, UNSEEN, *faces[CARDS:])
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,8 @@ class Game:
     draw: int | None = None
     ranks: int = RANKS
     suits: int = SUITS
+    copies: int = 1
+    deal_on_empty: bool = False
 
     @property
     def rules(self) -> dict[str, Any]:
@@ -55,26 +69,69 @@ class Game:
         }
 
     @cached_property
+    def rows(self) -> int:
+        """How many numbers its cards have, and so the rows of a table of them."""
+        return CARDS if self.copies == 1 else TWO_DECKS
+
+    @cached_property
+    def faces(self) -> tuple[int, ...]:
+        return faces_of(self.copies)
+
+    @cached_property
+    def card_names(self) -> tuple[str, ...]:
+        return tuple((*CARD_NAMES, "--", "??")[face] for face in self.faces)
+
+    @cached_property
+    def aces_at(self) -> tuple[int, ...]:
+        """The number of each suit's Ace. With copies there are eight suits."""
+        decks = range(0, self.rows, SECOND_DECK)
+        return tuple(first + RANKS * suit for first in decks for suit in range(SUITS))
+
+    @cached_property
     def deck(self) -> tuple[int, ...]:
-        return deck_of(self.ranks, self.suits)
+        return tuple(
+            ace + rank
+            for ace in self.aces_at
+            if self.card_names[ace][1] in SUITS_KEPT[: self.suits]
+            for rank in range(RANKS - self.ranks, RANKS)
+        )
+
+    @cached_property
+    def copies_of(self) -> tuple[tuple[int, ...], ...]:
+        """For each face, the numbers of the cards that show it."""
+        numbered = [*enumerate(self.faces)]
+        return tuple(tuple(at for at, one in numbered if one == face) for face in range(CARDS))
 
     @property
     def has_full_deck(self) -> bool:
-        return len(self.deck) == CARDS
+        return len(self.deck) == RANKS * len(self.aces_at)
+
+    @cached_property
+    def move_limit(self) -> int:
+        return MOVE_LIMIT * (1 + (len(self.deck) > CARDS))
+
+    @cached_property
+    def has_talon(self) -> bool:
+        return self.reserve == "talon"
+
+    @cached_property
+    def deals(self) -> int:
+        """How many times a talon can deal."""
+        return -(-self.fullest_reserve // self.columns) * self.has_talon
 
     @property
     def has_face_down(self) -> bool:
-        """Whether cards can be face down, in a column or in a stock."""
-        return self.face_down is not None or self.reserve == "stock"
+        """Whether cards can be face down, in a column, a stock or a talon."""
+        return self.face_down is not None or self.reserve in ("stock", "talon")
 
-    @property
+    @cached_property
     def has_unseen(self) -> bool:
-        return any(self.face_down or ()) and not self.thoughtful
+        return (any(self.face_down or ()) or self.deals > 0) and not self.thoughtful
 
     @property
     def is_open(self) -> bool:
-        """Whether it has no face-down cards, no stock and no moves of piles."""
-        return not self.has_face_down and self.move != "pile"
+        """Whether it has no face-down cards, stock, talon, copies or moves of piles."""
+        return not self.has_face_down and self.move != "pile" and self.copies == 1
 
     @property
     def card_fields(self) -> tuple[str, ...]:
@@ -89,7 +146,7 @@ class Game:
     @property
     def env_id(self) -> str:
         """The id under which a shipped game is registered."""
-        words = self.title.replace("'", "").split()
+        words = re.sub(r"['.]", "", self.title).split()
         return "".join(word[0].upper() + word[1:] for word in words) + "-v0"
 
     @property
@@ -100,7 +157,11 @@ class Game:
     @cached_property
     def target_names(self) -> tuple[str, ...]:
         columns = [str(column + 1) for column in range(self.columns)]
-        return (*columns, *"R" * (self.reserve != "none"), *"F" * (self.foundation == "card"))
+        return (
+            *columns,
+            *"R" * (self.reserve not in ("none", "talon")),
+            *"F" * (self.foundation == "card"),
+        )
 
     @property
     def targets(self) -> int:
@@ -108,11 +169,11 @@ class Game:
 
     @property
     def actions(self) -> int:
-        return CARDS * self.targets
+        return self.rows * self.targets + self.has_talon
 
     @cached_property
     def dealt_to(self) -> tuple[int, ...]:
-        return tuple(map(self.target_names.index, self.deal.split()))
+        return tuple(self.columns if pile == "R" else int(pile) - 1 for pile in self.deal.split())
 
     @cached_property
     def dealt_depth(self) -> int:
@@ -126,33 +187,48 @@ class Game:
     @property
     def longest_column(self) -> int:
         """A King may be dealt last, and have all lower ranks built on it. Piles have no bound."""
-        return CARDS if self.move == "pile" else self.dealt_depth + RANKS - 1
+        built = self.dealt_depth + RANKS - 1
+        dealt_on = min(built + RANKS * self.deals, max(built, len(self.deck)))
+        return CARDS if self.move == "pile" else dealt_on
 
     @property
     def grid_depth(self) -> int:
         return max(self.longest_column, self.fullest_reserve)
 
     @property
+    def grid_rows(self) -> int:
+        """With a talon or copies, the piles do not tell what has left, so a last row does."""
+        return self.piles + (self.has_talon or self.copies > 1)
+
+    @property
     def score_to_make(self) -> int:
         """How much the score rises from a deal to a win."""
-        return self.suits if self.foundation == "suit" else len(self.dealt_to)
+        return self.suits * self.copies if self.foundation == "suit" else len(self.dealt_to)
 
     @cached_property
     def features(self) -> tuple[str, ...]:
         """The fields of the `"features"` observation."""
         reserve = features.RESERVE_FIELDS * (self.reserve != "none")
         foundation = features.FOUNDATION_FIELDS * (self.foundation == "card")
-        face_down = covered_features.FACE_DOWN_FIELDS * (self.face_down is not None)
+        face_down = covered_features.FACE_DOWN_FIELDS * (
+            self.face_down is not None or self.has_talon
+        )
         stock = covered_features.STOCK_FIELDS * (self.reserve == "stock")
         return features.COMMON_FIELDS + reserve + foundation + face_down + stock
 
     @cached_property
     def move_names(self) -> tuple[str, ...]:
-        """The text of each action."""
-        return tuple(f"{card}-{target}" for card in CARD_NAMES for target in self.target_names)
+        """The text of each *label*. With one deck, a move's label is its action.
+
+        With copies, it is the move of a face, first from no stated column and then from each.
+        """
+        moves = [f"{card}-{target}" for card in CARD_NAMES for target in self.target_names]
+        sources = range(1, self.columns + 1) if self.copies > 1 else ()
+        sourced = (f"{source}:{move}" for source in sources for move in moves)
+        return (*moves, *sourced, *[DEAL] * self.has_talon)
 
     @cached_property
-    def _action_of(self) -> dict[str, int]:
+    def _label_of(self) -> dict[str, int]:
         return {move: action for action, move in enumerate(self.move_names)}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -178,23 +254,22 @@ class Game:
             raise BadValueError(f"action {number} is outside the space, 0 to {self.actions - 1}")
         return number
 
-    def action_to_move(self, action: Any) -> str:
-        return self.move_names[self.checked_action(action)]
-
-    def move_to_action(self, move: str) -> int:
-        """The action of a move that names its target. A move onto a card needs a board."""
-        if isinstance(move, str) and move in self._action_of:
-            return self._action_of[move]
-        card, target, _ = self.read_move(move)
-        if target is None:
+    def label_of(self, move: str) -> int:
+        """The label of a move that names its target. A move onto a card needs a board."""
+        if isinstance(move, str) and move in self._label_of:
+            return self._label_of[move]
+        if (written := self.read_move(move)) == WRITTEN_DEAL:
+            return len(self.move_names) - 1
+        if written.target is None:
             raise BadValueError(f"{move!r:.60} lands on a card, which needs a position to find")
-        return self.action_of(card, target)
+        source = (written.source or 0) * (self.copies > 1)
+        return source * CARDS * self.targets + self.action_of(written.card, written.target)
 
-    def actions_of(self, moves: Sequence[str]) -> list[int]:
+    def labels_of(self, moves: Sequence[str]) -> list[int]:
         try:
-            return [*map(self._action_of.__getitem__, moves)]
+            return [*map(self._label_of.__getitem__, moves)]
         except KeyError:  # some are not as we write them
-            return [*map(self.move_to_action, moves)]
+            return [*map(self.label_of, moves)]
 
     def read_move(self, move: str) -> WrittenMove:
         if not isinstance(move, str):
@@ -204,12 +279,19 @@ class Game:
                 f"{move!r:.60} is not a move: it must start with a card, as in 9S-3, "
                 f"and the targets are {', '.join(self.target_names)}"
             )
+        self.check_move(written)
         return written
+
+    def check_move(self, move: WrittenMove) -> None:
+        if move == WRITTEN_DEAL and not self.has_talon:
+            raise BadValueError(f"{self.title} has no talon to deal from")
+        if self.copies > 1 and move.source is not None and not 1 <= move.source <= self.columns:
+            raise BadValueError(f"there is no column {move.source}: they are 1 to {self.columns}")
 
     def action_of(self, card: int, target: str) -> int:
         if target not in self.target_names:
             raise BadValueError(
-                f"{CARD_NAMES[card]}-{target} is not a move of this game: "
+                f"{self.card_names[card]}-{target} is not a move of this game: "
                 f"its targets are {', '.join(self.target_names)}"
             )
         return card * self.targets + self.target_names.index(target)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from solitaire_env.cards import RANK, RANK_NAMES
+from solitaire_env.cards import NO_CARD, RANK, RANK_NAMES
 from solitaire_env.text import clean, read_card
 
 _FLAGS = re.ASCII | re.IGNORECASE
@@ -23,12 +23,13 @@ _PLACE = (
     r"(?:(?:column|col|pile) ?|(?<!the )(?<!\ba ))#?[0-9]{1,4}"
     r"|(?:free ?)?cells?|reserve|foundations?|[rf]"
 )
-_ORIGIN = rf"(?: from (?:the )?(?:{_PLACE}|stock|waste|talon)(?= (?:on|in)?to ))?"
+_ORIGIN = rf"(?: from (?:the )?(?P<origin>{_PLACE}|stock|waste|talon)(?= (?:on|in)?to ))?"
 _LINK = r" ?(?:-{1,2}>?|=>|[>→]|(?:on|in)?to|on|rightarrow) ?(?:(?:the|a|its) )?(?:empty )?"
 _END = r"(?![0-9a-z])"
 # Every repeat is bounded, so a search takes time in proportion to the text.
 _MOVE = re.compile(
-    rf"(?<![0-9a-z])(?P<card>{_CARD}){_ORIGIN}(?:(?P<link>{_LINK})| ?)"
+    rf"(?<![0-9a-z])(?:(?P<source>[0-9]{{1,2}}):)?(?P<card>{_CARD}){_ORIGIN}"
+    rf"(?:(?P<link>{_LINK})| ?)"
     # In "9S 8H-3", the move is that of 8H.
     rf"(?:(?P<onto>{_CARD})(?(link)|(?!(?:{_LINK}| )(?:{_CARD}|{_PLACE}){_END}))"
     rf"|(?P<place>{_PLACE})){_END}(?P<alternative> ?(?:/|or (?:to )?)(?:{_PLACE}){_END})?",
@@ -40,6 +41,7 @@ _LOOSE_MOVE = re.compile(
     rf"(?:[a-z0-9]{{1,8}} )?(?:column|pile|reserve|cell|foundation|{_CARD}|[0-9]{{1,2}}\b)",
     _FLAGS,
 )
+_DEAL = re.compile(r"deal(?: (?:a row|cards))?(?: from the (?:talon|stock))?", _FLAGS)
 _ENGLISH = ("as", "As", "ah", "Ah", "ad")
 
 
@@ -49,11 +51,18 @@ class WrittenMove(NamedTuple):
     card: int
     target: str | None
     onto: int | None
+    source: int | None = None  # the column that it leaves, counted from 1
+
+
+WRITTEN_DEAL = WrittenMove(NO_CARD, None, None)
 
 
 def read_move(text: str) -> WrittenMove | None:
     """The move, if `text` is one and nothing else."""
-    found = _MOVE.fullmatch(_plain(text).strip().removesuffix(".").rstrip())
+    plain = _plain(text).strip().removesuffix(".").rstrip()
+    if _DEAL.fullmatch(plain):
+        return WRITTEN_DEAL
+    found = _MOVE.fullmatch(re.sub(r"^([0-9]{1,2}) ?: ", r"\1:", plain))
     return _written(found) if found and not found["alternative"] else None
 
 
@@ -83,7 +92,9 @@ def _plain(text: str) -> str:
 def _written(found: re.Match[str]) -> WrittenMove:
     card, place = read_card(found["card"]), (found["place"] or "").upper()
     assert card is not None
+    column = re.sub(r"\D", "", found["source"] or found["origin"] or "")
+    source = int(column) if column else None
     if found["onto"]:
-        return WrittenMove(card, None, read_card(found["onto"]))
+        return WrittenMove(card, None, read_card(found["onto"]), source)
     number = re.sub(r"\D", "", place)
-    return WrittenMove(card, number or ("R" if "CELL" in place else place[0]), None)
+    return WrittenMove(card, number or ("R" if "CELL" in place else place[0]), None, source)

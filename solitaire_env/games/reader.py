@@ -25,16 +25,17 @@ CHOICES = {  # the default is first
     "build": tuple(BUILDS),
     "move": MOVES,
     "empty": tuple(EMPTY_COLUMN_TAKES),
-    "reserve": ("none", "stack", "cells", "stock"),
+    "reserve": ("none", "stack", "cells", "stock", "talon"),
     "foundation": ("card", "suit"),
     "aces": ("dealt", "founded"),
 }
-FEWEST_COLUMNS, MOST_IN_RESERVE, MOST_IN_STOCK = 4, 20, 40
+FEWEST_COLUMNS, MOST_IN_RESERVE, _MOST_DEALT = 4, 20, {"stock": 40, "talon": 64}
+_MOST_SUITS = {1: 4, 2: 4, 4: 2, 8: 1}  # for each number of copies
 USUAL_DRAW, MOST_DRAW = 3, 4
 
 _KEYS = (
     *("format_version", "name", "title", "base", "columns", *CHOICES, "reserve_limit", "deal"),
-    *("face_down", "thoughtful", "draw", "ranks", "suits"),
+    *("face_down", "thoughtful", "draw", "ranks", "suits", "copies", "deal_on_empty"),
 )
 _LONGEST_NAME = 100
 _SHIPPED = {
@@ -53,6 +54,12 @@ _SHIPPED = {
         "yukon",
         "simple-simon-mini",
         "needle-mini",
+        "spider",
+        "spider-2-suits",
+        "spider-1-suit",
+        "spiderette",
+        "scorpion",
+        "mrs-mop",
     )
 }
 
@@ -115,15 +122,20 @@ def _game_of(given: Mapping[str, Any], default_name: str) -> Game:
         raise BadValueError("aces = 'founded' needs foundation = 'card'")
     if ranks < RANKS:  # the deck has no Aces to found
         chosen["aces"] = "dealt"
-    cards = suits * (ranks - (chosen["aces"] == "founded"))
+    copies = _copies(keys.get("copies", 1), suits, chosen)
+    cards = copies * suits * (ranks - (chosen["aces"] == "founded"))
     limit, draw = _reserve(given, keys, chosen["reserve"])
     with _naming("deal", given):
-        is_cut = "deal" not in given and ranks * suits < CARDS
+        is_cut = "deal" not in given and (ranks * suits < CARDS or "copies" in given)
         piles = _deal(keys.get("deal"), columns, chosen["reserve"], cards, is_cut)
     with _naming("face_down", given):
         face_down = _face_down(keys.get("face_down"), columns, piles)
-    if not isinstance(thoughtful := keys.get("thoughtful", False), bool | np.bool_):
-        raise BadValueError(f"thoughtful must be true or false, not {thoughtful!r:.60}")
+    thoughtful, deal_on_empty = (
+        _flag(key, keys.get(key, False)) for key in ("thoughtful", "deal_on_empty")
+    )
+    has_talon = chosen["reserve"] == "talon"
+    if given.get("deal_on_empty") and not has_talon:
+        raise BadValueError("deal_on_empty = true needs reserve = 'talon'")
     name = _text("name", given.get("name", default_name))
     return Game(
         name,
@@ -132,10 +144,12 @@ def _game_of(given: Mapping[str, Any], default_name: str) -> Game:
         reserve_limit=limit,
         deal=" ".join(piles),
         face_down=face_down,
-        thoughtful=bool(thoughtful) and any(face_down or ()),
+        thoughtful=thoughtful and (any(face_down or ()) or (has_talon and "R" in piles)),
         draw=draw,
         ranks=ranks,
         suits=suits,
+        copies=copies,
+        deal_on_empty=deal_on_empty and has_talon,
         **chosen,
     )
 
@@ -155,7 +169,7 @@ def _reserve(
 ) -> tuple[int, int | None]:
     """`reserve_limit` and `draw`. One that only the base has is dropped where it does not apply."""
     limit = _number("reserve_limit", keys.get("reserve_limit", 0), 0, MOST_IN_RESERVE)
-    if reserve in ("none", "stock"):
+    if reserve in ("none", "stock", "talon"):
         if given.get("reserve_limit"):
             raise BadValueError(f"reserve_limit = {limit} needs reserve = 'stack' or 'cells'")
         limit = 0
@@ -164,6 +178,26 @@ def _reserve(
     if given.get("draw") is not None:
         raise BadValueError(f"draw = {given['draw']!r:.20} needs reserve = 'stock'")
     return limit, None
+
+
+def _copies(given: Any, suits: int, chosen: Mapping[str, str]) -> int:
+    if (copies := _number("copies", given, 1, max(_MOST_SUITS))) not in _MOST_SUITS:
+        raise BadValueError(f"copies must be 1, 2, 4 or 8, not {copies}")
+    needs = {
+        f"suits of at most {_MOST_SUITS[copies]}, not {suits}": suits <= _MOST_SUITS[copies],
+        "foundation = 'suit'": chosen["foundation"] == "suit",
+        "reserve = 'talon' or 'none'": chosen["reserve"] in ("talon", "none"),
+        "a move other than 'pile'": chosen["move"] != "pile",
+    }
+    if copies > 1 and (unmet := [need for need, is_met in needs.items() if not is_met]):
+        raise BadValueError(f"copies = {copies} needs {unmet[0]}")
+    return copies
+
+
+def _flag(key: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise BadValueError(f"{key} must be true or false, not {value!r:.60}")
+    return bool(value)
 
 
 def _with_base(keys: Mapping[str, Any]) -> dict[str, Any]:
@@ -213,11 +247,11 @@ def _deal(given: object, columns: int, reserve: str, cards: int, is_cut: bool) -
         raise BadValueError(f"names the pile {wrong[0]!r:.20}, but columns = {columns}")
     if "R" in piles and reserve == "none":
         raise BadValueError("sends cards to R, but reserve = 'none'")
-    if piles.count("R") > (most := MOST_IN_STOCK if reserve == "stock" else MOST_IN_RESERVE):
+    if piles.count("R") > (most := _MOST_DEALT.get(reserve, MOST_IN_RESERVE)):
         raise BadValueError(f"sends {piles.count('R')} cards to R, and the most is {most}")
     if len(piles) != cards:
         raise BadValueError(
-            f"places {len(piles)} cards, but with these ranks, suits and aces there are {cards}"
+            f"places {len(piles)} cards, but with this deck and these aces there are {cards}"
         )
     return piles
 

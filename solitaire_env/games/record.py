@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_env.cards import ACES, CARDS, EVERY_CARD, IS_RED, KINGS, RANK, RANKS, SUIT
+from solitaire_env.cards import ACES, CARDS, EVERY_CARD, IS_RED, KINGS, NO_CARD, RANK, RANKS, SUIT
 from solitaire_env.engine import covered_features, features
 from solitaire_env.engine.card_sets import sets_by_card
-from solitaire_env.engine.rules import MOVES, NO_FIELD, NO_PILE, RULES
+from solitaire_env.engine.rules import MOVES, NO_FIELD, NO_PILE, rules_type
 from solitaire_env.games.game import Game
+from solitaire_env.runtime.wide import stored
 
 # Whether the suits of two cards let the one land on the other.
 BUILDS: dict[str, Callable[[Any, Any], Any]] = {
@@ -24,41 +25,81 @@ EMPTY_COLUMN_TAKES = {"any": EVERY_CARD, "king": KINGS, "none": 0}
 
 @functools.lru_cache(maxsize=64)
 def rules_record(game: Game) -> NDArray[Any]:
-    """An array of one RULES record, which is shared and must not be changed."""
-    array = np.zeros(1, RULES)
+    """An array of one record of rules, which is shared and must not be changed."""
+    array = np.zeros(1, rules_type(game.rows))
     rules = array.view(np.recarray)[0]
     rules.columns, rules.targets, rules.gone = game.columns, game.targets, game.piles
     rules.reserve = game.columns if game.reserve != "none" else NO_PILE
     rules.cells = game.columns if game.reserve == "cells" else NO_PILE
     rules.stock = game.columns if game.reserve == "stock" else NO_PILE
-    rules.foundation = game.piles if game.foundation == "card" else NO_PILE
+    rules.talon = game.columns if game.has_talon else NO_PILE
+    rules.landings = game.piles - game.has_talon
+    rules.foundation = rules.landings if game.foundation == "card" else NO_PILE
     rules.move = MOVES.index(game.move)
     rules.reserve_limit, rules.fullest_reserve = game.reserve_limit, game.fullest_reserve
-    rules.deck, rules.ranks = (deck := sum(1 << card for card in game.deck)), game.ranks
-    rules.lowest = deck & ACES << RANKS - game.ranks
-    rules.founded = EVERY_CARD & ~deck | ACES * (game.aces == "founded")
+    rules.ranks, rules.move_limit = game.ranks, game.move_limit
+    rules.deals, rules.deal_on_empty = game.deals, game.deal_on_empty
     rules.table_fields, rules.hides = len(game.card_fields), game.has_unseen
-    rules.is_open = game.is_open
-    rules.most_face_down, rules.dealt_face_down = max(game.face_down or [0]), _face_down_turns(game)
+    rules.most_face_down = max(game.face_down or [0])
     rules.draw = draw = game.draw or 1
     rules.draw_multiples = sum(1 << size for size in range(0, CARDS, draw))
     rules.dealt_depth, rules.grid_depth = game.dealt_depth, game.grid_depth
     rules.dealt_to[: len(game.dealt_to)] = game.dealt_to
 
-    suited_runs = game.move == "same-suit-run"
-    rules.lands_on = [*_neighbours(game.build, -1), EMPTY_COLUMN_TAKES[game.empty]]
-    rules.lies_on[:CARDS] = rules.lands_on[:CARDS] | _neighbours("same-suit", -1) * suited_runs
-    rules.parents[:CARDS] = _neighbours(game.build, +1)
-    wants_suits = suited_runs or game.foundation == "suit"
-    rules.own_parents[:CARDS] = _neighbours("same-suit" if wants_suits else game.build, +1)
+    rules.faces[: len(game.faces)] = game.faces
+    for copies in filter(None, game.copies_of):
+        rules.first_copy[[*copies]], rules.next_copy[[*copies]] = copies[0], (*copies[1:], NO_CARD)
+    _fill_in_sets(array, game)
 
     starts = {name: field for field, name in enumerate(game.features)}
     rules.foundation_feature = starts.get(features.FOUNDATION_FIELDS[0], NO_FIELD)
     rules.face_down_feature = starts.get(covered_features.FACE_DOWN_FIELDS[0], NO_FIELD)
     rules.stock_feature = starts.get(covered_features.STOCK_FIELDS[0], NO_FIELD)
-    scales = [1 / features.DIVISORS.get(name, 1) for name in game.features] * CARDS
+    scales = [1 / features.DIVISORS.get(name, 1) for name in game.features] * game.rows
     rules.feature_scales[: len(scales)] = scales
     return array
+
+
+def lands_on(game: Game) -> NDArray[np.int64]:
+    """For each face, and then for the floor of a column, the faces that may move onto it."""
+    return np.append(_neighbours(game.build, -1), EMPTY_COLUMN_TAKES[game.empty])
+
+
+@functools.lru_cache(maxsize=64)
+def lies_on(game: Game) -> NDArray[np.int64]:
+    """For each face, the faces that moves can leave on it."""
+    return _neighbours(game.build, -1) | _neighbours("same-suit", -1) * (
+        game.move == "same-suit-run"
+    )
+
+
+def _fill_in_sets(array: NDArray[Any], game: Game) -> None:
+    as_field = int if game.copies == 1 else stored
+    numbers = [sum(1 << card for card in copies) for copies in game.copies_of]
+
+    def showing(faces: int) -> int:
+        return sum(cards for face, cards in enumerate(numbers) if faces >> face & 1)
+
+    deck = sum(1 << card for card in game.deck)
+    for name, cards in {
+        "deck": deck,
+        "dealing": 1 << game.rows,
+        "lowest": deck & showing(ACES << RANKS - game.ranks),
+        "founded": showing(EVERY_CARD) & ~deck | ACES * (game.aces == "founded"),
+        "dealt_face_down": _face_down_turns(game),
+    }.items():
+        array[name][0] = as_field(cards)
+    wants_suits = game.move == "same-suit-run" or game.foundation == "suit"
+    for name, by_face in {
+        "lands_on": lands_on(game),
+        "lies_on": lies_on(game),
+        "joins": _neighbours("same-suit", -1),
+        "parents": _neighbours(game.build, +1),
+        "own_parents": _neighbours("same-suit" if wants_suits else game.build, +1),
+    }.items():
+        sets = by_face.tolist() if game.copies == 1 else [*map(showing, by_face.tolist())]
+        for card, face in enumerate(game.faces[: game.rows + 1]):
+            array[name][0, card] = as_field(sets[face] if face < len(sets) else 0)
 
 
 def _face_down_turns(game: Game) -> int:

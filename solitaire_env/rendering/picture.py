@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from solitaire_env.boards import Board
-from solitaire_env.cards import CARDS, RANKS, SUITS
+from solitaire_env.cards import CARDS, KING, RANKS
 from solitaire_env.deals import NO_DEAL
 from solitaire_env.games import Game
 from solitaire_env.rendering import faces
 
 _MARGIN, _PITCH, _FAN, _COLUMNS_TOP = 14, 88, 25, 156
 _TALON_GAP = faces.WIDTH - _FAN + 10  # so that the top of the waste shows whole
-_LONGEST_PILE = 28  # where piles move, a longer column is fanned more tightly
+_LONGEST_PILE = 28  # where piles move or a talon deals, a longer column is fanned more tightly
 _FEWEST_PLACES = 10  # side by side
 _CAPTION_TOP, _CAPTION_HEIGHT = 120, 17
 _FELT, _LETTERING = (24, 104, 68), (170, 215, 185)
@@ -36,14 +36,20 @@ def draw_board(board: Board, last_move: tuple[int, int] | None, text: str) -> ND
     frame, game = _felt(board.game).copy(), board.game
     (moved, source), held_back = last_move or (-1, None), board.held_back
     for index, pile in enumerate(board.piles):
+        if index == game.columns and game.has_talon and game.has_unseen:
+            pile = pile[:: game.columns]  # a back for each deal that is left
         if index == source and (index < game.columns or game.reserve != "stock"):
             faces.outline(marked=True).put(frame, _place_on(board, index, len(pile)))
         for depth, card in enumerate(pile):
             marked = moved in pile[: depth + 1] if index < game.columns else moved == card
-            faces.face(card, marked, card in held_back).put(frame, _place_on(board, index, depth))
+            faces.face(game.faces[card], marked, card in held_back).put(
+                frame, _place_on(board, index, depth)
+            )
     for suit, top in enumerate(board.foundation_tops):
         if top is not None:
-            faces.face(top, suit * RANKS <= moved <= top).put(frame, _foundation_place(game, suit))
+            faces.face(game.faces[top], game.aces_at[suit] <= moved <= top).put(
+                frame, _foundation_place(game, suit)
+            )
     strip = np.hstack([_letter(letter) for letter in text])[:, : frame.shape[1] - _MARGIN]
     frame[_CAPTION_TOP : _CAPTION_TOP + _CAPTION_HEIGHT, _MARGIN : _MARGIN + strip.shape[1]] = strip
     return frame
@@ -52,15 +58,19 @@ def draw_board(board: Board, last_move: tuple[int, int] | None, text: str) -> ND
 @functools.lru_cache(maxsize=16)
 def _places(game: Game) -> int:
     """How many cards fit side by side: the columns, or the fanned reserve and the foundations."""
+    fanned = game.deals if game.has_talon and game.has_unseen else game.fullest_reserve
     reserve = -(
-        -((game.fullest_reserve - 1) * _FAN + faces.WIDTH + _TALON_GAP * (game.reserve == "stock"))
-        // _PITCH
+        -((fanned - 1) * _FAN + faces.WIDTH + _TALON_GAP * (game.reserve == "stock")) // _PITCH
     )
-    return max(_FEWEST_PLACES, game.columns, reserve + SUITS)
+    return max(_FEWEST_PLACES, game.columns, reserve + len(game.aces_at))
+
+
+def _longest_fanned(game: Game) -> int:
+    return _LONGEST_PILE if game.move == "pile" or game.has_talon else 2 * CARDS + 1
 
 
 def _has_spread_cells(game: Game) -> bool:
-    return game.reserve == "cells" and game.fullest_reserve + SUITS < _places(game)
+    return game.reserve == "cells" and game.fullest_reserve + len(game.aces_at) < _places(game)
 
 
 def _place(game: Game, pile: int, depth: int) -> tuple[int, int]:
@@ -74,13 +84,13 @@ def _place_on(board: Board, pile: int, depth: int) -> tuple[int, int]:
     game, (x, y) = board.game, _place(board.game, pile, depth)
     if pile == game.columns:
         return x + _TALON_GAP * (game.reserve == "stock" and depth >= len(board.waste)), y
-    if game.move == "pile" and len(board.piles[pile]) >= _LONGEST_PILE:
-        y = _COLUMNS_TOP + depth * _FAN * (_LONGEST_PILE - 1) // len(board.piles[pile])
+    if len(board.piles[pile]) >= _longest_fanned(game):
+        y = _COLUMNS_TOP + depth * _FAN * (_longest_fanned(game) - 1) // len(board.piles[pile])
     return x, y
 
 
 def _foundation_place(game: Game, suit: int) -> tuple[int, int]:
-    return _MARGIN + (_places(game) - SUITS + suit) * _PITCH, _MARGIN
+    return _MARGIN + (_places(game) - len(game.aces_at) + suit) * _PITCH, _MARGIN
 
 
 @functools.cache
@@ -98,7 +108,7 @@ def _felt(game: Game) -> NDArray[np.uint8]:
 @functools.lru_cache(maxsize=16)
 def _titled_felt(game: Game, title: str) -> NDArray[np.uint8]:
     width = 2 * _MARGIN + (_places(game) - 1) * _PITCH + faces.WIDTH
-    height = height_for(min(game.longest_column, _LONGEST_PILE if game.move == "pile" else CARDS))
+    height = height_for(min(game.longest_column, _longest_fanned(game)))
     image = Image.new("RGB", (-(-width // 16) * 16, -(-height // 16) * 16), _FELT)  # for encoders
     draw, font = ImageDraw.Draw(image), ImageFont.load_default(15)
     for column in range(game.columns):
@@ -112,6 +122,7 @@ def _titled_felt(game: Game, title: str) -> NDArray[np.uint8]:
         cells = pile == game.columns and _has_spread_cells(game)
         for depth in range(game.reserve_limit if cells else 1):
             faces.outline().put(frame, _place(game, pile, depth))
-    for suit in {card // RANKS for card in game.deck}:
-        faces.outline(suit).put(frame, _foundation_place(game, suit))
+    for suit, ace in enumerate(game.aces_at):
+        if ace + KING in game.deck:
+            faces.outline(game.faces[ace] // RANKS).put(frame, _foundation_place(game, suit))
     return frame

@@ -7,13 +7,12 @@ from numpy.typing import NDArray
 
 from solitaire_env.boards import Board
 from solitaire_env.errors import BadValueError
-from solitaire_env.games import Game
 from solitaire_env.words.refusals import why_refused
 from solitaire_env.words.replies import action_in
 
 
-def legal_moves(game: Game, mask: NDArray[Any]) -> list[str]:
-    return [game.move_names[action] for action in np.flatnonzero(mask).tolist()]
+def legal_moves(view: Board, mask: NDArray[Any]) -> list[str]:
+    return [view.move_name(action) for action in np.flatnonzero(mask).tolist()]
 
 
 def describe(view: Board, moves: list[str] | None, reason: str = "") -> str:
@@ -26,9 +25,9 @@ def describe(view: Board, moves: list[str] | None, reason: str = "") -> str:
 def read_reply(view: Board, mask: NDArray[Any], reply: object) -> tuple[int | None, str]:
     """The action that a reply chooses, if any, and the reason for refusing it, if there is one."""
     try:
-        action = action_in(view, reply)
+        action = action_in(view, mask, reply)
     except BadValueError as error:
         return None, str(error)
     if mask[action]:
         return action, ""
-    return action, f"{view.game.move_names[action]} is not allowed. {why_refused(view, action)}"
+    return action, f"{view.move_name(action)} is not allowed. {why_refused(view, action)}"

@@ -56,6 +56,7 @@ def _cards(game: Game) -> list[str]:
         "A card is written as its rank and then its suit, and T stands for 10.",
         f"The ranks, from lowest to highest, are {' '.join(RANK_NAMES[RANKS - game.ranks :])}.",
         f"The suits are {', '.join(suits)}. C and S are black, and H and D are red.",
+        *[f"There are {game.copies} copies of each card."] * (game.copies > 1),
     ]
 
 
@@ -66,12 +67,16 @@ def _board(game: Game) -> list[str]:
         f"Each line that starts with a colon is a column. There are {game.columns} columns, "
         "numbered from 1 in that order. The last card of a line is the column's top card.",
     ]
-    if game.reserve == "stock":
+    if game.copies > 1:
+        lines[0] = "The Foundations line has an entry such as C-K for each suit that has left."
+    if game.has_talon:
+        lines.append("The Talon line lists the cards that are still to be dealt, from the next.")
+    elif game.reserve == "stock":
         lines.append("The Waste line and then the Talon line list the stock's cards in order.")
     elif game.reserve != "none":
         holds = "stack, with its top card last" if game.reserve == "stack" else "cells"
         lines.append(f"The {RESERVE_LABELS[game.reserve]} line lists the reserve's {holds}.")
-    if game.face_down is not None:
+    if game.face_down is not None or game.has_talon:
         shown = "<??>" if game.has_unseen else "in brackets, as <KC>"
         lines.append(f"A face-down card is written {shown}.")
     return lines
@@ -105,6 +110,12 @@ def _reserve(game: Game) -> list[str]:
         return []
     if game.reserve == "stock":
         return _stock(game.draw or 1)
+    if game.has_talon:
+        return [
+            "The move deal turns the talon's next card onto each column, from the first, until the "
+            "talon or the columns run out. You may deal while the talon has a card"
+            + (", even if a column is empty." if game.deal_on_empty else " and no column is empty.")
+        ]
     gives = "The top card of the reserve" if game.reserve == "stack" else "Any card in the reserve"
     takes = (
         f"While the reserve holds fewer than {game.reserve_limit} cards, the top card of any "
@@ -142,5 +153,8 @@ def _answer(game: Game) -> list[str]:
         "the Queen of clubs to column 3."
         + " To move several cards, name the deepest."
         * (game.move != "card"),
+        *["Before the card, put its column and a colon. So 5:QC-3 takes it from column 5."]
+        * (game.copies > 1),
+        *["To deal, answer with the word deal alone."] * game.has_talon,
         f"You may think first. {HOW_TO_ANSWER}",
     ]

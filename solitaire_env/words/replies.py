@@ -10,12 +10,15 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from numpy.typing import NDArray
+
 from solitaire_env.boards import Board
 from solitaire_env.errors import BadTypeError, BadValueError
 from solitaire_env.games.notation import WrittenMove, moves_in, read_move
 
 HOW_TO_ANSWER = "End your reply with one move, between <answer> and </answer>."
 
+_DEALING = re.compile(r"\bdeal\b", re.IGNORECASE)
 _THINK = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
 # Each finds where a mark starts, and holds its answer. One that is cut short holds none.
 _LAST_MARKS = [
@@ -28,7 +31,7 @@ _LAST_MARKS = [
 ]
 
 
-def action_in(view: Board, reply: object) -> int:
+def action_in(view: Board, mask: NDArray[Any], reply: object) -> int:
     """The action that a reply chooses, legal or not. A refusal never quotes the reply."""
     text = _without_reasoning(text_of(reply))
     if marks := [found for mark in _LAST_MARKS if (found := mark.match(text))]:
@@ -36,9 +39,11 @@ def action_in(view: Board, reply: object) -> int:
     elif read_move(last_line := text.rstrip().rpartition("\n")[2]):
         text = last_line
     moves = set(moves_in(text))
+    if view.game.has_talon and _DEALING.search(text) and not read_move(text):
+        moves.add(None)  # among other words, it may be the move, or only English
     if not moves - {None}:
         raise BadValueError(f"Its answer holds no move. {HOW_TO_ANSWER}")
-    choices = {_choice(view, move) for move in moves}
+    choices = {_choice(view, mask, move) for move in moves}
     if len(choices) > 1:
         raise BadValueError(f"It names more than one move. {HOW_TO_ANSWER}")
     [choice] = choices
@@ -47,10 +52,10 @@ def action_in(view: Board, reply: object) -> int:
     return choice
 
 
-def _choice(view: Board, move: WrittenMove | None) -> int | str:
+def _choice(view: Board, mask: NDArray[Any], move: WrittenMove | None) -> int | str:
     """The move's action, or else what is wrong with it."""
     try:
-        return "unclear" if move is None else view.action_of(move)
+        return "unclear" if move is None else view.action_of(move, mask)
     except BadValueError as error:
         return str(error)
 

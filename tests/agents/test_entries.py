@@ -42,6 +42,7 @@ def with_games(result, records):
 
 def enter(folder, result=None, suffix=".json", **facts):
     path = folder / "leaderboard" / GAME / "mine.toml"
+    path.with_suffix(suffix).unlink(missing_ok=True)
     (result or played()).save(path.with_suffix(suffix))
     path.write_text(tomli_w.dumps({key: one for key, one in (FACTS | facts).items() if one}))
     return path

@@ -93,7 +93,7 @@ def test_a_policy_with_memory_keeps_its_rows(monkeypatch):
         def __call__(self, observations, masks):
             assert observations.shape == (3, 200)
             for slot, action in enumerate(actions := first_move(observations, masks)):
-                self.rows[slot].append(NEEDLE.action_to_move(action))
+                self.rows[slot].append(NEEDLE.move_names[action])
             return actions
 
     monkeypatch.setattr(playing, "BATCH", 3)

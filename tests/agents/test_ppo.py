@@ -280,11 +280,13 @@ def test_every_value_is_asked_for_under_the_true_mask():
     class Checking(Noisy):
         def forward(self, observations, masks):
             asked.append(len(masks))
-            assert np.array_equal(masks, simulator.masks(observations.numpy()))
+            is_validating = len(masks) == 1  # where it keeps out of repeats
+            assert is_validating or np.array_equal(masks, simulator.masks(observations.numpy()))
             return super().forward(observations, masks)
 
     cut = {"env.bootstrap": True, "env.max_episode_steps": 3, "env.prune": False}
     early = {"env.openings": 0.25, "env.opening_moves": 2, "env.observation": "cards"}
+    early["validation.deals"] = 1
     train(network=Checking, settings=cut | early, steps=128)
     assert {4, 12} <= {*asked}  # the games that were cut, a batch at a time
 

@@ -224,7 +224,7 @@ def test_practice_deals_a_lost_deal_again_and_pays_for_a_win():
     assert np.array_equal(again, first) and done and not info["TimeLimit.truncated"]
     env.set_options({"board": "Foundations: H-K C-K D-K S-Q\n: KS" + "\n:" * 8})
     env.reset()
-    assert env.step(np.array([NEEDLE.move_to_action("KS-F")]))[1] == pytest.approx(5 + 2.5 + 5 / 52)
+    assert env.step(np.array([NEEDLE.label_of("KS-F")]))[1] == pytest.approx(5 + 2.5 + 5 / 52)
 
 
 def test_opening_slots_stop_early_keep_their_value_and_stay_out_of_the_statistics():

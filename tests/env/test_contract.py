@@ -27,6 +27,12 @@ IDS = [
     "Yukon-v0",
     "SimpleSimonMini-v0",
     "NeedleMini-v0",
+    "Spider-v0",
+    "Spider2Suits-v0",
+    "Spider1Suit-v0",
+    "Spiderette-v0",
+    "Scorpion-v0",
+    "MrsMop-v0",
     "Solitaire-v0",
 ]
 OWN = {"columns": 13, "move": "run", "reserve": "cells", "reserve_limit": 20, "foundation": "suit"}
@@ -44,6 +50,7 @@ def test_these_are_all_the_ids_and_each_is_its_own_game():
     assert [gym.make(name).unwrapped.game for name in IDS[:-1]] == [
         *reference.SHIPPED,
         *reference.WIDER,
+        *reference.SPIDERS,
     ]
 
 

@@ -55,7 +55,7 @@ def test_a_file_as_people_save_it(tmp_path, saved):
         ({"columns": 8, "build": "red"}, "build must be one of.*'red'"),
         ({"columns": 8, "reserve_limit": 4}, "reserve_limit = 4 needs reserve"),
         ({"base": "needle", "reserve_limit": 21}, "reserve_limit must be"),
-        ({"base": "spider"}, "base must be one of"),
+        ({"base": "pyramid"}, "base must be one of"),
         ({"base": "simple-simon", "aces": "founded"}, "aces = 'founded' needs foundation"),
         ({"base": "needle", "columns": 8}, "deal of the base, needle, names the pile '9'"),
         ({"base": "needle", "reserve": "none"}, "sends cards to R"),

@@ -43,7 +43,8 @@ def games(listed: Iterable[Game]) -> Table:
             game.empty,
             f"stock, draw {game.draw}"
             if game.draw
-            else game.reserve + f" of {game.reserve_limit}" * (game.reserve != "none"),
+            else game.reserve
+            + f" of {game.reserve_limit}" * (game.reserve not in ("none", "talon")),
             game.foundation,
             str(len(game.deck)),
             str(sum(game.face_down or ())),

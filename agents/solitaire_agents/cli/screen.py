@@ -30,9 +30,10 @@ def draw(console: Console, board: Board, marked: int | None = None) -> Text:
         """A card that cannot be played, face down or out of reach, is in brackets."""
         if card == UNSEEN:
             return Text("<??>", style="bright_white on blue")
-        name = CARD_NAMES[card].translate(_SYMBOLS) if symbols else CARD_NAMES[card]
+        shown = board.game.faces[card]
+        name = CARD_NAMES[shown].translate(_SYMBOLS) if symbols else CARD_NAMES[shown]
         paper = "yellow1" if card == marked else "grey62" if card in held_back else "bright_white"
-        style = f"{'red3' if IS_RED[card] else 'black'} on {paper}"
+        style = f"{'red3' if IS_RED[shown] else 'black'} on {paper}"
         return Text(f"<{name}>" if card in held_back else f" {name} ", style=style)
 
     tops = [
@@ -44,12 +45,11 @@ def draw(console: Console, board: Board, marked: int | None = None) -> Text:
     elif board.game.reserve == "cells":
         free = [Text(" -- ", style="dim")] * (board.game.reserve_limit - len(board.reserve))
         lines.append(Text("Cells ") + Text(" ").join([*map(face, board.reserve), *free]))
-    elif board.game.reserve == "stock":
-        for label, cards in {
-            "Waste": board.waste,
-            "Talon": board.talon,
-            "In reach": board.reachable,
-        }.items():
+    elif board.game.has_talon and board.game.has_unseen:
+        lines.append(Text(f"Talon {len(board.talon)} cards"))
+    elif board.game.reserve != "none":
+        stock = {"Waste": board.waste, "Talon": board.talon, "In reach": board.reachable}
+        for label, cards in ({"Talon": board.talon} if board.game.has_talon else stock).items():
             for first in range(0, len(cards) or 1, _PER_LINE):
                 shown = Text().join(map(face, cards[first : first + _PER_LINE]))
                 lines.append(Text(f"{label if not first else '':<9}") + shown)

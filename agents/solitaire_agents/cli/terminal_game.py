@@ -17,13 +17,14 @@ from solitaire_agents.policies.loading import load_agent, strongest_shipped
 from solitaire_agents.search.solver import Budget, Solution, Solver
 from solitaire_env import Simulator
 from solitaire_env.boards import Board
-from solitaire_env.cards import CARD_NAMES, CARDS, RANK, UNSEEN
+from solitaire_env.cards import CARD_NAMES, RANK, UNSEEN
 from solitaire_env.deals import DEAL_SETS
 from solitaire_env.errors import UserError
 from solitaire_env.files import using_file, write_atomically
 from solitaire_env.games import Game
 from solitaire_env.games.notation import read_move
 from solitaire_env.text import clean, printable, read_card
+from solitaire_env.words.dialogue import legal_moves
 from solitaire_env.words.instructions import instructions
 from solitaire_env.words.refusals import why_refused
 
@@ -87,19 +88,21 @@ class TerminalGame:
         targets = "".join(text for name, text in others.items() if name in names)
         return (
             f"Move a card with 9s-3 (column){targets}, 9s-10h, or just 9s.\n"
-            "Commands: rules, moves, undo, redo, restart, new [DEAL], hint, winnable, finish,\n"
+            + "Where two copies could move, say from which column: 5:9s-3.\n"
+            * (self._game.copies > 1)
+            + "Type deal to deal from the talon.\n" * self._game.has_talon
+            + "Commands: rules, moves, undo, redo, restart, new [DEAL], hint, winnable, finish,\n"
             "board, save FILE, quit."
         )
 
     def _move(self, line: str) -> str:
         card, legal = read_card(clean(line)), np.flatnonzero(self._mask()).tolist()
         if card is not None:
-            return self._move_alone(
-                card, [one for one in legal if one // self._game.targets == card]
-            )
+            copies, targets = self._game.copies_of[card], self._game.targets
+            return self._move_alone(card, [one for one in legal if one // targets in copies])
         if read_move(line) is None and not re.fullmatch(r"\w{2,3} ?- ?\w{1,2}", line):
             return f"{line!a:.60} is not a move or a command.\n{self._help()}"
-        action = self._view().action_of(self._game.read_move(line))
+        action = self._view().action_of(self._game.read_move(line), self._mask())
         if action not in legal:
             return f"Not allowed. {why_refused(self._view(), action)}"
         return self._play([action])
@@ -109,7 +112,7 @@ class TerminalGame:
         following = self._simulator.step(self._positions[-1].repeat(len(actions), 0), actions)[0]
         if len(set(self._simulator.keys(following).tolist())) == 1:
             return self._play(actions[:1])
-        moves = " ".join(self._game.move_names[action] for action in actions)
+        moves = " ".join(map(self._view().move_name, actions))
         return f"Say which move: {moves}" if actions else f"{CARD_NAMES[card]} has no move."
 
     def _play(self, actions: list[int]) -> str:
@@ -119,16 +122,18 @@ class TerminalGame:
         return self._redo()
 
     def _advance(self, action: int) -> None:
+        self._plan = self._plan[1:] if self._plan[:1] == [self._view().move_name(action)] else []
         self._positions.append(self._simulator.step(self._positions[-1], [action])[0])
-        self._plan = self._plan[1:] if self._plan[:1] == [self._game.move_names[action]] else []
 
     def _finishing_moves(self) -> list[int]:
         """Moves to the foundations that win, if those are all that it takes and all can be seen."""
         game, position, actions = self._game, self._positions[-1], []
-        if game.foundation != "card" or any(UNSEEN in pile for pile in self._view().columns):
+        if game.foundation != "card" or any(UNSEEN in pile for pile in self._view().piles):
             return []
         while len(
-            cards := np.flatnonzero(self._simulator.masks(position).reshape(CARDS, -1)[:, -1])
+            cards := np.flatnonzero(
+                self._simulator.masks(position)[0, game.targets - 1 :: game.targets]
+            )
         ):
             actions.append(game.action_of(int(min(cards, key=lambda card: RANK[card])), "F"))
             position = self._simulator.step(position, actions[-1:])[0]
@@ -170,10 +175,7 @@ class TerminalGame:
         return f"Saved {path}. Go on from it with --board."
 
     def _moves(self) -> str:
-        return (
-            " ".join(self._game.move_names[one] for one in np.flatnonzero(self._mask()))
-            or self._ending()
-        )
+        return " ".join(legal_moves(self._view(), self._mask())) or self._ending()
 
     def _hint(self) -> str:
         if ending := self._ending():
@@ -194,7 +196,7 @@ class TerminalGame:
         if not (is_old := np.isin(keys, simulator.keys(np.concatenate(self._positions)))).all():
             mask[legal[is_old]] = False
         agent = load_agent(self._game, strongest_shipped(self._game))
-        return self._game.move_names[int(agent(simulator.observe(here, "features")[0], mask))]
+        return self._view().move_name(int(agent(simulator.observe(here, "features")[0], mask)))
 
     def _winnable(self) -> str:
         solution = self._solve()
@@ -218,8 +220,8 @@ class TerminalGame:
     def _made(self) -> int:
         return len(self._positions) - 1
 
-    def _view(self) -> Board:
-        return Board.of(self._game, self._simulator.observe(self._positions[-1], "cards"))
+    def _view(self, made: int = -1) -> Board:
+        return Board.of(self._game, self._simulator.observe(self._positions[made], "cards"))
 
     def _mask(self) -> NDArray[np.bool_]:
         return self._simulator.masks(self._positions[-1]).ravel()
@@ -231,7 +233,8 @@ class TerminalGame:
 
     def _show(self) -> str:
         """Draw the board, and return what there is to say about it."""
-        moved = self._actions[self._made() - 1] // self._game.targets if self._made() else None
+        made = self._made()
+        moved = self._view(-2).arrival(self._actions[made - 1], self._view()) if made else None
         self._console.clear()
         self._console.print(f"{self._title}. Moves: {self._made()}\n")
         self._console.print(draw(self._console, self._view(), moved), soft_wrap=True)

@@ -73,15 +73,16 @@ def recorded(game: Game, start: Start, path: Path) -> Shown:
 def _turns(
     game: Game, start: Start, moves: Sequence[str], opinions: Sequence[Opinion]
 ) -> list[Turn]:
-    turns, last_move = [], None
-    for made, position in enumerate(
-        Simulator(game).observe(positions_along(game, start, moves), "cards")
-    ):
-        board, comment, move = Board.of(game, position), "", None
+    turns, last_move, simulator = [], None, Simulator(game)
+    positions = positions_along(game, start, moves)
+    boards = [Board.of(game, one) for one in simulator.observe(positions, "cards")]
+    for made, (board, mask) in enumerate(zip(boards, simulator.masks(positions), strict=True)):
+        comment, move = "", None
         if made < len(moves):
-            action = game.move_to_action(moves[made])
-            card, comment = action // game.targets, f"Move {made + 1}: {game.move_names[action]}"
-            move = card, next(pile for pile, cards in enumerate(board.piles) if card in cards)
+            action = board.action_of(game.read_move(moves[made]), mask)
+            comment = f"Move {made + 1}: {board.move_name(action)}"
+            if (card := board.arrival(action, boards[made + 1])) is not None:
+                move = card, board.pile_of(action // game.targets) or 0
         if made < len(opinions):
             likeliest = ", ".join(f"{one} {share:.0%}" for one, share in opinions[made].likeliest)
             comment += f"    ({likeliest})    value {opinions[made].value:.2f}"

@@ -27,7 +27,7 @@ from solitaire_agents.search.ways import choosing
 from solitaire_env import Simulator
 from solitaire_env.deals import read_deals
 from solitaire_env.errors import BadValueError, choice, integer
-from solitaire_env.games import MOVE_LIMIT, Game, GameLike, find_game, stored_keys
+from solitaire_env.games import Game, GameLike, find_game, stored_keys
 from solitaire_env.starts import checked_seed
 from solitaire_env.text import storable
 
@@ -192,10 +192,11 @@ def _recalled(
     journal: Journal, work: dict[str, Any], game: Game, starts: Sequence[Start]
 ) -> tuple[dict[Start, Played], dict[Start, list[int]]]:
     """The journal's whole games, and the moves of those that it had begun."""
-    played, begun, actions = {}, dict[Start, list[int]](), range(game.actions)
+    played, begun = {}, dict[Start, list[int]]()
+    numbers = {"moves": range(game.actions), "ended": range(len(game.move_names))}
     try:
         for entry in journal.begin(work, _Entry):  # type: ignore[arg-type,var-annotated]
-            made = [actions.index(action) for action in entry[2]]
+            made = [numbers[entry[0]].index(one) for one in entry[2]]
             if entry[0] == "ended":
                 played[starts[entry[1]]] = Played(starts[entry[1]], made, *entry[3:])
                 continue
@@ -206,7 +207,7 @@ def _recalled(
     except (IndexError, ValueError):
         raise journal.refusal("is damaged") from None
     return played, {
-        start: made[:MOVE_LIMIT] for start, made in begun.items() if start not in played
+        start: made[: game.move_limit] for start, made in begun.items() if start not in played
     }
 
 

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from solitaire_agents.evaluation.rollouts import BATCH, Ending, Start, envs_in_turn
 from solitaire_env import SolitaireEnv
 from solitaire_env.errors import BadValueError
-from solitaire_env.games import MOVE_LIMIT, Game
+from solitaire_env.games import Game
+from solitaire_env.games.labels import actions_of, labels_of
 
 Numbers = NDArray[np.int64]
-# From masks and a number for each, the actions that those stand for, and the numbers to keep.
-Translation = Callable[[NDArray[np.int8], Numbers], tuple[Numbers, Numbers]]
+Translation = Callable[[NDArray[np.int8], Numbers], Numbers]  # of a number for each mask
 
 
 class FalseGameError(BadValueError):
@@ -45,7 +45,7 @@ def positions_along(game: Game, start: Start, moves: Sequence[str]) -> NDArray[n
     info = env.reset(options=reset_options(start))[1]
     positions = [env.position()]
     for number, move in enumerate(moves, 1):
-        if not info["action_mask"][action := game.move_to_action(move)]:
+        if not info["action_mask"][action := env.move_to_action(move)]:
             raise BadValueError(f"in {name_of(start)}, move {number}, {move}, is illegal")
         info = env.step(action)[4]
         positions.append(env.position())
@@ -62,47 +62,60 @@ def check_wins(game: Game, wins: Sequence[tuple[Start, Sequence[str]]]) -> None:
 def replay_moves(
     game: Game, games: Sequence[tuple[Start, Sequence[str]]], **options: Any
 ) -> Iterator[Replayed]:
-    def actions(start: Start, moves: Sequence[str]) -> list[int]:
+    def labels(start: Start, moves: Sequence[str]) -> list[int]:
         try:
-            return game.actions_of(moves)
+            return game.labels_of(moves)
         except BadValueError as error:
             raise FalseGameError(start, str(error)) from None
 
-    return replay(game, [one[0] for one in games], itertools.starmap(actions, games), **options)
+    return replay(game, [one[0] for one in games], itertools.starmap(labels, games), **options)
 
 
 def replay(
     game: Game,
     starts: Sequence[Start],
     games: Iterator[Sequence[int]],
-    translate: Translation | None = None,
+    decode: Translation | None = None,
+    encode: Translation | None = None,
     prune: bool = False,
 ) -> Iterator[Replayed]:
-    """Play games side by side. Each is a list of actions, or of numbers to `translate`."""
+    """Play games side by side. Each is a list of labels, or of numbers to `decode` into actions.
+
+    What comes back is their labels, or what `encode` makes of their actions.
+    """
     for first in range(0, len(starts), BATCH):
         begun, given = starts[first : first + BATCH], list(itertools.islice(games, BATCH))
         lengths, slots = np.array([len(moves) for moves in given]), np.arange(len(given))
-        if lengths.max() > MOVE_LIMIT:
+        if lengths.max() > game.move_limit:
             raise FalseGameError(
-                begun[int(lengths.argmax())], f"it has more than {MOVE_LIMIT} moves"
+                begun[int(lengths.argmax())], f"it has more than {game.move_limit} moves"
             )
         going = np.arange(lengths.max() + 1) < lengths[:, None]
         plan = np.zeros(going.shape, np.int64)
         plan[going] = np.fromiter(itertools.chain.from_iterable(given), np.int64)
         envs = envs_in_turn(game, begun, len(begun), prune=prune)
         info, ends = envs.reset(seed=0)[1], np.zeros((3, len(begun)), np.int64)
-        for turn, actions in enumerate(plan.T.copy()):
+        for turn, numbers in enumerate(plan.T.copy()):
             masks, last = info["action_mask"], np.flatnonzero(lengths == turn)
             ends[:, last] = info["score"][last], info["is_success"][last], masks[last].any(axis=1)
-            if translate:
-                actions, plan[:, turn] = translate(masks, actions)
+            actions = (
+                decode(masks, numbers)
+                if decode
+                else actions_of(game, envs.positions, masks, numbers)
+            )
             if (illegal := going[:, turn] & ((masks[slots, actions] == 0) | (actions < 0))).any():
-                action = actions[slot := int(illegal.argmax())]
-                move = f", {game.move_names[action]}," if action >= 0 else ""
-                raise FalseGameError(begun[slot], f"move {turn + 1}{move} is illegal")
+                move = "" if decode else f", {game.move_names[numbers[illegal][0]]},"
+                raise FalseGameError(
+                    begun[int(illegal.argmax())], f"move {turn + 1}{move} is illegal"
+                )
+            plan[:, turn] = (
+                encode(masks, actions)
+                if encode
+                else labels_of(game, envs.positions, actions.clip(0))
+            )
             info = envs.step(actions.clip(0))[4]
         for row, length, (score, won, can_move) in zip(plan, lengths, ends.T.tolist(), strict=True):
-            stopped: Ending = "move_limit" if length == MOVE_LIMIT else "illegal_move"
+            stopped: Ending = "move_limit" if length == game.move_limit else "illegal_move"
             yield Replayed(
                 row[:length], score, "won" if won else stopped if can_move else "dead_end"
             )

@@ -162,7 +162,7 @@ def start_of(record: GameRecord) -> Start:
 
 
 def game_record(game: Game, played: Played, name: str | None = None) -> GameRecord:
-    moves, won = [game.move_names[action] for action in played.actions], played.ending == "won"
+    moves, won = [game.move_names[label] for label in played.labels], played.ending == "won"
     if isinstance(played.start, str):
         record = GameRecord(deal=NO_DEAL, won=won, moves=moves, board=played.start)
         return record if name is None else record | {"name": name}

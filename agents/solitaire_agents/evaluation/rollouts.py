@@ -12,9 +12,9 @@ from solitaire_agents.policies.policy import Agent, Policy
 from solitaire_agents.policies.sampling import Sampler
 from solitaire_agents.policies.text_player import TextPlayer
 from solitaire_env import Simulator, SolitaireVectorEnv
-from solitaire_env.cards import CARDS
 from solitaire_env.errors import BadValueError
-from solitaire_env.games import MOVE_LIMIT, Game
+from solitaire_env.games import Game
+from solitaire_env.games.labels import labels_of
 from solitaire_env.players import Player
 
 BATCH = 512
@@ -25,7 +25,7 @@ Ending = Literal["won", "dead_end", "move_limit", "illegal_move"]
 
 class Played(NamedTuple):
     start: Start
-    actions: list[int]
+    labels: list[int]  # of its moves
     score: int
     ending: Ending
 
@@ -87,13 +87,15 @@ class Rollouts:
         observations, info = envs.reset(seed=0)
         slots, player = np.arange(count), Player(self.game)
         turns, lengths, known = slots.copy(), np.zeros(count, np.int64), np.zeros(count, np.int64)
-        history = np.zeros((count, MOVE_LIMIT), np.int64)
+        history, labels = np.zeros((2, count, self.game.move_limit), np.int64)
         steady = _SteadyRows(policy, self.game, self.seed) if hasattr(policy, "reset") else None
 
         while (busy := turns < len(starts)).any():
             legal = masks = info["action_mask"].view(np.bool_)
             if avoids:
-                masks = player.fresh_moves(envs.positions().reshape(count, CARDS, -1), legal)
+                masks = player.fresh_moves(
+                    envs.positions().reshape(count, self.game.rows, -1), legal
+                )
             live = busy & legal.any(axis=1)  # a start with no move ends whatever is played
             new = np.flatnonzero(busy & (lengths == 0))
             for slot in new.tolist() if self.begun else ():
@@ -112,6 +114,7 @@ class Rollouts:
                 history[rows, lengths[rows]] = actions
                 if note:
                     note([starts[turn] for turn in turns[rows].tolist()], actions.tolist())
+            labels[slots, lengths] = labels_of(self.game, envs.positions, history[slots, lengths])
             observations, _, terminated, truncated, info = envs.step(history[slots, lengths])
             lengths += live
 
@@ -123,7 +126,7 @@ class Rollouts:
                 )
                 ending: Ending = "dead_end" if terminated[slot] else "move_limit"
                 ending = "won" if won else "illegal_move" if illegal else ending
-                made = history[slot, : lengths[slot] - illegal].tolist()
+                made = labels[slot, : lengths[slot] - illegal].tolist()
                 yield Played(starts[turns[slot]], made, int(score), ending)
             turns[ended] += count
             lengths[ended] = 0

@@ -20,6 +20,7 @@ from solitaire_agents.policies.loading import as_policy, observation_of
 from solitaire_agents.policies.policy import Policy
 from solitaire_agents.progress import progress_bar
 from solitaire_agents.search.solver import Budget, Solver
+from solitaire_agents.search.transitions import transitions
 from solitaire_env import Simulator
 from solitaire_env.errors import BadValueError, require
 from solitaire_env.games import GAMES, Game
@@ -112,10 +113,10 @@ def _solver_games(game: Game, env: gym.Env[Any, Any], seed: int) -> Iterator[tup
     """The seed and the actions of each deal that the solver wins."""
     solver, simulator, last_won = Solver(game), Simulator(game), seed
     for own_seed in itertools.count(seed):
-        [position] = simulator.deal([env.reset(seed=own_seed)[1]["deal"]])
-        if moves := solver.solve(position, _SOLVER_BUDGET).moves:
+        [position] = simulator.deal([deal := env.reset(seed=own_seed)[1]["deal"]])
+        if (solution := solver.solve(position, _SOLVER_BUDGET)).moves:
             last_won = own_seed
-            yield own_seed, list(map(game.move_to_action, moves))
+            yield own_seed, _actions(game, deal, solution.moves)
         elif own_seed - last_won >= _MOST_MISSES:
             raise BadValueError(
                 f"the solver won none of {_MOST_MISSES} deals in a row: try --agent heuristic"
@@ -128,14 +129,18 @@ def _agent_games(
     """The seed and the actions of each game, in the order of the seeds."""
     deals = [env.reset(seed=own)[1]["deal"] for own in range(seed, seed + episodes)]
     games = Rollouts(policy, game, observation_of(policy), own_pruning(policy), seed).play(deals)
-    early: dict[int | str, list[int]] = {}
+    early: dict[int | str, list[str]] = {}
     for own_seed, deal in enumerate(deals, seed):
         while deal not in early:
             played = next(games)
-            early[played.start] = played.actions
-        if not (actions := early.pop(deal)):
+            early[played.start] = [game.move_names[label] for label in played.labels]
+        if not (moves := early.pop(deal)):
             raise BadValueError(f"the agent made no legal move in deal {deal}")
-        yield own_seed, actions
+        yield own_seed, _actions(game, deal, moves)
+
+
+def _actions(game: Game, deal: int, moves: list[str]) -> list[int]:
+    return [*map(int, transitions(game, [(deal, moves)], "cards", False, "score")["actions"])]
 
 
 def _episode(env: gym.Env[Any, Any], seed: int, actions: list[int]) -> Any:

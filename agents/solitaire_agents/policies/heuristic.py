@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from solitaire_agents.policies.policy import Agent
 from solitaire_env.cards import CARDS, NO_CARD, RANKS
 from solitaire_env.games import Game
-from solitaire_env.games.record import rules_record
+from solitaire_env.games.record import lands_on
 
 _CARD_BITS = 1 << np.arange(CARDS)
+_DEALING = -1  # the score of a deal
 
 
 class HeuristicAgent(Agent):
@@ -26,12 +27,15 @@ class HeuristicAgent(Agent):
 
     def best(self, observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[np.int64]:
         game = self._game
-        rows, actions = np.nonzero(masks)
-        table = observations.reshape(len(masks), CARDS, len(game.features))
+        rows, actions = np.nonzero(masks[:, : game.rows * game.targets])
+        table = observations.reshape(len(masks), game.rows, len(game.features))
         move = _Moves(game, table, rows, *np.divmod(actions, game.targets))
         scores = np.full(masks.shape, -np.inf, np.float32)
         for_cards = _dig_for_cards if game.is_open else _turn_up_cards
         scores[rows, actions] = (_build_suits if game.foundation == "suit" else for_cards)(move)
+        if game.has_talon:  # deal, rather than move a card that is well placed already
+            scores[rows, actions] += 8 * move.card["turns_up"] - 16 * move.is_idle
+            scores[:, -1] = np.where(masks[:, -1], _DEALING, -np.inf)
         best: NDArray[np.int64] = scores.argmax(axis=1)
         return best
 
@@ -48,19 +52,22 @@ class _Moves:
         owners, top_cards = np.nonzero(self.every_card["is_top"])
         tops = np.full((len(table), game.piles + 1), NO_CARD)
         tops[owners, piles[owners, top_cards]] = top_cards
-        if game.reserve == "cells":
+        if game.reserve in ("cells", "talon"):
             tops[:, game.columns] = NO_CARD
         top, below = tops[rows, target], self.every_card["below"][rows, card].astype(np.int64)
         self.card, self.onto, self.uncovered = (
-            by_name(table[rows, which % NO_CARD].T * (which != NO_CARD))
+            by_name(table[rows, which * (which != NO_CARD)].T * (which != NO_CARD))
             for which in (card, top, below)
         )
-        self.to_foundation = target == game.piles
+        self.to_foundation = target == game.targets - (game.foundation == "card")
         self.to_reserve = (target == game.columns) & ~self.to_foundation
         self.onto_nothing = top == NO_CARD
-        self.onto_own_suit = top // RANKS == card // RANKS
+        suits = np.array(game.faces) // RANKS
+        self.onto_own_suit = suits[top] == suits[card]
+        self.is_idle = self.card["on_next_rank"] * ~self.onto_own_suit * ~self.to_foundation
+        self.is_idle += self.card["is_bottom"] * self.onto_nothing * ~self.to_foundation
         self.in_same_pile = piles[rows] == piles[rows, card, None]
-        self._lands_on, self._moved, self._below = rules_record(game)["lands_on"][0], card, below
+        self._lands_on, self._moved, self._below = lands_on(game), card, below
 
     def landing_cards(self, feature: str) -> tuple[Any, Any]:
         """Whether a card with this feature could land on the moved card, and on the uncovered."""

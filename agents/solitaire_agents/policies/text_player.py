@@ -33,7 +33,7 @@ class TextPlayer:
         """Some rows and their actions, each time that a call of the policy has settled some."""
         views = [Board.of(self.game, one) for one in observations]
         rules = instructions(self.game, self.prune)
-        listed = [legal_moves(self.game, mask) if self.list_moves else None for mask in masks]
+        listed = [*map(legal_moves, views, masks)] if self.list_moves else [None] * len(views)
         waiting = [(row, self.retries, "") for row in range(len(views))]
         while asked := waiting[:_MOST_PROMPTS]:
             prompts = [f"{rules}\n\n{describe(views[r], listed[r], why)}" for r, _, why in asked]

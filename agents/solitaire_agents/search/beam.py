@@ -10,10 +10,8 @@ from solitaire_agents.policies.policy import appraise, consult
 from solitaire_agents.search.compiled import beam, guides
 from solitaire_agents.search.guided import Search
 from solitaire_env.batch import Batch, new_feature_caches
-from solitaire_env.cards import CARDS
 from solitaire_env.engine.rewards import REWARDS
 from solitaire_env.errors import BadValueError
-from solitaire_env.games import MOVE_LIMIT
 from solitaire_env.games.record import rules_record
 from solitaire_env.spaces import OBSERVATIONS, observation_space
 
@@ -41,7 +39,7 @@ class BeamSearch(Search):
 
     def __call__(self, positions: NDArray[np.int8], masks: NDArray[np.bool_]) -> NDArray[np.int64]:
         if new := [row for row in range(len(masks)) if row not in self._plans]:
-            tables = positions[new].reshape(len(new), CARDS, -1)
+            tables = positions[new].reshape(len(new), self._game.rows, -1)
             lines, won = self._greedy_lines(tables)
             for index, line in self._beam_lines(tables, np.flatnonzero(~won).tolist()):
                 lines[index] = line
@@ -54,7 +52,7 @@ class BeamSearch(Search):
         batch = Batch(self._game, len(tables), observation=self._reads, prune=True)
         batch.start_tables(tables)
         outcome, turns = batch.observe(batch.rows), list[NDArray[np.int64]]()
-        while len(turns) < MOVE_LIMIT and (live := outcome.masks.any(axis=1)).any():
+        while len(turns) < self._game.move_limit and (live := outcome.masks.any(axis=1)).any():
             turns.append(actions := np.full(len(tables), -1))
             shown = outcome.observations[live], outcome.masks[live].view(np.bool_)
             actions[live] = consult(self._guide, *shown)[0].argmax(axis=1)

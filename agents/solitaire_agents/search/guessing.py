@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from solitaire_agents.policies.policy import Floats, appraise, probabilities
 from solitaire_agents.search.guided import Search
 from solitaire_env.batch import Batch, Outcome, Rows
-from solitaire_env.cards import CARDS
 from solitaire_env.engine.position import PILE
 
 _MOST_TRIED, _LEAST_CHANCE = 4, 0.005  # of the policy's moves
@@ -41,7 +40,7 @@ class FairSearch(Search):
         self._older: dict[int, tuple[int, float]] = {}
 
     def __call__(self, seen: NDArray[np.int8], masks: NDArray[np.bool_]) -> NDArray[np.int64]:
-        unseen = seen.reshape(len(seen), CARDS, -1)[..., PILE] > self._game.piles
+        unseen = seen.reshape(len(seen), self._game.rows, -1)[..., PILE] > self._game.piles
         tables = self._guesses(seen, self._streams(unseen.view(np.int8)), self._count)
         chances = probabilities(self._consult(tables[:, 0], masks)[0])
         moves = np.argsort(-chances, axis=1, kind="stable")[:, :_MOST_TRIED]
@@ -109,7 +108,7 @@ class FairSearch(Search):
             key: row for key, row in zip(keys, rows.tolist(), strict=True) if key not in known
         }:
             asked = [*new.values()]
-            tables = batch.positions()[asked].reshape(len(asked), CARDS, -1)
+            tables = batch.positions()[asked].reshape(len(asked), self._game.rows, -1)
             logits, values = self._consult(tables, masks[asked])
             opinions = zip(logits.argmax(axis=1).tolist(), values.tolist(), strict=True)
             known.update(zip(new, opinions, strict=True))

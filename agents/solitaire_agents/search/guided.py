@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_agents.policies.policy import Guide
-from solitaire_env.cards import CARDS
 from solitaire_env.engine import pure
 from solitaire_env.engine.rewards import REWARDS
 from solitaire_env.errors import BadValueError, integer
@@ -57,7 +56,9 @@ class Search:
         self, seen: NDArray[np.int8], streams: NDArray[np.uint64], count: int
     ) -> NDArray[np.int8]:
         """Tables of the shape `(rows, count, cards, fields)`, for valid `"cards"` observations."""
-        tables = seen.repeat(count, axis=0).reshape(len(seen) * count, CARDS, -1)
+        tables = seen.repeat(count, axis=0).reshape(len(seen) * count, self._game.rows, -1)
         streams = scramble(streams[:, None] + GOLDEN * np.arange(count, dtype=np.uint64))
-        pure.guess(rules_record(self._game), pure.new_scratch(), tables, streams.ravel())
-        return tables.reshape(len(seen), count, CARDS, -1)
+        pure.guess(
+            rules_record(self._game), pure.new_scratch(self._game.rows), tables, streams.ravel()
+        )
+        return tables.reshape(len(seen), count, self._game.rows, -1)

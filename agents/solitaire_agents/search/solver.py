@@ -28,11 +28,11 @@ from solitaire_agents.search.compiled import beam, exhaustive, guides, ordering
 from solitaire_agents.search.transitions import transitions
 from solitaire_env import Simulator
 from solitaire_env.batch import new_feature_caches
-from solitaire_env.cards import CARDS
 from solitaire_env.engine.rewards import REWARDS
-from solitaire_env.engine.rules import MOST_MOVES, MOVE_LIMIT
+from solitaire_env.engine.rules import most_moves
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game, GameLike, find_game
+from solitaire_env.games.labels import labels_of
 from solitaire_env.games.record import rules_record
 
 DEFAULT_SECONDS, DEFAULT_MEGABYTES = 10.0, 1000
@@ -141,18 +141,18 @@ class Solver:
     """Solves one position at a time; a thread needs its own. Setting `stop` makes it give up."""
 
     def __init__(self, game: Game, stop: threading.Event | None = None) -> None:
-        self._game, self._stop, self._rules = game, stop or threading.Event(), rules_record(game)
+        self._game, self._stop = game, stop or threading.Event()
         self._guide = _guide(game)
         self._has_quick_guide = pretrained_path(game, _QUICK) is not None
         self._room = functools.lru_cache(maxsize=2)(_room)  # kept from one position to the next
         self._finisher = _room(game, _FINISH_POSITIONS)
         self._left = math.inf  # of the positions in the budget
         if self._guide:
-            self._tape = new_tape(self._guide[0], wiring_of(game), 1, MOST_MOVES)
+            self._tape = new_tape(self._guide[0], wiring_of(game), 1, most_moves(game.rows))
             self._cache = new_feature_caches(game, "features", 1)[0]
             self._features = np.empty(self._cache.size, np.float32)
         # Compile now, so that no position pays for it from its budget.
-        table, search = Simulator(game).deal([1]).reshape(CARDS, -1), self._finisher
+        table, search = Simulator(game).deal([1]).reshape(game.rows, -1), self._finisher
         exhaustive.begin(search, table)
         exhaustive.winning_line(search, table)
         exhaustive.run(search, 1)
@@ -162,7 +162,11 @@ class Solver:
     def solve(self, position: NDArray[np.int8], budget: Budget) -> Solution:
         """Decide a position that a `Simulator` gave. The search with the least work goes next."""
         deadline, spent = time.monotonic() + (budget.seconds or math.inf), 0
-        game, table, memory = self._game, position.reshape(CARDS, -1), budget.megabytes * 1e6
+        game, table, memory = (
+            self._game,
+            position.reshape(self._game.rows, -1),
+            budget.megabytes * 1e6,
+        )
         # Each search, with the work that it is taken to have done, and what its own is divided by.
         turns = [(0.0, 1, self._exhaust(game, table, memory * _EXHAUSTIVE_SHARE))]
         if (game.draw or 1) > 1:
@@ -182,12 +186,12 @@ class Solver:
                     turns.append((done + weight * step[1], weight, search))
         except _Decided as decided:
             verdict, actions, positions = decided.args
-            return Solution(verdict, [game.move_names[one] for one in actions], spent + positions)
+            return Solution(verdict, _names(game, position, actions), spent + positions)
         return Solution("unknown", [], spent)
 
     def _exhaust(self, game: Game, table: NDArray[np.int8], memory: float) -> Steps:
         """A win counts only in the solver's own game. In an easier one it just ends the search."""
-        capacity = int(min(memory / exhaustive.BYTES_PER_POSITION, 2**29))
+        capacity = int(min(memory / exhaustive.bytes_per_position(rules_record(game)), 2**29))
         search, status, stored = self._room(game, capacity), exhaustive.SEARCHING, 0
         exhaustive.begin(search, table)
         while status == exhaustive.SEARCHING and stored < capacity:
@@ -203,10 +207,11 @@ class Solver:
         if not self._guide:
             return
         (weights, reward), cost = self._guide, _STORED_PER_ROUND * len(self._guide[0].rounds)
+        rules = rules_record(self._game)
         for width in (_GROWTH**turn for turn in itertools.count()):
-            if width > beam.MOST_WIDTH or beam.beam_bytes(width) > memory:
+            if width > beam.MOST_WIDTH or beam.beam_bytes(rules, width) > memory:
                 return
-            beams = beam.new_beams(self._rules, 1, width)
+            beams = beam.new_beams(rules, 1, width)
             beam.begin(beams, 0, table)
             progress, due = beams.progress[0], _FINISH_EVERY
             while progress["status"] == beam.SEARCHING:
@@ -228,9 +233,20 @@ class Solver:
         status, stored = exhaustive.run(search, int(min(_FINISH_POSITIONS, self._left)))
         if status == exhaustive.WON:
             line = beam.best_line(beams, 0) + exhaustive.winning_line(search, table)
-            if len(line) <= MOVE_LIMIT:
+            if len(line) <= self._game.move_limit:
                 raise _Decided("winnable", line, stored)
         return stored, stored
+
+
+def _names(game: Game, position: NDArray[np.int8], actions: list[int]) -> list[str]:
+    def before_each() -> NDArray[np.int8]:
+        simulator, positions = Simulator(game), [position]
+        for action in actions[:-1]:
+            positions.append(simulator.step(positions[-1][None], [action])[0][0])
+        return np.array(positions)
+
+    labels = labels_of(game, before_each, np.array(actions, np.int64))
+    return [game.move_names[label] for label in labels.tolist()]
 
 
 def _room(game: Game, capacity: int) -> exhaustive.Search:

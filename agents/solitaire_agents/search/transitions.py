@@ -29,12 +29,12 @@ def transitions(
     for start, moves in games:
         shown, info = env.reset(options={"board" if isinstance(start, str) else "deal": start})
         own = []
-        for action in map(game.move_to_action, moves):
-            if not (mask := info["action_mask"])[action]:
-                raise BadValueError(f"the move {game.move_names[action]} is not allowed")
+        for move in moves:
+            if not (mask := info["action_mask"])[action := env.move_to_action(move)]:
+                raise BadValueError(f"the move {move} is not allowed")
             following, earned, _, _, info = env.step(action)
             if is_text:
-                shown = describe(Board.of(game, shown), legal_moves(game, mask))  # type: ignore[assignment]
+                shown = describe(view := Board.of(game, shown), legal_moves(view, mask))  # type: ignore[assignment]
             own.append((shown, mask, action, earned, info["deal"]))
             shown = following
         rows += [(*row, info["is_success"]) for row in own]

@@ -12,7 +12,6 @@ from solitaire_agents.search.compiled import tree
 from solitaire_agents.search.guided import Search
 from solitaire_env import Simulator
 from solitaire_env.batch import new_feature_caches
-from solitaire_env.cards import CARDS
 from solitaire_env.engine.rewards import REWARDS
 from solitaire_env.games import GameLike, find_game
 from solitaire_env.games.record import rules_record
@@ -75,12 +74,15 @@ class TreeSearch(Search):
         self, seen: NDArray[np.int8], allowed: NDArray[np.bool_], stop: Callable[[], bool]
     ) -> tree.Forest:
         game, count, kind = self._game, len(seen), OBSERVATIONS.index(self._reads)
-        trees, nodes = np.zeros(count, tree.TREE), np.zeros((count, self._size + 1), tree.NODE)
+        trees, nodes = (
+            np.zeros(count, tree.tree_type(game.rows)),
+            np.zeros((count, self._size + 1), tree.node_type(game.rows)),
+        )
         trees["stream"] = streams = self._streams(seen)
         forest = tree.Forest(
             rules_record(game), REWARDS.index(self.reward), self._size, trees, nodes
         )
-        tables = self._guesses(seen, streams, 1).reshape(count, CARDS, -1)
+        tables = self._guesses(seen, streams, 1).reshape(count, game.rows, -1)
         tree.plant(forest, tables, np.array(allowed, np.int8))
         space, cache = (
             observation_space(game, self._reads),

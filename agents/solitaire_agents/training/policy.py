@@ -21,7 +21,6 @@ from solitaire_agents.networks.card_graph.parameters import rows_of_vectors
 from solitaire_agents.networks.random_state import RandomState
 from solitaire_agents.networks.stored_modules import run_module
 from solitaire_agents.training.ppo import buffer, optimizer
-from solitaire_env.cards import CARDS
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game, GameLike, find_game
 from solitaire_env.spaces import observation_space as space_of
@@ -181,7 +180,8 @@ class CardGraphPolicy(ModulePolicy):
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        indices = obs[:1].reshape(CARDS, -1)[:, :FIRST_INPUT]
+        indices = obs[:1].reshape(self.graph.game.rows, -1)  # type: ignore[union-attr,arg-type]
+        indices = indices[:, :FIRST_INPUT]
         if not (obs.is_meta or torch.jit.is_tracing()) and indices.frac().any():  # type: ignore[attr-defined,no-untyped-call]
             raise BadValueError(
                 "the observations have been rescaled, and CardGraphPolicy reads their first fields "

@@ -15,7 +15,7 @@ from solitaire_agents.search.solver import Budget, Solution, Solver, Verdict
 from solitaire_agents.search.threads import on_solvers
 from solitaire_env import Simulator
 from solitaire_env.deals import known_deals
-from solitaire_env.games import MOVE_LIMIT, Game, stored_keys
+from solitaire_env.games import Game, stored_keys
 
 FORMAT_VERSION = 1
 REVIEW = Output.of_keys("review", "agent", "positions")
@@ -80,7 +80,7 @@ def _examine(game: Game, budget: Budget, solver: Solver, record: GameRecord) -> 
     better = solved(before).moves
     check_wins(game, [(Simulator(game).boards(positions[before : before + 1])[0], better)])
     return Loss(
-        record, "winnable" if before + len(better) <= MOVE_LIMIT else verdict, before, better
+        record, "winnable" if before + len(better) <= game.move_limit else verdict, before, better
     )
 
 

@@ -21,7 +21,12 @@ function element(tag, className, ...children) {
 
 const cardText = (name) => name[0].replace("T", "10") + SUITS[name[1]];
 const targetText = (target) => ({ R: `the ${data.reserve?.toLowerCase()}`, F: "its foundation" })[target] ?? `column ${target}`;
-const moveText = (move) => `${cardText(move)} to ${targetText(move.slice(3))}`;
+/** A move is "deal", or a card and a target, with its column first where cards have copies. */
+const parts = (move) => move?.match(/^(?:(?<source>\d+):)?(?<name>..)-(?<target>.+)$/)?.groups ?? {};
+function moveText(move) {
+  const { source, name, target } = parts(move);
+  return name ? `${cardText(name)}${source ? ` from column ${source}` : ""} to ${targetText(target)}` : "Deal";
+}
 const counted = (moves) => `${moves} move${moves === 1 ? "" : "s"}`;
 const nameOf = (game) => game.deal || game.name;
 
@@ -35,6 +40,7 @@ function line() {
 /** The reserve's cards, with its free cells, and its heading. */
 function reserveOf(letters) {
   if (data.reserve === "Stock") return [letters, "Stock: waste | talon. Grey cards are out of reach."];
+  if (data.reserve === "Talon") return [letters, "Talon, from its next card"];
   const free = Math.max(data.room - letters.length, 0);
   if (data.reserve === "Cells") return [letters + "-".repeat(free), `Cells: ${free} free`];
   const top = letters && `${cardText(data.cards[letters.at(-1)])} on top, `;
@@ -43,16 +49,20 @@ function reserveOf(letters) {
 
 function drawBoard(frame, move) {
   const [foundations, ...piles] = frame.split(",");
-  const card = (letter) => {
+  const moved = parts(move);
+  const card = (letter, isMoving) => {
     if (letter === "|") return element("div", "bar-between");
     const name = data.cards[letter.at(-1)];
     if (!name) return element("div", "card none");
-    const classes = ["card", letter[0] === "." && "held-back", "HD".includes(name[1]) && "red", move?.startsWith(name) && "moving"];
+    const classes = ["card", letter[0] === "." && "held-back", "HD".includes(name[1]) && "red", isMoving && "moving"];
     return element("div", classes.filter(Boolean).join(" "), cardText(name));
   };
-  const pile = (letters, label, target, kind) =>
-    element("div", `pile ${kind} ${move?.slice(3) === target ? "target" : ""}`,
-      element("h3", "", label), element("div", "cards", ...(letters || "-").match(/\.?[^.]/g).map(card)));
+  const pile = (letters, label, target, kind) => {
+    const cards = (letters || "-").match(/\.?[^.]/g);
+    const moving = (moved.source ?? target) === target ? cards.findLastIndex((one) => moved.name && data.cards[one.at(-1)] === moved.name) : -1;
+    return element("div", `pile ${kind} ${moved.target === target ? "target" : ""}`,
+      element("h3", "", label), element("div", "cards", ...cards.map((one, at) => card(one, at === moving))));
+  };
   const reserve = data.reserve ? pile(...reserveOf(piles[data.columns]), "R", "reserve") : element("div", "");
   const columns = piles.slice(0, data.columns).map((letters, index) => pile(letters, `${index + 1}`, `${index + 1}`, ""));
   byId("board").style.setProperty("--places", Math.max(data.columns, 9));
@@ -79,7 +89,7 @@ function drawOpinion({ values, likeliest, moves }) {
   byId("range").textContent = `Moves 1 to ${moves.length}.${state.game.fatal === null ? "" : " The dashed line is the fatal move."}`;
   const whose = state.winning && state.at >= state.game.fatal ? " (the solver's)" : " (played)";
   const choices = (likeliest[state.at]?.split(" ") ?? []).map((choice) => {
-    const [move, share] = choice.split(":");
+    const [move, share] = choice.split("=");
     const item = element("li", "", `${moveText(move)}, ${share}${move === moves[state.at] ? whose : ""}`);
     item.style.setProperty("--share", share);
     return item;
@@ -111,7 +121,7 @@ function go(at, winning = state.winning) {
   const ending = winning || game.kind === "won" ? "The game is won." : `The game ends here, lost: ${game.ending}.`;
   const lead = isFatal ? "✕ Fatal move" : winning && state.at >= game.fatal ? "The solver's move" : "Move";
   byId("status").textContent = move ? `${lead} ${state.at + 1} of ${length}: ${moveText(move)}` : ending;
-  if (isFatal && data.hasUnseen && shown.frames[state.at].split(",", data.columns + 1).join().includes(".")) {
+  if (isFatal && data.hasUnseen && shown.frames[state.at].split(",", data.columns + 1 + (data.reserve === "Talon")).join().includes(".")) {
     byId("status").append(element("small", "", "The player could not have known: some cards were unseen, so this may have been its best guess."));
   }
   byId("status").className = isFatal ? "thrown" : "";

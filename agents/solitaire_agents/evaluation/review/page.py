@@ -28,7 +28,7 @@ from solitaire_agents.files import PAGE, write_sealed
 from solitaire_env import Simulator, SolitaireEnv
 from solitaire_env.boards import Board
 from solitaire_env.cards import CARD_NAMES
-from solitaire_env.games import MOVE_LIMIT, Game
+from solitaire_env.games import Game
 
 MOST_SHOWN = 300
 
@@ -58,9 +58,11 @@ def write_page(
     data = {
         "cards": dict(zip(_LETTERS, CARD_NAMES, strict=True)),
         "columns": game.columns,
-        "reserve": {"stack": "Reserve", "cells": "Cells", "stock": "Stock"}.get(game.reserve),
+        "reserve": {"stack": "Reserve", "cells": "Cells", "stock": "Stock", "talon": "Talon"}.get(
+            game.reserve
+        ),
         "room": game.reserve_limit,
-        "moveLimit": MOVE_LIMIT,
+        "moveLimit": game.move_limit,
         "hasUnseen": game.has_unseen,
         "games": [
             _shown(game, loss, result.prune, commentator) | {"name": names[start_of(loss.record)]}
@@ -77,7 +79,7 @@ def write_page(
         search=None if search_of(result) == NOT_STATED else search_of(result),
         commentator=commentator_name,
         has_unseen=game.has_unseen,
-        has_face_down=any(game.face_down or ()),
+        has_face_down=any(game.face_down or ()) or game.has_talon,
         counts={"won": result.wins} | {kind: counts[kind] for kind in KINDS},
         labels={"won": "won"} | KINDS,
         positions=positions,
@@ -90,7 +92,7 @@ def write_page(
 def _shown(game: Game, loss: Loss, prune: bool, commentator: Commentator | None) -> dict[str, Any]:
     record: GameRecord = loss.record
     start, fatal = start_of(record), loss.fatal_move
-    moves = [game.move_names[game.move_to_action(move)] for move in record["moves"]]
+    moves = [game.move_names[game.label_of(move)] for move in record["moves"]]
     shown = {
         "deal": ""
         if "board" in record
@@ -113,12 +115,12 @@ def _ending(game: Game, record: GameRecord, prune: bool) -> str:
     env = SolitaireEnv(game, prune=prune)
     env.reset(options=reset_options(start_of(record)))
     for move in record["moves"]:
-        env.step(game.move_to_action(move))
+        env.step(env.move_to_action(move))
     if not env.action_masks().any():
         return ENDINGS["dead_end"] + " that leads anywhere new" * bool(
             Simulator(game).masks([env.position()]).any()
         )
-    if len(record["moves"]) >= MOVE_LIMIT:
+    if len(record["moves"]) >= game.move_limit:
         return "step limit reached"
     return "the player stopped, or chose an illegal move"
 
@@ -135,7 +137,7 @@ def _line(
         ],
         "values": [round(one.value, 2) if math.isfinite(one.value) else None for one in opinions],
         "likeliest": [
-            " ".join(f"{move}:{share:.0%}" for move, share in opinion.likeliest)
+            " ".join(f"{move}={share:.0%}" for move, share in opinion.likeliest)
             for opinion in opinions
         ],
     }
@@ -150,10 +152,13 @@ def _frame(board: Board) -> str:
 
     def letters(cards: Iterable[int | None]) -> str:
         return "".join(
-            "-" if card is None else "." * (card in held_back) + _LETTERS[card] for card in cards
+            "-" if card is None else "." * (card in held_back) + _LETTERS[board.game.faces[card]]
+            for card in cards
         )
 
     piles = [letters(pile) for pile in (board.foundation_tops, *board.piles)]
     if board.game.reserve == "stock":
         piles[-1] = f"{letters(board.waste)}|{letters(board.talon)}"
+    elif board.game.has_talon:
+        piles[-1] = letters(board.talon)
     return ",".join(piles)

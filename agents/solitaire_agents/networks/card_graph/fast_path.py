@@ -15,14 +15,13 @@ from solitaire_agents.networks.card_graph.compiled.batch import Moves, Pass, lis
 from solitaire_agents.networks.card_graph.layout import MASKED, Weights
 from solitaire_agents.networks.random_state import RandomState
 from solitaire_env import SolitaireVectorEnv
-from solitaire_env.cards import CARDS
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import GAMES, Game
 from solitaire_env.runtime.memory import Recycler
 
 
 def check_inputs(game: Game, observations: Tensor, masks: Tensor) -> None:
-    wanted = (CARDS * len(game.features),), (game.actions,)
+    wanted = (game.rows * len(game.features),), (game.actions,)
     if not torch.jit.is_tracing() and (observations.shape[1:], masks.shape[1:]) != wanted:  # type: ignore[attr-defined,no-untyped-call]
         raise BadValueError(
             f"the network needs batches of {game.title}'s 'features' observation and of its masks, "
@@ -55,23 +54,24 @@ def is_stock(module: Any, stock: Any) -> bool:
     if is_subclass or tuple(module._parameters) != Weights._fields or module._modules:
         return False
     is_overridden = any(callable(vars(stock).get(name)) for name in vars(module))
-    return not is_overridden and copy_agrees(stock, len(module.rounds))
+    return not is_overridden and copy_agrees(stock, len(module.rounds), module.game.copies)
 
 
-def copy_agrees(stock: Any, rounds: int) -> bool:
+def copy_agrees(stock: Any, rounds: int, copies: int = 1) -> bool:
     """Whether both forms of the class give the same outputs and gradients, with random weights."""
-    return _copy_agrees(stock, tuple(filter(callable, vars(stock).values())), rounds)
+    return _copy_agrees(stock, tuple(filter(callable, vars(stock).values())), rounds, copies)
 
 
 @functools.cache
-def _copy_agrees(stock: Any, _methods: tuple[Any, ...], rounds: int) -> bool:
+def _copy_agrees(stock: Any, _methods: tuple[Any, ...], rounds: int, copies: int) -> bool:
     with (
         RandomState(0).in_use(),
         torch.inference_mode(False),
         torch.enable_grad(),
         torch.device("cpu"),
     ):
-        return all(_agrees_on(stock(game, rounds).float()) for game in GAMES.values())
+        games = (game for game in GAMES.values() if game.copies in (1, copies))
+        return all(_agrees_on(stock(game, rounds).float()) for game in games)
 
 
 def _agrees_on(module: Any) -> bool:

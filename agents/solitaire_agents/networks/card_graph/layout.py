@@ -29,10 +29,6 @@ NO_GROUP = 2 * RANKS
 MASKED = -1e8  # the logit of an action that is not allowed
 WIDTH_STEP, ROW_BLOCK = 32, 4  # what the compiled form works in
 
-_CARDS = np.arange(CARDS)
-NEXT_IN_SUIT = np.where(RANK[:CARDS] < KING, _CARDS + 1, NO_CARD)
-PREVIOUS_IN_SUIT = np.where(RANK[:CARDS] > 0, _CARDS - 1, NO_CARD)
-
 
 class Wiring(NamedTuple):
     """All that the network takes from a game's rules."""
@@ -43,6 +39,9 @@ class Wiring(NamedTuple):
     targets: int
     stacks: int  # the piles that have a top card to land on
     groups: int
+    foundation: int  # the target, or one past the last
+    suit_of: Any  # of each card's face
+    suit_links: Any  # each card's neighbours in its suit, one rank up and one rank down
     group_of: Any  # each card's rank group
     group_links: Any  # each group's neighbours, one rank up and one rank down
 
@@ -60,7 +59,9 @@ def wiring_of(game: "Game") -> Wiring:
         for rank in range(RANKS)
     ]
     stacks = game.columns + (game.reserve == "stack")
-    group_of = (RANK + RANKS * split * IS_RED)[:CARDS]
+    cards, ranks, faces = np.arange(game.rows), RANK[: game.rows], np.array(game.faces)
+    group_of = ranks + RANKS * split * IS_RED[faces[: game.rows] % CARDS]
+    suit_links = np.where([ranks < KING, ranks > 0], [cards + 1, cards - 1], NO_CARD)
     return Wiring(
         game.columns,
         game.piles,
@@ -68,6 +69,9 @@ def wiring_of(game: "Game") -> Wiring:
         game.targets,
         stacks,
         RANKS * (1 + split),
+        game.targets - (game.foundation == "card"),
+        faces // RANKS,
+        suit_links,
         group_of,
         np.array(links),
     )

@@ -10,7 +10,7 @@ from torch.nn.functional import pad, relu
 from solitaire_agents.networks.card_graph import fast_path, layout
 from solitaire_agents.networks.card_graph.parameters import add_parameters
 from solitaire_agents.networks.stored_modules import load_card_graph, save_card_graph
-from solitaire_env.cards import CARDS, NO_CARD, RANKS
+from solitaire_env.cards import NO_CARD
 from solitaire_env.games import GameLike, find_game
 
 
@@ -53,6 +53,7 @@ class CardGraph(nn.Module):
     group: Tensor
     groups_beside: Tensor
     suit_beside: Tensor
+    suit: Tensor
 
     def __init__(self, game: GameLike, rounds: int = 4, width: int = 32) -> None:
         super().__init__()
@@ -62,9 +63,8 @@ class CardGraph(nn.Module):
         links = {
             "group": torch.tensor(wiring.group_of),
             "groups_beside": torch.tensor(wiring.group_links[wiring.group_of].T),
-            "suit_beside": torch.stack(
-                [*map(torch.tensor, (layout.NEXT_IN_SUIT, layout.PREVIOUS_IN_SUIT))]
-            ),
+            "suit_beside": torch.tensor(wiring.suit_links),
+            "suit": torch.tensor(wiring.suit_of),
         }
         for name, indices in links.items():
             self.register_buffer(name, indices.long(), persistent=False)
@@ -74,10 +74,12 @@ class CardGraph(nn.Module):
         fast_path.check_inputs(self.game, observations, masks)
         if fast_path.applies(self, CardGraph, observations):
             return fast_path.run(self, observations, masks)
-        table = observations.to(self.embedding.dtype).reshape(-1, CARDS, len(self.game.features))
+        table = observations.to(self.embedding.dtype).reshape(
+            -1, self.game.rows, len(self.game.features)
+        )
         pile = table[..., layout.PILE_FIELD].long().clamp(0, self.wiring.last_pile)
-        below = table[..., layout.BELOW_FIELD].long().clamp(0, NO_CARD)
-        above = table[..., layout.ABOVE_FIELD].long().clamp(0, NO_CARD)
+        below = table[..., layout.BELOW_FIELD].long().clamp(0, self.game.rows)
+        above = table[..., layout.ABOVE_FIELD].long().clamp(0, self.game.rows)
         in_play = (pile != self.wiring.piles)[..., None]
 
         cards = self.embed(table[..., layout.FIRST_INPUT :])
@@ -134,12 +136,20 @@ class CardGraph(nn.Module):
     ) -> Tensor:
         """A logit for each move, from the cards moved, landed on and uncovered."""
         moved, target = actions // self.wiring.targets, actions % self.wiring.targets
-        top = tops[rows, target]
-        kind = torch.where(top // RANKS == moved // RANKS, layout.SAME_SUIT, layout.OTHER_SUIT)
+        is_deal = moved == self.game.rows  # which moves no card onto no card
+        top = tops[rows, target].masked_fill(is_deal, NO_CARD)
+        kind = torch.where(
+            self.suit[top] == self.suit[moved.clamp(max=self.game.rows - 1)],
+            layout.SAME_SUIT,
+            layout.OTHER_SUIT,
+        )
         kind = kind.masked_fill(top == NO_CARD, layout.EMPTY_COLUMN)
-        kind = kind.masked_fill(target == self.wiring.columns, layout.TO_RESERVE)
-        kind = kind.masked_fill(target == self.wiring.piles, layout.TO_FOUNDATION)
-        involved = [cards[rows, card] for card in (moved, top, below[rows, moved])]
+        kind = kind.masked_fill(is_deal | (target == self.wiring.columns), layout.TO_RESERVE)
+        kind = kind.masked_fill(target == self.wiring.foundation, layout.TO_FOUNDATION)
+        involved = [
+            cards[rows, card]
+            for card in (moved, top, pad(below, (0, 1), value=NO_CARD)[rows, moved])
+        ]
         context = _product([position], self.context)[rows]
         hidden = relu(_product(involved, self.move) + self.move_kind[kind] + context)
         hidden = relu(_product([hidden], self.choice) + self.choice_bias)
@@ -151,8 +161,10 @@ class CardGraph(nn.Module):
         is_top = (pile[..., None] == targets) & ((above == NO_CARD) & (pile < self.wiring.stacks))[
             ..., None
         ]
-        numbers = torch.arange(CARDS, device=pile.device)[:, None]
-        return NO_CARD + (is_top * (numbers - NO_CARD)).sum(dim=1).clamp(min=-NO_CARD)
+        numbers = torch.arange(self.game.rows, device=pile.device)[:, None]
+        return (NO_CARD + (is_top * (numbers - NO_CARD)).sum(dim=1)).clamp(
+            0, max(NO_CARD, self.game.rows - 1)
+        )
 
     @classmethod
     def load(cls, game: GameLike, agent: str | Path = "pretrained") -> Self:

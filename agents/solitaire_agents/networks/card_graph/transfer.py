@@ -35,7 +35,12 @@ _RULE_INPUTS, _RULE_SCALE = 16, 0.25  # several inputs move each weight at once
 def check_general(game: Game) -> None:
     """Refuse the rules that a generalist has no input for."""
     if not game.is_open:
-        key = "face_down" if game.face_down else "reserve" if game.has_face_down else "move"
+        unknown = {
+            "copies": game.copies > 1,
+            "face_down": game.face_down,
+            "reserve": game.has_face_down,
+        }
+        key = next((key for key, is_used in unknown.items() if is_used), "move")
         raise BadValueError(
             f"the generalist cannot play {game.title}, as it does not know the rule "
             f"{key} = {game.rules[key]!r}: use the heuristic, or train an agent on this game alone"

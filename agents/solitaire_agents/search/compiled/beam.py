@@ -3,13 +3,14 @@
 A guide scores the positions of a level, then `advance` makes the next level from them.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from solitaire_agents.search.compiled import heap, kernel
-from solitaire_env.cards import CARDS
+from solitaire_env.cards import TWO_DECKS
 from solitaire_env.engine import history
 from solitaire_env.engine.arrays import (
     History,
@@ -17,12 +18,16 @@ from solitaire_env.engine.arrays import (
     RulesArray,
     Table,
 )
-from solitaire_env.engine.card_sets import first_card, holds
+from solitaire_env.engine.card_sets import (
+    first_card,
+    holds,
+    set_dtype,
+)
 from solitaire_env.engine.layouts import set_out
 from solitaire_env.engine.moves import card_and_target, cards_with_moves, find_legal_moves, play
-from solitaire_env.engine.position import POSITION, is_won
+from solitaire_env.engine.position import is_won, position_type
 from solitaire_env.engine.rewards import potential
-from solitaire_env.engine.rules import MOST_MOVES, MOST_TARGETS, MOVE_LIMIT, Rules
+from solitaire_env.engine.rules import MOST_TARGETS, Rules, most_moves, rows_of
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 
 SEARCHING, WON, FAILED = range(3)
@@ -33,21 +38,26 @@ _POLICY_WEIGHT = 0.15
 # In place of a reward that we cannot work out: the merit is the log-probability of the whole line.
 UNKNOWN_REWARD = -1
 _INDEX_BITS, _MERIT_STEPS = 27, 2.0**20
-MOST_WIDTH = (1 << _INDEX_BITS) // MOST_MOVES
+MOST_WIDTH = (1 << _INDEX_BITS) // most_moves(TWO_DECKS)
 
-NODE = np.dtype(
-    [
-        ("position", POSITION),
-        ("moves", np.int64, (MOST_TARGETS,)),
-        ("actions", np.int16, (MOST_MOVES,)),
-        ("count", np.int64),
-        ("log_probability", np.float64),
-        ("logits", np.float32, (MOST_MOVES,)),  # the guide writes these two
-        ("value", np.float32),
-    ],
-    align=True,
-)
-Node: TypeAlias = Any  # one NODE record
+
+@functools.cache
+def _node_type(rows: int) -> np.dtype[Any]:
+    return np.dtype(
+        [
+            ("position", position_type(rows)),
+            ("moves", set_dtype(rows), (MOST_TARGETS,)),
+            ("actions", np.int16, (most_moves(rows),)),
+            ("count", np.int64),
+            ("log_probability", np.float64),
+            ("logits", np.float32, (most_moves(rows),)),  # the guide writes these two
+            ("value", np.float32),
+        ],
+        align=True,
+    )
+
+
+Node: TypeAlias = Any  # one such record
 PROGRESS = np.dtype([(name, np.int64) for name in ("status", "depth", "size", "scored")])
 
 
@@ -67,21 +77,23 @@ def new_beams(rules: RulesArray, count: int, width: int) -> Beams:
     return Beams(
         rules=rules,
         progress=np.zeros(count, PROGRESS),
-        nodes=np.zeros((count, 2, width), NODE),
-        parents=np.zeros((count, MOVE_LIMIT, width), np.int32),
-        actions=np.zeros((count, MOVE_LIMIT, width), np.int16),
-        seen=np.zeros((count, _seen_size(width)), np.int64),
-        candidates=np.zeros((count, width * MOST_MOVES), np.int64),
+        nodes=np.zeros((count, 2, width), _node_type(rows_of(rules))),
+        parents=np.zeros((count, int(rules["move_limit"][0]), width), np.int32),
+        actions=np.zeros((count, int(rules["move_limit"][0]), width), np.int16),
+        seen=np.zeros((count, _seen_size(rules, width)), np.int64),
+        candidates=np.zeros((count, width * most_moves(rows_of(rules))), np.int64),
     )
 
 
-def beam_bytes(width: int) -> int:
+def beam_bytes(rules: RulesArray, width: int) -> int:
     """The memory that one search takes."""
-    return width * (2 * NODE.itemsize + 6 * MOVE_LIMIT + 8 * MOST_MOVES) + 8 * _seen_size(width)
+    rows, moves = rows_of(rules), int(rules["move_limit"][0])
+    each = 2 * _node_type(rows).itemsize + 6 * moves + 8 * most_moves(rows)
+    return width * each + 8 * _seen_size(rules, width)
 
 
-def _seen_size(width: int) -> int:
-    return history.FILTER_WORDS + (1 << (3 * MOVE_LIMIT * width // 2).bit_length())
+def _seen_size(rules: RulesArray, width: int) -> int:
+    return history.FILTER_WORDS + (1 << (3 * int(rules["move_limit"][0]) * width // 2).bit_length())
 
 
 def best_line(beams: Beams, row: int) -> list[int]:
@@ -95,7 +107,7 @@ def best_line(beams: Beams, row: int) -> list[int]:
 
 def best_table(beams: Beams, row: int) -> Table:
     """The table of cards that `best_line` leads to."""
-    return beams.nodes["position"]["cards"][row, beams.progress["depth"][row] & 1, 0, :CARDS]
+    return beams.nodes["position"]["cards"][row, beams.progress["depth"][row] & 1, 0, :-1]
 
 
 @kernel
@@ -129,7 +141,9 @@ def advance(beams: Beams, row: int, reward: int) -> None:
     progress.scored = 0
 
     while waiting and size < len(children) and progress.status == SEARCHING:
-        index, move = divmod(heap.pop(candidates, waiting) & ((1 << _INDEX_BITS) - 1), MOST_MOVES)
+        index, move = divmod(
+            heap.pop(candidates, waiting) & ((1 << _INDEX_BITS) - 1), len(parents[0].actions)
+        )
         waiting -= 1
         child, action = children[size], as_int(parents[index].actions[move])
         child.position = parents[index].position
@@ -150,7 +164,7 @@ def advance(beams: Beams, row: int, reward: int) -> None:
 
     if size:
         progress.depth, progress.size = depth + 1, size
-    if progress.status == SEARCHING and (not size or progress.depth == MOVE_LIMIT):
+    if progress.status == SEARCHING and (not size or progress.depth == rules.move_limit):
         progress.status = FAILED
 
 
@@ -173,7 +187,9 @@ def _offer_moves(
         merit = promise + weight * (node.logits[move] - log_total)
         node.logits[move] -= log_total
         cost = int(-merit * _MERIT_STEPS) if abs(merit) < 1e4 else 1 << 35
-        heap.push(candidates, waiting + move, cost << _INDEX_BITS | (index * MOST_MOVES + move))
+        heap.push(
+            candidates, waiting + move, cost << _INDEX_BITS | (index * len(node.actions) + move)
+        )
     return as_int(waiting + node.count)
 
 

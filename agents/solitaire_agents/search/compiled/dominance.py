@@ -3,10 +3,17 @@
 The manual's page on the solver gives the arguments.
 """
 
-from solitaire_env.cards import ACES, EVERY_CARD, NO_CARD
+from solitaire_env.cards import ACES, CARDS, EVERY_CARD, NO_CARD
 from solitaire_env.engine import history
 from solitaire_env.engine.arrays import MoveSets
-from solitaire_env.engine.card_sets import first_card, holds, only
+from solitaire_env.engine.card_sets import (
+    as_set,
+    card_rows,
+    first_card,
+    holds,
+    one_deck_only,
+    only,
+)
 from solitaire_env.engine.moves import (
     carried_cards,
     find_legal_moves,
@@ -16,25 +23,49 @@ from solitaire_env.engine.moves import (
 from solitaire_env.engine.position import Position, card_below, pile_of, top_card
 from solitaire_env.engine.rules import BUILT_RUNS, NO_PILE, PILES, Rules
 from solitaire_env.engine.stock import cards_drawn, in_reach, set_drawn
-from solitaire_env.runtime.jit import as_int, helper, large_helper
+from solitaire_env.runtime.jit import as_int, helper
+
+
+@helper
+def keeps_order(rules: Rules) -> bool:
+    """Whether the search tells the columns apart, and takes none of the shortcuts below."""
+    return as_int(rules.talon) != NO_PILE or card_rows(rules) != CARDS
+
+
+@helper
+def _bottom_cards(position: Position, rules: Rules) -> int:
+    cards, bottoms = movable_cards(position, rules), as_set(0)
+    while cards:
+        card = first_card(cards)
+        cards &= cards - 1
+        bottoms |= only(position, card) if card_below(position, card) == NO_CARD else 0
+    return bottoms
 
 
 @helper
 def find_useful_moves(position: Position, rules: Rules, awaited: int, moves: MoveSets) -> None:
     """`awaited` is what `card_to_land_on_after` gave for the move that led here."""
     find_legal_moves(position, rules, moves)
+    if (
+        rules.talon != NO_PILE and position.reserved
+    ):  # which column is which matters to the next deal
+        return
+    for column in range(rules.columns if keeps_order(rules) else 0):
+        moves[column] &= (
+            ~_bottom_cards(position, rules) if top_card(position, column) == NO_CARD else -1
+        )
     history.drop_spare_empty_columns(position, rules, moves)
     safe = safe_card(position, rules)
     if safe != NO_CARD:
         for target in range(rules.targets):
-            moves[target] = only(safe) if target == rules.foundation else 0
+            moves[target] = only(position, safe) if target == rules.foundation else 0
         return
-    cards, needless = as_int(position.built) if _splits_runs_only_to_found(rules) else 0, 0
+    cards, needless = as_set(position.built) if _splits_runs_only_to_found(rules) else 0, 0
     while cards:
         card = first_card(cards)
         cards &= cards - 1
         is_wanted = holds(next_for_foundations(position), card_below(position, card))
-        needless |= 0 if is_wanted else only(card)
+        needless |= 0 if is_wanted else only(position, card)
     for column in range(rules.columns):
         moves[column] &= ~needless
     for target in range(0 if awaited == NO_CARD else rules.targets):
@@ -44,14 +75,16 @@ def find_useful_moves(position: Position, rules: Rules, awaited: int, moves: Mov
 @helper
 def card_to_land_on_after(position: Position, rules: Rules, card: int, target: int) -> int:
     """Under a draw of one, a stock card is put on a column only to be landed on at once."""
-    is_free = rules.draw == 1 and pile_of(position, card) == rules.stock
+    is_free = (
+        rules.draw == 1 and card != card_rows(rules) and pile_of(position, card) == rules.stock
+    )
     return card if is_free and rules.foundation != NO_PILE and target < rules.columns else NO_CARD
 
 
-@large_helper
+@one_deck_only(False, inline=False)
 def is_deadlocked(position: Position, rules: Rules) -> bool:
     """Whether the game is lost even if no move ever covered a card or took a place from another."""
-    if rules.foundation == NO_PILE or rules.reserve_limit:
+    if rules.foundation == NO_PILE or rules.reserve_limit or keeps_order(rules):
         return False
     stock = 0 if rules.stock == NO_PILE else as_int(position.reserved)
     carried, founded = carried_cards(position, rules), EVERY_CARD & ~position.in_play
@@ -76,16 +109,16 @@ def is_deadlocked(position: Position, rules: Rules) -> bool:
             below = card_below(position, card)
             if below == NO_CARD and not holds(position.reserved, card):
                 landing |= rules.lands_on[NO_CARD]
-            uncovered, movable = uncovered | only(below), movable | only(below)
+            uncovered, movable = uncovered | only(position, below), movable | only(position, below)
             while holds(carried, below):
                 below = card_below(position, below)
-                movable |= only(below)
+                movable |= only(position, below)
 
 
-@large_helper
+@one_deck_only(NO_CARD, inline=False)
 def safe_card(position: Position, rules: Rules) -> int:
     """A card that can go to its foundation, and will never be needed to lie on; or `NO_CARD`."""
-    if rules.foundation == NO_PILE:
+    if rules.foundation == NO_PILE or keeps_order(rules):
         return NO_CARD
     wanted = next_for_foundations(position)
     cards = wanted & position.tops & ~_needed_in_stock(position, rules)
@@ -108,7 +141,7 @@ def _needed_in_stock(position: Position, rules: Rules) -> int:
     """The stock's cards whose going could put another out of reach."""
     if rules.draw == 1:
         return 0
-    last = only(top_card(position, rules.stock)) if cards_drawn(position) == 0 else 0
+    last = only(position, top_card(position, rules.stock)) if cards_drawn(position) == 0 else 0
     return as_int(position.reserved & ~last)
 
 
@@ -116,7 +149,7 @@ def _needed_in_stock(position: Position, rules: Rules) -> int:
 def _splits_runs_only_to_found(rules: Rules) -> bool:
     """Whether a card need leave its parent for a column only if that then goes to a foundation."""
     has_runs = as_int(rules.move) == BUILT_RUNS and as_int(rules.foundation) != NO_PILE
-    return has_runs and as_int(rules.reserve_limit) == 0
+    return has_runs and as_int(rules.reserve_limit) == 0 and not keeps_order(rules)
 
 
 @helper

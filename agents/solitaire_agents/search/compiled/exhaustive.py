@@ -1,33 +1,39 @@
 """Best-first search through every position that can be reached: the source of all proofs.
 
 Positions are stored and compared whole, so no hash collision can hide one. The search leaves out
-only what the manual shows to be safe: the order of the columns and of the cells, and the moves
-that dominance.py names.
+only what the manual shows to be safe: the moves that dominance.py names and, with no talon or
+copies, the order of the columns and of the cells.
 """
 
+import functools
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from solitaire_agents.search.compiled import dominance, heap, kernel, ordering
+from solitaire_agents.search.compiled import dominance, heap, kernel, listing, ordering
 from solitaire_env.cards import CARDS, NO_CARD
 from solitaire_env.engine.arrays import Integers, RulesArray, Table
-from solitaire_env.engine.card_sets import first_card, holds, only
+from solitaire_env.engine.card_sets import (
+    card_rows,
+    first_card,
+    holds,
+    one_deck_only,
+    only,
+    set_dtype,
+)
+from solitaire_env.engine.handling import clear, flip, place
 from solitaire_env.engine.layouts import set_out
 from solitaire_env.engine.moves import play
 from solitaire_env.engine.position import (
     COLUMN_FLOOR,
-    POSITION,
     RESERVE_FLOOR,
     Position,
-    clear,
-    flip,
     is_won,
-    place,
+    position_type,
     support,
     top_card,
 )
-from solitaire_env.engine.rules import MOST_MOVES, MOST_TARGETS, MOVE_LIMIT, NO_PILE, Rules
+from solitaire_env.engine.rules import MOST_TARGETS, NO_PILE, Rules, rows_of
 from solitaire_env.engine.stock import cards_drawn, set_drawn
 from solitaire_env.engine.view import BELOW_UNIT
 from solitaire_env.runtime.jit import as_int, helper, large_helper
@@ -38,32 +44,51 @@ GONE = RESERVE_FLOOR + 1  # the support of a card that has left the table
 _FACE_DOWN, _INTERCHANGEABLE = 64, 128
 _LEAST_INTERCHANGEABLE = np.uint8(_INTERCHANGEABLE)
 Supports: TypeAlias = Any  # uint8 [card], and then the card that the next move must land on
-_MULTIPLIERS = np.random.default_rng(0).integers(2**32, size=CARDS + 1, dtype=np.uint32) | 1
+_MULTIPLIERS = np.random.default_rng(0).integers(2**32, size=256, dtype=np.uint32) | 1
 
-NODE = np.dtype(
-    [
-        ("parent", np.int32),
-        ("depth", np.int16),
-        ("card", np.uint8),  # the move that led here
-        ("onto", np.uint8),
-        ("supports", np.uint8, (CARDS + 1,)),  # what each card rests on, which says it all
-    ],
-    align=True,
-)
-PROGRESS = np.dtype(
-    [
-        *((name, np.int64) for name in ("status", "stored", "waiting", "too_long", "index_mask")),
-        ("order", ordering.ORDER),
-        ("position", POSITION),
-        ("child", POSITION),
-        ("moves", np.int64, (MOST_TARGETS,)),
-        ("visits", np.int32, (2, ordering.VISIT_CELLS)),
-        ("actions", np.int64, (CARDS + 1,)),
-        ("above", np.uint8, (GONE + 1,)),
-    ],
-    align=True,
-)
-BYTES_PER_POSITION = NODE.itemsize + 8 + 16  # with its entries in the queue and in the index
+
+@functools.cache
+def _node_type(length: int) -> np.dtype[Any]:
+    return np.dtype(
+        [
+            ("parent", np.int32),
+            ("depth", np.int16),
+            ("card", np.uint8),  # the move that led here
+            ("onto", np.uint8),
+            ("supports", np.uint8, (length,)),  # what each card rests on, or else a listing
+        ],
+        align=True,
+    )
+
+
+@functools.cache
+def _progress_type(rows: int) -> np.dtype[Any]:
+    return np.dtype(
+        [
+            *(
+                (name, np.int64)
+                for name in ("status", "stored", "waiting", "too_long", "index_mask")
+            ),
+            ("order", ordering.ORDER),
+            ("position", position_type(rows)),
+            ("child", position_type(rows)),
+            ("moves", set_dtype(rows), (MOST_TARGETS,)),
+            ("visits", np.int32, (2, ordering.VISIT_CELLS)),
+            ("actions", np.int64, (CARDS + 1,)),
+            ("above", np.uint8, (GONE + 1,)),
+        ],
+        align=True,
+    )
+
+
+def _nodes_of(rules: RulesArray) -> np.dtype[Any]:
+    is_listed = rules["talon"][0] != NO_PILE or rows_of(rules) != CARDS
+    return _node_type(1 + (listing.length(rows_of(rules)) if is_listed else CARDS))
+
+
+def bytes_per_position(rules: RulesArray) -> int:
+    return _nodes_of(rules).itemsize + 8 + 16  # with its entries in the queue and in the index
+
 
 _INDEX_BITS, _FIRST_CELLS = 32, 1 << 13
 
@@ -78,10 +103,13 @@ class Search(NamedTuple):
 
 def new_search(rules: RulesArray, order: tuple[int, ...], capacity: int) -> Search:
     """Room for this many positions, whose memory is touched only as it fills."""
-    size = capacity + 1 + MOST_MOVES
-    progress, cells = np.zeros(1, PROGRESS), max(1 << (2 * size).bit_length(), _FIRST_CELLS)
+    size = capacity + 1 + rows_of(rules) * int(rules["targets"][0])
+    progress, cells = (
+        np.zeros(1, _progress_type(rows_of(rules))),
+        max(1 << (2 * size).bit_length(), _FIRST_CELLS),
+    )
     progress["order"] = order
-    arrays = np.zeros(size, NODE), np.zeros(size, np.int64), np.zeros(cells, np.int32)
+    arrays = np.zeros(size, _nodes_of(rules)), np.zeros(size, np.int64), np.zeros(cells, np.int32)
     return Search(rules, progress, *arrays)
 
 
@@ -106,9 +134,9 @@ def begin(search: Search, table: Table) -> None:
 @kernel
 def run(search: Search, limit: int) -> tuple[int, int]:
     """Go on until more than `limit` positions are stored. Returns the status, and how many are."""
-    progress = search.progress[0]
+    progress, most_moves = search.progress[0], card_rows(search.rules[0]) * search.rules[0].targets
     while progress.status == SEARCHING and progress.stored <= limit:
-        if 2 * (progress.stored + MOST_MOVES) > progress.index_mask:
+        if 2 * (progress.stored + most_moves) > progress.index_mask:
             _index_again(search, min(4 * (progress.index_mask + 1), len(search.index)))
         if progress.waiting:
             node = ~heap.pop(search.queue, progress.waiting) & ((1 << _INDEX_BITS) - 1)
@@ -123,13 +151,14 @@ def run(search: Search, limit: int) -> tuple[int, int]:
 def _expand(search: Search, parent: int) -> None:
     progress, rules, supports = search.progress[0], search.rules[0], search.nodes[parent].supports
     position, child, moves = progress.position, progress.child, progress.moves
-    _unpack(supports, position, rules, progress.above)
+    if _is_listing(supports):
+        listing.unpack(supports, position, rules)
+    else:
+        _unpack(position, rules, supports, progress.above)
     if dominance.is_deadlocked(position, rules):
         return
-    dominance.find_useful_moves(position, rules, as_int(supports[CARDS]), moves)
-    blockers = as_int(0), as_int(0)
-    for pile in range(rules.gone):
-        blockers = ordering.blockers_with(position, rules, pile, blockers)
+    dominance.find_useful_moves(position, rules, as_int(supports[-1]), moves)
+    blockers = _all_blockers(position, rules)
     for target in range(rules.targets):
         cards, onto = moves[target], _support_in(position, rules, target)
         while cards and progress.status == SEARCHING:
@@ -138,13 +167,34 @@ def _expand(search: Search, parent: int) -> None:
             node.card, node.onto, progress.child = card, onto, position
             made = _play_on(child, rules, card, target, progress.actions)
             awaited = dominance.card_to_land_on_after(position, rules, card, target)
-            depth = min(search.nodes[parent].depth + made, MOVE_LIMIT + 1)
-            own = ordering.blockers_with(child, rules, target, blockers)
+            depth = min(search.nodes[parent].depth + made, rules.move_limit + 1)
+            is_deal = card == card_rows(rules)
+            own = (
+                _all_blockers(child, rules)
+                if is_deal
+                else ordering.blockers_with(child, rules, target, blockers)
+            )
             _store(search, child, awaited if made == 1 else NO_CARD, parent, depth, own)
 
 
 @helper
+def _is_listing(supports: Supports) -> bool:
+    return len(supports) > CARDS + 1
+
+
+@large_helper
+def _all_blockers(position: Position, rules: Rules) -> ordering.Blockers:
+    blockers = as_int(0), as_int(0)
+    for pile in range(rules.gone):
+        blockers = ordering.blockers_with(position, rules, pile, blockers)
+    return blockers
+
+
+@helper
 def _support_in(position: Position, rules: Rules, target: int) -> int:
+    """What tells a target from the others, however the stored position orders its columns."""
+    if dominance.keeps_order(rules):
+        return target
     return GONE if target == rules.gone else support(rules, target, top_card(position, target))
 
 
@@ -152,7 +202,7 @@ def _support_in(position: Position, rules: Rules, target: int) -> int:
 def _play_on(position: Position, rules: Rules, card: int, target: int, actions: Integers) -> int:
     """Make a move, and those that it forces. Returns how many in all."""
     made, forced = 0, dominance.card_to_found_after(position, rules, card, target)
-    while card != NO_CARD:
+    while card != NO_CARD or not made:  # with one deck, a deal is the move of no card
         play(position, rules, card, target)
         dominance.merge_passes(position, rules)
         actions[made], made = card * rules.targets + target, made + 1
@@ -174,15 +224,18 @@ def _store(
     """Queue a position, in the first spare node, unless it is known."""
     progress, rules, index = search.progress[0], search.rules[0], search.index
     node = search.nodes[progress.stored]
-    _pack(position, rules, node.supports)
-    node.supports[CARDS] = awaited
+    if _is_listing(node.supports):
+        listing.pack(position, rules, node.supports)
+    else:
+        _pack(position, rules, node.supports)
+    node.supports[-1] = awaited
     cell = _hash_of(node.supports) & progress.index_mask
     while index[cell]:
         if _same(node.supports, search.nodes[index[cell] - 1].supports):
             return
         cell = (cell + 1) & progress.index_mask
     if is_won(position):
-        if depth > MOVE_LIMIT:
+        if depth > rules.move_limit:
             progress.too_long = True
             return
         progress.status = WON
@@ -197,7 +250,7 @@ def _store(
 @helper
 def _hash_of(supports: Supports) -> int:
     total = np.uint32(0)
-    for card in range(CARDS + 1):
+    for card in range(len(supports)):
         word = np.uint32(min(supports[card], _LEAST_INTERCHANGEABLE) * _MULTIPLIERS[card])
         total = np.uint32(total + (word ^ word >> np.uint32(15)))
     return as_int(total)
@@ -206,7 +259,7 @@ def _hash_of(supports: Supports) -> int:
 @helper
 def _same(left: Supports, right: Supports) -> bool:
     differing: Any = np.uint8(0)
-    for card in range(CARDS + 1):
+    for card in range(len(left)):
         one, other = (
             min(left[card], _LEAST_INTERCHANGEABLE),
             min(right[card], _LEAST_INTERCHANGEABLE),
@@ -229,7 +282,7 @@ def _index_again(search: Search, cells: int) -> None:
         index[cell] = node + 1
 
 
-@helper
+@one_deck_only()
 def _pack(position: Position, rules: Rules, supports: Supports) -> None:
     """It has no branch, so that it compiles to a few vector operations."""
     loose, face_down = dominance.interchangeable_cards(position, rules), position.face_down
@@ -243,8 +296,8 @@ def _pack(position: Position, rules: Rules, supports: Supports) -> None:
         )
 
 
-@large_helper
-def _unpack(supports: Supports, position: Position, rules: Rules, above: Supports) -> None:
+@one_deck_only(inline=False)
+def _unpack(position: Position, rules: Rules, supports: Supports, above: Supports) -> None:
     for card in range(CARDS):
         above[card] = NO_CARD
     for card in range(CARDS):
@@ -258,7 +311,7 @@ def _unpack(supports: Supports, position: Position, rules: Rules, above: Support
             columns += floor == COLUMN_FLOOR
             while card != NO_CARD:
                 place(position, rules, card, pile)
-                flip(position, only(card) if supports[card] & _FACE_DOWN else 0)
+                flip(position, only(position, card) if supports[card] & _FACE_DOWN else 0)
                 card = as_int(above[card])
     if rules.stock != NO_PILE:
         set_drawn(position, rules, cards_drawn(position))

@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from solitaire_env.cards import NO_CARD, RANK, SUIT
-from solitaire_env.engine.card_sets import count_cards, first_card, sets_by_card
+from solitaire_env.engine.card_sets import (
+    count_cards,
+    first_card,
+    folded,
+    one_deck_only,
+    sets_by_card,
+)
 from solitaire_env.engine.moves import next_for_foundations
 from solitaire_env.engine.position import Position, card_below, depth_of, pile_of, top_card
 from solitaire_env.engine.rules import NO_PILE, Rules
@@ -43,6 +49,10 @@ _HIGHER_OF_SUIT = _HIGHER & sets_by_card(lambda card, other: SUIT[other] == SUIT
 
 def order_for(game: "Game") -> tuple[int, ...]:
     """What each count costs. They are from a random search on `train` deals of one game each."""
+    if game.has_talon and game.copies > 1:
+        return 1, 200, 45, 0, 17, 25, 55, 0, 0, 0, 15, 50  # Spider 1 Suit
+    if game.has_talon:
+        return 42, 89, 81, -40, 5, 2, 165, 54, 0, 0, 43, 189  # Spiderette
     if game.foundation == "suit":
         return 30, 22, 0, 0, 8, 2, 120, 14, 2, 0, 14, 58  # Simple Simon
     if game.move == "pile":
@@ -56,10 +66,10 @@ def order_for(game: "Game") -> tuple[int, ...]:
     return 8, 48, 0, 0, 26, 23, 0, 17, 9, 17, 44, 130  # Streets and Alleys
 
 
-@helper
+@one_deck_only((0, 0))
 def blockers_with(position: Position, rules: Rules, pile: int, known: Blockers) -> Blockers:
     """The `known` blockers of the other piles, and this one's. Only a target's can change."""
-    is_stack = (pile != rules.stock) & (pile < rules.gone)
+    is_stack = (pile != rules.stock) & (pile != rules.talon) & (pile < rules.gone)
     card, above, blockers, of_suit = top_card(position, pile) if is_stack else NO_CARD, 0, 0, 0
     while card != NO_CARD:
         blockers, of_suit = (
@@ -95,7 +105,7 @@ def cost_of(
         + order.blockers * count_cards(blockers[0])
         + order.suit_blockers * count_cards(blockers[1])
         + order.in_the_way * in_the_way
-        + order.familiar_cards * _visit(visits, 0, face_down or position.in_play)
+        + order.familiar_cards * _visit(visits, 0, face_down if face_down else position.in_play)
         + order.familiar_places * _visit(visits, 1, places)
     )
 
@@ -103,7 +113,7 @@ def cost_of(
 @helper
 def _visit(visits: Visits, row: int, cards: int) -> int:
     """Count a visit to this set of cards. Returns how often the visits have doubled."""
-    cell = (cards * _SPREAD >> 40) & (VISIT_CELLS - 1)
+    cell = (folded(cards) * _SPREAD >> 40) & (VISIT_CELLS - 1)
     visits[row, cell] += 1
     times = as_int(visits[row, cell]) >> _FREE_DOUBLINGS[row]
     for shift in 1, 2, 4, 8, 16:

@@ -5,6 +5,7 @@ guide's scores for those nodes. A node's value is what the game has earned so fa
 guide expects from there on, so all the values in a tree are on one scale.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple, TypeAlias
 
@@ -22,14 +23,20 @@ from solitaire_env.engine.arrays import (
     RulesArray,
     Tables,
 )
-from solitaire_env.engine.card_sets import first_card, only
+from solitaire_env.engine.card_sets import (
+    card_rows,
+    first_card,
+    only,
+    set_dtype,
+)
 from solitaire_env.engine.features import EVERY_PILE
+from solitaire_env.engine.keys import key_after
 from solitaire_env.engine.layouts import set_out
 from solitaire_env.engine.moves import card_and_target, find_legal_moves, play
 from solitaire_env.engine.observe import write_mask, write_observation
-from solitaire_env.engine.position import POSITION, is_won, key_after, support, top_card
+from solitaire_env.engine.position import is_won, position_type, support, top_card
 from solitaire_env.engine.rewards import potential
-from solitaire_env.engine.rules import MOST_MOVES, MOST_TARGETS, Rules
+from solitaire_env.engine.rules import MOST_TARGETS, Rules, most_moves
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 from solitaire_env.runtime.randomness import draw_below
 
@@ -40,32 +47,43 @@ _VISITS_OFFSET = 50  # the paper's c_visit
 _VALUE_WEIGHT = 1.0  # its c_scale, for values divided by the largest in the tree
 _DECISIVE = 1e3  # added to the logit of a move that wins, and taken from one that loses
 
-NODE = np.dtype(
-    [
-        ("position", POSITION),
-        *((name, np.int32) for name in ("parent", "count", "visits", "outcome")),
-        *((name, np.float32) for name in ("guess", "total")),  # the guide's value, and all visits'
-        ("actions", np.int16, (MOST_MOVES,)),
-        ("logits", np.float32, (MOST_MOVES,)),
-        ("children", np.int32, (MOST_MOVES,)),
-    ],
-    align=True,
-)
-TREE = np.dtype(
-    [
-        ("size", np.int64),
-        ("waiting", np.bool_),  # whether the newest node has yet to be scored
-        ("scale", np.float64),
-        ("stream", np.uint64),
-        ("moves", np.int64, (MOST_TARGETS,)),
-        ("noise", np.float32, (MOST_MOVES,)),
-        ("merits", np.float64, (MOST_MOVES,)),
-    ],
-    align=True,
-)
-Node: TypeAlias = Any  # one NODE record
+
+@functools.cache
+def node_type(rows: int) -> np.dtype[Any]:
+    return np.dtype(
+        [
+            ("position", position_type(rows)),
+            *((name, np.int32) for name in ("parent", "count", "visits", "outcome")),
+            *(
+                (name, np.float32) for name in ("guess", "total")
+            ),  # the guide's value, and all visits'
+            ("actions", np.int16, (most_moves(rows),)),
+            ("logits", np.float32, (most_moves(rows),)),
+            ("children", np.int32, (most_moves(rows),)),
+        ],
+        align=True,
+    )
+
+
+@functools.cache
+def tree_type(rows: int) -> np.dtype[Any]:
+    return np.dtype(
+        [
+            ("size", np.int64),
+            ("waiting", np.bool_),  # whether the newest node has yet to be scored
+            ("scale", np.float64),
+            ("stream", np.uint64),
+            ("moves", set_dtype(rows), (MOST_TARGETS,)),
+            ("noise", np.float32, (most_moves(rows),)),
+            ("merits", np.float64, (most_moves(rows),)),
+        ],
+        align=True,
+    )
+
+
+Node: TypeAlias = Any  # one record of `node_type`
 Nodes: TypeAlias = Any  # those of one tree, the root first
-Tree: TypeAlias = Any  # one TREE record
+Tree: TypeAlias = Any  # one record of `tree_type`
 
 
 class Forest(NamedTuple):
@@ -86,7 +104,8 @@ def plant(forest: Forest, tables: Tables, allowed: Masks) -> None:
         _find_moves(nodes, 0, rules, tree.moves)
         for action in range(allowed.shape[1]):
             card, target = card_and_target(rules, action)
-            tree.moves[target] &= -1 if allowed[row, action] else ~only(card)
+            moved = rules.dealing if card == card_rows(rules) else only(rules, card)
+            tree.moves[target] &= -1 if allowed[row, action] else ~moved
         _open(tree, nodes[0], rules)
         for move in range(nodes[0].count):
             tree.noise[move] = -math.log(-math.log((draw_below(tree, 1 << 30) + 0.5) / (1 << 30)))
@@ -169,15 +188,15 @@ def _find_moves(nodes: Nodes, index: int, rules: Rules, moves: MoveSets) -> None
     position = nodes[index].position
     find_legal_moves(position, rules, moves)
     history.drop_spare_empty_columns(position, rules, moves)
-    for pile in range(rules.gone):
-        cards, resting = moves[pile], support(rules, pile, top_card(position, pile))
+    for pile in range(rules.landings):
+        cards, resting = moves[pile] & rules.deck, support(rules, pile, top_card(position, pile))
         while cards:
             card = first_card(cards)
             cards &= cards - 1
             key, earlier = key_after(position, rules, card, resting), index
             while earlier and nodes[earlier].position.key != key:
                 earlier = as_int(nodes[earlier].parent)
-            moves[pile] ^= only(card) if nodes[earlier].position.key == key else 0
+            moves[pile] ^= only(rules, card) if nodes[earlier].position.key == key else 0
 
 
 @large_helper

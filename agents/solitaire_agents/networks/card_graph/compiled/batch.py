@@ -15,7 +15,6 @@ from solitaire_agents.networks.card_graph.compiled.compiling import kernel
 from solitaire_agents.networks.card_graph.compiled.forward import forward
 from solitaire_agents.networks.card_graph.compiled.tape import Tape, carve, new_tape
 from solitaire_agents.networks.card_graph.layout import MASKED, MATRICES, Weights, wiring_of
-from solitaire_env.cards import CARDS
 from solitaire_env.engine.arrays import Integers, Masks, Reals
 from solitaire_env.runtime.memory import Recycler, aligned_zeros
 from solitaire_env.runtime.sharing import Ledger, claim, new_ledger
@@ -86,7 +85,7 @@ class Pass:
         rows, most_moves = moves.actions.shape
         self._wiring, self._weights, self._moves = wiring_of(game), weights, moves
         observations = np.require(observations, np.float32, ("C", "A", "W"))
-        self._tables = observations.reshape(rows, CARDS, len(game.features))
+        self._tables = observations.reshape(rows, game.rows, len(game.features))
         self._threads = max(min(threads, rows // _FEWEST_ROWS_PER_THREAD), 1)
         if memory is None:
             self._tape = new_tape(weights, self._wiring, self._threads, most_moves)

@@ -24,10 +24,10 @@ from solitaire_agents.networks.card_graph.compiled.layers import (
 )
 from solitaire_agents.networks.card_graph.compiled.tape import Tape
 from solitaire_agents.networks.card_graph.layout import ROW_BLOCK, Weights, Wiring
-from solitaire_env.cards import CARDS, NO_CARD, SUIT
+from solitaire_env.cards import NO_CARD, TWO_DECKS
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 
-_TOPS = CARDS + 1  # where the piles start in `Tape.row_of`
+_TOPS = TWO_DECKS + 1  # where the piles start in `Tape.row_of`
 
 
 @large_helper
@@ -145,14 +145,14 @@ def _read_cards(
 ) -> int:
     """Give each card in play a row, with its inputs and links. Returns how many there are."""
     for cell in range(len(row_of)):
-        row_of[cell] = at.NO_CARD_ROW
+        row_of[cell] = at.NO_CARD_ROW if cell < _TOPS else NO_CARD
     count = 0
-    for card in range(CARDS):
+    for card in range(len(table)):
         if _index(table, card, layout.PILE_FIELD, wiring.last_pile) != wiring.piles:
             row_of[card] = count
             count += 1
     fields = table.shape[1] - layout.FIRST_INPUT
-    for card in range(CARDS):
+    for card in range(len(table)):
         row = as_int(row_of[card])
         if row == at.NO_CARD_ROW:
             continue
@@ -161,13 +161,13 @@ def _read_cards(
         for field in range(fields, inputs.shape[1]):
             inputs[row, field] = 0
         pile = _index(table, card, layout.PILE_FIELD, wiring.last_pile)
-        above = _index(table, card, layout.ABOVE_FIELD, NO_CARD)
+        above = _index(table, card, layout.ABOVE_FIELD, len(table))
         links = cards[row]
         links[layout.ITSELF] = row
-        links[layout.CARD_BELOW] = row_of[_index(table, card, layout.BELOW_FIELD, NO_CARD)]
+        links[layout.CARD_BELOW] = row_of[_index(table, card, layout.BELOW_FIELD, len(table))]
         links[layout.CARD_ABOVE] = row_of[above]
-        links[layout.SUIT_UP] = row_of[layout.NEXT_IN_SUIT[card]]
-        links[layout.SUIT_DOWN] = row_of[layout.PREVIOUS_IN_SUIT[card]]
+        links[layout.SUIT_UP] = row_of[wiring.suit_links[0, card]]
+        links[layout.SUIT_DOWN] = row_of[wiring.suit_links[1, card]]
         links[at.CARD_GROUP] = at.GROUP_ROWS + wiring.group_of[card]
         links[at.CARD_PILE] = at.PILE_ROWS + pile
         links[at.CARD_MOVABLE] = table[card, layout.MOVABLE_FIELD] > 0
@@ -185,14 +185,20 @@ def _read_moves(
 ) -> None:
     for move in range(len(actions)):
         card, target = divmod(as_int(actions[move]), wiring.targets)
-        top = as_int(row_of[_TOPS + target])
-        if target >= wiring.columns:
-            kind = layout.TO_FOUNDATION if target == wiring.piles else layout.TO_RESERVE
+        is_deal = card == len(table)  # which moves no card onto no card
+        top = NO_CARD if is_deal else as_int(row_of[_TOPS + target])
+        below = NO_CARD if is_deal else _index(table, card, layout.BELOW_FIELD, len(table))
+        if is_deal or target >= wiring.columns:
+            kind = layout.TO_FOUNDATION if target == wiring.foundation else layout.TO_RESERVE
         elif top == NO_CARD:
             kind = layout.EMPTY_COLUMN
         else:
-            kind = layout.SAME_SUIT if SUIT[top] == SUIT[card] else layout.OTHER_SUIT
+            kind = (
+                layout.SAME_SUIT
+                if wiring.suit_of[top] == wiring.suit_of[card]
+                else layout.OTHER_SUIT
+            )
         moves[move, layout.MOVED] = row_of[card]
         moves[move, layout.LANDED_ON] = row_of[top]
-        moves[move, layout.UNCOVERED] = row_of[_index(table, card, layout.BELOW_FIELD, NO_CARD)]
+        moves[move, layout.UNCOVERED] = row_of[below]
         moves[move, at.MOVE_KIND] = kind

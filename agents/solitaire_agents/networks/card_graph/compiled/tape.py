@@ -14,14 +14,14 @@ from solitaire_agents.networks.card_graph.layout import (
     Wiring,
     round_up,
 )
-from solitaire_env.cards import CARDS, NO_CARD
+from solitaire_env.cards import TWO_DECKS
 from solitaire_env.engine.rules import MOST_PILES, MOST_TARGETS
 from solitaire_env.runtime.memory import aligned_zeros
 
 # The rows of a table of nodes: the cards in play, packed from row 0, then no card, then the sums
 # over each rank group and each pile. After the last round, the first two sums are over all the
 # cards and over the movable ones.
-NO_CARD_ROW = NO_CARD
+NO_CARD_ROW = round_up(TWO_DECKS)
 GROUP_ROWS = NO_CARD_ROW + 1
 PILE_ROWS = GROUP_ROWS + round_up(NO_GROUP + 1)
 NODE_ROWS = PILE_ROWS + round_up(MOST_PILES + 2)  # with the unseen cards' pile
@@ -67,9 +67,9 @@ def new_tape(
 ) -> Tape:
     """A tape whose floats, which need not be zeroed, come from one call of `allocate`."""
     rounds, _, width, _ = weights.rounds.shape
-    moves = round_up(max(most_moves, 1))
+    moves, rows = round_up(max(most_moves, 1)), round_up(len(wiring.group_of))
     shapes = {
-        "inputs": (pages, CARDS, weights.embedding.shape[1]),
+        "inputs": (pages, rows, weights.embedding.shape[1]),
         "nodes": (pages, rounds + 1, NODE_ROWS, width),
         "head": (pages, CONTEXT + 1, ROW_BLOCK, 2 * width),
         "move_layer": (pages, moves, 2 * width),
@@ -80,10 +80,10 @@ def new_tape(
     rank_links[:NO_GROUP] = GROUP_ROWS + wiring.group_links
     return Tape(
         card_count=np.zeros(pages, np.int64),
-        cards=np.zeros((pages, CARDS, CARD_COLUMNS), np.int16),
-        row_of=np.zeros((pages, CARDS + 1 + MOST_TARGETS + 1), np.int16),
+        cards=np.zeros((pages, rows, CARD_COLUMNS), np.int16),
+        row_of=np.zeros((pages, TWO_DECKS + 1 + MOST_TARGETS + 1), np.int16),
         moves=np.zeros((pages, moves, MOVE_COLUMNS), np.int16),
-        own_rows=np.arange(max(moves, CARDS), dtype=np.int16)[:, None],
+        own_rows=np.arange(max(moves, rows), dtype=np.int16)[:, None],
         wiring=wiring,
         rank_links=rank_links,
         pile_links=PILE_LINKS,
