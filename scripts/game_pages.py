@@ -55,8 +55,8 @@ def table(heading: str, columns: str, rows: dict[str, str]) -> str:
 def numbering(game: Game) -> str:
     if game.copies > 1:
         return (
-            "Which card a number means [depends on the position](index.md#copies), so let the env's\n"
-            "`move_to_action` and `action_to_move` translate moves such as `5:7H-3`.\n"
+            "Which card a number means [depends on the position](index.md#copies), so let\n"
+            "the env's `move_to_action` and `action_to_move` translate moves such as `5:7H-3`.\n"
         )
     simulator = Simulator(game)
     action = int(simulator.masks(simulator.deal([SHOWN_DEAL])).argmax())

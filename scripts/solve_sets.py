@@ -75,5 +75,5 @@ def solve_game(game: Game) -> None:
 
 
 if __name__ == "__main__":
-    for game_name in sys.argv[1:] or GAMES:
+    for game_name in sys.argv[1:] or [name for name, game in GAMES.items() if known_deals(game)]:
         solve_game(find_game(game_name))

@@ -42,13 +42,18 @@ def _has_copies(record: Any) -> bool:
 
 
 def with_copies(other: Callable[..., Any], inline: bool = True) -> Callable[[F], F]:
-    """Make a helper, which is `other` where its first argument is of a game with copies."""
+    """Make a helper, which is `other` where its first argument is of a game with copies.
+
+    Without `inline` it is a large helper.
+    """
 
     def decorate(function: F) -> F:
         def chosen(*arguments: Any) -> Any:
             return (other if _has_copies(arguments[0]) else function)(*arguments)
 
-        options = {"_nrt": False, "forceinline": inline, "error_model": "numpy"}
+        options = {"_nrt": False, "error_model": "numpy"} | dict.fromkeys(
+            ["forceinline"] * inline, True
+        )
         overload(chosen, jit_options=options, strict=False)(
             lambda *arguments: other if _has_copies(arguments[0]) else function
         )
@@ -72,23 +77,33 @@ def card_rows(record: Any) -> int:
     return TWO_DECKS if _has_copies(record) else CARDS
 
 
-def _bit_of(every: Callable[[bool], int]) -> Callable[..., Any]:
-    def instruction(_context: Any, record: Any, _card: Any) -> Any:
-        kind, bits = (WIDE, BITS) if _has_copies(record) else (types.int64, _WORD)
-
-        def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-            bit = builder.shl(bits(1), builder.zext(args[1], bits))
-            return builder.and_(bit, bits(every(kind == WIDE)))
-
-        return kind(record, types.int64), generate
-
-    return instruction
+def _every_card(_context: Any, record: Any) -> Any:
+    kind, cards = (
+        (WIDE, BITS(_BOTH_DECKS)) if _has_copies(record) else (types.int64, _WORD(EVERY_CARD))
+    )
+    return kind(record), lambda *_: cards
 
 
-@compiled_as(_bit_of(lambda has_copies: _BOTH_DECKS if has_copies else EVERY_CARD))
+@compiled_as(_every_card)
+def every_card(record: Any) -> int:
+    """The set of every number that a card may have. It too is a constant."""
+    return _BOTH_DECKS if _has_copies(record) else EVERY_CARD
+
+
+def _bit(context: Any, record: Any, _card: Any) -> Any:
+    signature, every = _every_card(context, record)
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        bits = every().type
+        return builder.and_(builder.shl(bits(1), builder.zext(args[1], bits)), every())
+
+    return signature.return_type(record, types.int64), generate
+
+
+@compiled_as(_bit)
 def only(record: Any, card: int) -> int:
     """The set of one card, as wide as those of `record`; empty for `NO_CARD`."""
-    return 1 << int(card) & (_BOTH_DECKS if _has_copies(record) else EVERY_CARD)
+    return 1 << int(card) & every_card(record)
 
 
 def _on_sets(result: Any, generate: Callable[..., Any]) -> Callable[..., Any]:

@@ -19,7 +19,7 @@ from solitaire_env.engine.position import (
     pile_of,
 )
 from solitaire_env.engine.rules import Rules
-from solitaire_env.runtime.jit import as_int, helper, large_helper
+from solitaire_env.runtime.jit import as_int, helper, rare_helper
 
 
 @helper
@@ -33,7 +33,7 @@ def _swapped(cards: int, one: int, other: int, both: int) -> int:
     return cards ^ both if holds(cards, one) != holds(cards, other) else cards
 
 
-@large_helper
+@rare_helper
 def _swap(position: Position, one: int, other: int) -> None:
     rows, both = position.cards.view(np.uint32), only(position, one) | only(position, other)
     rows[one, 0], rows[other, 0] = rows[other, 0], rows[one, 0]

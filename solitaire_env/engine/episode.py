@@ -127,11 +127,13 @@ def step(slot: Slot, seen: History, settings: Settings, action: int) -> tuple[fl
     card, target = card_and_target(rules, action)
     if not holds(slot.moves[target], card):
         return 0.0, settings.illegal_action == TERMINATE, True
-    is_deal, in_play, before = card == card_rows(position), position.in_play, slot.potential
-    slot.last_source = source = 0 if is_deal else pile_of(position, card)
+    source, in_play, before = pile_of(position, card), position.in_play, slot.potential
+    slot.last_source = source
     slot.last_card = play(position, rules, card, target)
     slot.changed |= 1 << source | 1 << target | as_int(position.in_play != in_play) << rules.gone
-    if is_deal or card_rows(position) != CARDS:  # copies in other piles may have new numbers
+    if card_rows(position) != CARDS:  # copies in other piles may have new numbers
+        slot.changed = EVERY_PILE
+    elif card == CARDS:  # a deal
         slot.changed, slot.blockers = EVERY_PILE, find_blockers(position, rules)
     elif settings.reward == SHAPED and rules.foundation != NO_PILE:  # only the moved cards differ
         blockers, stacked = (0, 0) if target == rules.foundation else blockers_in(position, target)

@@ -139,7 +139,9 @@ def _write_shared_fields(position: Position, rules: Rules, fields: int, out: Obs
         empty_columns += top == NO_CARD
         landing |= 0 if top == NO_CARD else rules.lands_on[top]
     has_reserve = rules.reserve != NO_PILE
-    reserve_size = as_int(position.height[rules.reserve]) * (1 / max(rules.fullest_reserve, 1))
+    reserve_size = as_int(position.height[max(rules.reserve, 0)]) * (
+        1 / max(rules.fullest_reserve, 1)
+    )
     cards = position.in_play
     while cards:
         card = first_card(cards)

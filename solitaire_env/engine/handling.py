@@ -22,7 +22,7 @@ from solitaire_env.runtime.jit import as_int, helper, large_helper
 @large_helper
 def clear(position: Position, rules: Rules) -> None:
     """Put every card on its foundation, ready for `place`."""
-    for card in range(card_rows(position)):
+    for card in range(card_rows(position) + 1):
         _mark_gone(position, rules, card)
     for pile in range(MOST_PILES):
         position.top[pile], position.height[pile] = NO_CARD, 0

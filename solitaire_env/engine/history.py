@@ -7,6 +7,7 @@ bit of the small filter can tell without a look at the set, and so without a wai
 from solitaire_env.cards import NO_CARD
 from solitaire_env.engine.arrays import Histories, History, Integers, MoveSets
 from solitaire_env.engine.card_sets import (
+    every_card,
     first_card,
     only,
 )
@@ -92,7 +93,10 @@ def prune(position: Position, rules: Rules, seen: History, moves: MoveSets) -> N
     while piles:
         pile = first_card(piles)
         piles &= piles - 1
-        cards, resting = moves[pile] & rules.deck, support(rules, pile, top_card(position, pile))
+        cards, resting = (
+            moves[pile] & every_card(rules),
+            support(rules, pile, top_card(position, pile)),
+        )
         while cards:
             card = first_card(cards)
             cards &= cards - 1

@@ -106,9 +106,8 @@ def _write_grid(view: Position, rules: Rules, out: Observation) -> None:
         while cards:
             card = first_card(cards)
             cards &= cards - 1
-            out[
-                rules.gone * width + SUITS * (card // SECOND_DECK) + card % SECOND_DECK // RANKS
-            ] = card
+            suit = SUITS * (card // SECOND_DECK) + card % SECOND_DECK // RANKS
+            out[rules.gone * width + suit] = card
     for pile in range(0 if card_rows(view) == CARDS else rules.gone + 1):
         for cell in range(pile * width, pile * width + rules.grid_depth):
             out[cell] = rules.faces[out[cell]]
@@ -116,18 +115,17 @@ def _write_grid(view: Position, rules: Rules, out: Observation) -> None:
 
 @helper
 def write_mask(rules: Rules, moves: MoveSets, out: Mask) -> None:
-    targets = rules.targets
+    targets, last = rules.targets, only(rules, card_rows(rules) - 1)
     for action in range(card_rows(rules) * targets):
         out[action] = 0
     for target in range(targets):
         # Most targets take one card or none, and writing that needs no branch to mispredict.
-        cards = moves[target] & rules.deck
-        out[np.uint16(first_card(cards | only(rules, card_rows(rules) - 1)) * targets + target)] = (
-            cards != 0
-        )
+        cards = moves[target]
+        out[np.uint16(first_card(cards | last) * targets + target)] = cards != 0
         cards &= cards - 1
         while cards:
             out[np.uint16(first_card(cards) * targets + target)] = 1
             cards &= cards - 1
-    if rules.talon != NO_PILE:
-        out[card_rows(rules) * targets] = holds(moves[0], card_rows(rules))
+    if rules.talon != NO_PILE:  # a deal alone was taken for a move of the last card
+        for card in card_rows(rules) - 1, card_rows(rules):
+            out[card * targets] = holds(moves[0], card)

@@ -12,6 +12,7 @@ import numpy as np
 from solitaire_env.engine import history
 from solitaire_env.engine.arrays import Integers, Masks, RulesArray, Tables
 from solitaire_env.engine.card_sets import (
+    every_card,
     first_card,
     set_dtype,
 )
@@ -99,7 +100,7 @@ def _leads_to(memory: Memory, rules: Rules, position: Position) -> bool:
     if last.in_play != position.in_play or last.face_down != position.face_down:
         return False
     for pile in range(rules.landings):
-        cards = memory.offered[pile] & rules.deck
+        cards = memory.offered[pile] & every_card(rules)
         resting = support(rules, pile, top_card(last, pile))
         while cards:
             if key_after(last, rules, first_card(cards), resting) == position.key:

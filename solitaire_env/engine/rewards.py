@@ -12,7 +12,7 @@ from solitaire_env.engine.card_sets import (
 )
 from solitaire_env.engine.position import Position, card_below, cards_gone, is_won, top_card
 from solitaire_env.engine.rules import NO_PILE, Rules
-from solitaire_env.runtime.jit import helper, large_helper
+from solitaire_env.runtime.jit import helper, rare_helper
 
 REWARDS = ("score", "win", "shaped")
 SCORE, WIN, SHAPED = range(len(REWARDS))
@@ -39,7 +39,7 @@ def blockers_in(position: Position, pile: int) -> tuple[int, int]:
     return blockers, above
 
 
-@large_helper
+@rare_helper
 def find_blockers(position: Position, rules: Rules) -> int:
     blockers = 0
     for pile in range(0 if rules.foundation == NO_PILE else rules.gone):

@@ -8,10 +8,10 @@ from solitaire_env.engine.card_sets import only
 from solitaire_env.engine.handling import attach, detach, flip
 from solitaire_env.engine.position import Position, top_card
 from solitaire_env.engine.rules import Rules
-from solitaire_env.runtime.jit import as_int, helper, large_helper
+from solitaire_env.runtime.jit import as_int, rare_helper
 
 
-@helper
+@rare_helper
 def can_deal(position: Position, rules: Rules) -> bool:
     has_empty = False
     for column in range(0 if rules.deal_on_empty else rules.columns):
@@ -19,7 +19,7 @@ def can_deal(position: Position, rules: Rules) -> bool:
     return as_int(position.height[rules.talon]) > 0 and not has_empty
 
 
-@large_helper
+@rare_helper
 def deal_row(position: Position, rules: Rules) -> None:
     for column in range(min(rules.columns, as_int(position.height[rules.talon]))):
         card = top_card(position, rules.talon)

@@ -39,6 +39,8 @@ def _compiler(**options: bool) -> Decorator:
 
 helper = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 large_helper = _compiler(_nrt=False, no_cpython_wrapper=True)
+# A large helper is still inlined into a helper. This one never is, so it crowds no common path.
+rare_helper = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=False)
 allocating_helper = _compiler(_nrt=True, no_cpython_wrapper=True)
 
 

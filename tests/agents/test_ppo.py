@@ -30,6 +30,7 @@ TINY = {
     "env.num_envs": 16,
     "ppo.n_steps": 8,
     "ppo.batch_size": 32,
+    "ppo.sample_share": 0.25,
     "validation.deals": 4,
     "validation.times": 1,
 }

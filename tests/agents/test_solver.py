@@ -236,7 +236,7 @@ def test_a_mistake_gets_one_message(flags, message):
     assert_refused(cli("solve", "needle", *flags), message)
 
 
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("game", reference.SHIPPED | reference.WIDER)
 def test_every_published_win_replays_and_the_tiers_divide_them(game):
     facts, wins = known_deals(GAMES[game]), []
     paths = (ROOT / f"seeds/solutions/{game}{part}.txt.xz" for part in ("", "-challenge"))

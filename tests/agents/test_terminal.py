@@ -169,7 +169,7 @@ def test_mistakes_get_one_message(tmp_path):
     (tmp_path / "board").write_text(": KS KS")
     assert_refused(cli("play", "needle", "--board", tmp_path / "board"), "board: line 1: KS")
     assert_refused(cli("eval", "needle"), "Missing option.*--agent")
-    assert_refused(cli("play", "spider"), "unknown game")
+    assert_refused(cli("play", "pyramid"), "unknown game")
     assert_refused(cli("watch", "needle", "--agent", "random", "--deal", 0), "--deal")
 
 
@@ -226,5 +226,5 @@ def test_watch_replays_a_result_starts_from_a_board_and_shows_a_beam(scratch):
 def test_the_version_and_the_games():
     assert cli("--version") == (0, f"solitaire-env {__version__}\n", "")
     assert [line.split()[0] for line in cli("games").out.splitlines()[2:]] == list(
-        reference.SHIPPED | reference.WIDER
+        reference.SHIPPED | reference.WIDER | reference.SPIDERS
     )

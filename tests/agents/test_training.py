@@ -75,7 +75,9 @@ def checkpoint(tmp_path):
 def test_a_run_leaves_its_files_and_can_be_evaluated(game, tmp_path):
     assert train("--steps", 512, "--seed", 4, game=game).code == 0
     run = Run(tmp_path / "run")
-    assert run.recipe == read_recipe("tiny.toml").changed({"game": game, "steps": 512, "seed": 4})
+    assert run.recipe == read_recipe("tiny.toml").changed(
+        {"game": game, "steps": 512, "seed": 4, "ppo.gae_lambda": 0.9}
+    )
     assert (run.folder / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert b"validation/win_rate" in next(run.folder.glob("tensorboard/events*")).read_bytes()
     assert [point.steps for point in read_curve(run.folder / "curve.csv")] == [256, 512]

@@ -25,6 +25,7 @@ from solitaire_env.engine.arrays import (
 )
 from solitaire_env.engine.card_sets import (
     card_rows,
+    every_card,
     first_card,
     only,
     set_dtype,
@@ -189,7 +190,10 @@ def _find_moves(nodes: Nodes, index: int, rules: Rules, moves: MoveSets) -> None
     find_legal_moves(position, rules, moves)
     history.drop_spare_empty_columns(position, rules, moves)
     for pile in range(rules.landings):
-        cards, resting = moves[pile] & rules.deck, support(rules, pile, top_card(position, pile))
+        cards, resting = (
+            moves[pile] & every_card(rules),
+            support(rules, pile, top_card(position, pile)),
+        )
         while cards:
             card = first_card(cards)
             cards &= cards - 1
