@@ -62,7 +62,9 @@ def solve_game(game: Game) -> None:
         deals, budget = (
             (unknown, LATER_BUDGET) if known else (DEAL_SETS[name][:DEALS], FIRST_BUDGET)
         )
-        if decisions := solve_deals(game, deals, budget, WORK / f"{game.name}-{name}.json"):
+        if (out := WORK / f"{game.name}-{name}.json").exists():  # done by a run that then stopped
+            continue
+        if decisions := solve_deals(game, deals, budget, out):
             write_solutions(game.name, decisions)
             write_verdicts(f"{game.name}-{name}", decisions, has_tiers=not known)
     known_deals.cache_clear()

@@ -13,7 +13,7 @@ from solitaire_agents.evaluation.intervals import wilson_interval
 from solitaire_agents.evaluation.replay import check_wins
 from solitaire_agents.files import locked
 from solitaire_agents.search.compiled import exhaustive
-from solitaire_agents.search.compiled.ordering import order_for
+from solitaire_agents.search.compiled.ordering import orders_for
 from solitaire_agents.search.solver import Budget, Solver
 from solitaire_env import Simulator, deal_numbers
 from solitaire_env.deals import TIERS, known_deals
@@ -36,7 +36,7 @@ def exhaust(start):
     """The exhaustive search alone: its status, line and size."""
     game = find_game(start.game)
     roots = Simulator(game).read([start.text()]).reshape(52, -1)
-    search = exhaustive.new_search(rules_record(game), order_for(game), 300_000)
+    search = exhaustive.new_search(rules_record(game), orders_for(game)[0], 300_000)
     exhaustive.begin(search, roots)
     status, stored = exhaustive.run(search, 300_000)
     line = exhaustive.winning_line(search, roots) if status == exhaustive.WON else []

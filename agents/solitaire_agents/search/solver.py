@@ -145,7 +145,7 @@ class Solver:
         self._guide = _guide(game)
         self._has_quick_guide = pretrained_path(game, _QUICK) is not None
         self._room = functools.lru_cache(maxsize=2)(_room)  # kept from one position to the next
-        self._finisher = _room(game, _FINISH_POSITIONS)
+        self._finisher = _room(game, ordering.orders_for(game)[0], _FINISH_POSITIONS)
         self._left = math.inf  # of the positions in the budget
         if self._guide:
             self._tape = new_tape(self._guide[0], wiring_of(game), 1, most_moves(game.rows))
@@ -168,10 +168,13 @@ class Solver:
             budget.megabytes * 1e6,
         )
         # Each search, with the work that it is taken to have done, and what its own is divided by.
-        turns = [(0.0, 1, self._exhaust(game, table, memory * _EXHAUSTIVE_SHARE))]
+        share = _EXHAUSTIVE_SHARE / len(orders := ordering.orders_for(game))
+        turns = [(0.0, 1, self._exhaust(game, order, table, memory * share)) for order in orders]
         if (game.draw or 1) > 1:
             easier = dataclasses.replace(game, draw=1)
-            turns.append((_SLICE * 4, 4, self._exhaust(easier, table, memory * _BEAM_SHARE)))
+            turns.append(
+                (_SLICE * 4, 4, self._exhaust(easier, orders[0], table, memory * _BEAM_SHARE))
+            )
         elif self._guide:
             head_start = -_QUICK_HEAD_START if self._has_quick_guide else _SLOW_HEAD_START
             turns.append((head_start, 1, self._beams(table, memory * _BEAM_SHARE)))
@@ -189,10 +192,12 @@ class Solver:
             return Solution(verdict, _names(game, position, actions), spent + positions)
         return Solution("unknown", [], spent)
 
-    def _exhaust(self, game: Game, table: NDArray[np.int8], memory: float) -> Steps:
+    def _exhaust(
+        self, game: Game, order: tuple[int, ...], table: NDArray[np.int8], memory: float
+    ) -> Steps:
         """A win counts only in the solver's own game. In an easier one it just ends the search."""
         capacity = int(min(memory / exhaustive.bytes_per_position(rules_record(game)), 2**29))
-        search, status, stored = self._room(game, capacity), exhaustive.SEARCHING, 0
+        search, status, stored = self._room(game, order, capacity), exhaustive.SEARCHING, 0
         exhaustive.begin(search, table)
         while status == exhaustive.SEARCHING and stored < capacity:
             before, limit = stored, min(stored + int(min(_SLICE, self._left)), capacity)
@@ -249,8 +254,8 @@ def _names(game: Game, position: NDArray[np.int8], actions: list[int]) -> list[s
     return [game.move_names[label] for label in labels.tolist()]
 
 
-def _room(game: Game, capacity: int) -> exhaustive.Search:
-    return exhaustive.new_search(rules_record(game), ordering.order_for(game), capacity)
+def _room(game: Game, order: tuple[int, ...], capacity: int) -> exhaustive.Search:
+    return exhaustive.new_search(rules_record(game), order, capacity)
 
 
 @functools.lru_cache(maxsize=16)

@@ -47,23 +47,26 @@ _HIGHER = sets_by_card(lambda card, other: RANK[other] > RANK[card])
 _HIGHER_OF_SUIT = _HIGHER & sets_by_card(lambda card, other: SUIT[other] == SUIT[card])
 
 
-def order_for(game: "Game") -> tuple[int, ...]:
-    """What each count costs. They are from a random search on `train` deals of one game each."""
+def orders_for(game: "Game") -> list[tuple[int, ...]]:
+    """What each count costs, for each search. They were tuned on `train` deals of one game each."""
     if game.has_talon and game.copies > 1:
-        return 1, 200, 45, 0, 17, 25, 55, 0, 0, 0, 15, 50  # Spider 1 Suit
+        return [(1, 200, 45, 0, 17, 25, 55, 0, 0, 0, 15, 50)]  # Spider 1 Suit
     if game.has_talon:
-        return 42, 89, 81, -40, 5, 2, 165, 54, 0, 0, 43, 189  # Spiderette
+        return [  # Spiderette, where each order loses its way in other deals
+            (60, 150, 40, -40, 5, 2, 165, 80, 0, 0, 100, 100),
+            (42, 89, 81, -40, 5, 2, 165, 54, 0, 0, 43, 189),
+        ]
     if game.foundation == "suit":
-        return 30, 22, 0, 0, 8, 2, 120, 14, 2, 0, 14, 58  # Simple Simon
+        return [(30, 22, 0, 0, 8, 2, 120, 14, 2, 0, 14, 58)]  # Simple Simon
     if game.move == "pile":
-        return 5, 30, 90, 0, 3, 17, 0, 2, 1, 0, 95, 190  # Yukon
+        return [(5, 30, 90, 0, 3, 17, 0, 2, 1, 0, 95, 190)]  # Yukon
     if game.has_face_down:
-        return 1, 38, 25, 8, 0, 9, 0, 5, 17, 1, 380, 220  # Klondike
+        return [(1, 38, 25, 8, 0, 9, 0, 5, 17, 1, 380, 220)]  # Klondike
     if game.reserve == "cells":
-        return 4, 53, 0, 5, 4, 10, 0, 43, 12, 17, 36, 55  # FreeCell
+        return [(4, 53, 0, 5, 4, 10, 0, 43, 12, 17, 36, 55)]  # FreeCell
     if game.reserve == "stack":
-        return 3, 68, 0, 88, 5, 18, 0, 50, 10, 24, 14, 55  # Needle
-    return 8, 48, 0, 0, 26, 23, 0, 17, 9, 17, 44, 130  # Streets and Alleys
+        return [(3, 68, 0, 88, 5, 18, 0, 50, 10, 24, 14, 55)]  # Needle
+    return [(8, 48, 0, 0, 26, 23, 0, 17, 9, 17, 44, 130)]  # Streets and Alleys
 
 
 @one_deck_only((0, 0))
