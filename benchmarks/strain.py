@@ -29,7 +29,7 @@ def training(others: int) -> str:
     busy = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(others)]
     with tempfile.TemporaryDirectory() as folder, mock.patch.object(Trainer, "_validate", timed):
         try:
-            run = train("needle", folder, config="every-step", minutes=MINUTES)
+            run = train("needle", folder, config="every-step", minutes=MINUTES, workers=1)
         finally:
             for process in busy:
                 process.kill()

@@ -17,7 +17,7 @@ from solitaire_env.files import read_text
 from solitaire_env.games import Game
 from solitaire_env.text import clean
 
-_MOST_BYTES = 256 * 2**20
+_MOST_BYTES, _FLOAT_DIGITS = 256 * 2**20, 15
 _HEADING = re.compile(r"deals?[ _-]?(#|id|no\.?|numbers?)?", re.IGNORECASE)
 _ITEM = re.compile(r"([1-9][0-9]{0,999})(?:\.00?| ?- ?([0-9]{1,1000}))?")  # 7.0 is a float column's
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:[,' ][0-9]{3})+")
@@ -26,6 +26,7 @@ _COMMENT = re.compile(
 )  # but not #7, or a spreadsheet's #REF!
 _SUMMARY = re.compile(r"(grand |sub)?totals?|sum|mean|average|median|count|min|max", re.IGNORECASE)
 _LABEL = re.compile(r"^(?!total)(?:[a-z]+ )?deals? ?[:#](?= ?[0-9])", re.IGNORECASE)
+_EXPONENT = re.compile(r"\b([1-9])\.([0-9]{1,30})[eE]\+([0-9]{2})\b")
 _TABLE = "this may be a table: head its column of deals 'deal'"
 
 Cell = tuple[int, str]  # the number of a line, and what should be a deal or a range there
@@ -57,7 +58,7 @@ def read_deals(game: Game, deals: str | Path | Iterable[int]) -> Sequence[int]:
 
 
 def _read(text: str, source: str) -> Sequence[int]:
-    lines = [_LABEL.sub("", line) for line in clean(text).splitlines()]
+    lines = [_LABEL.sub("", line) for line in _EXPONENT.sub(_in_full, clean(text)).splitlines()]
     try:
         runs = list(_runs(_cells(lines)))
     except _LineError as error:
@@ -66,6 +67,13 @@ def _read(text: str, source: str) -> Sequence[int]:
     if not runs:
         raise BadValueError(f"{source}: there are no deal numbers")
     return runs[0] if len(runs) == 1 else list(itertools.chain(*runs))
+
+
+def _in_full(number: re.Match[str]) -> str:
+    """1.0125e+04, as NumPy saves it, unless digits have been rounded away."""
+    digits, length = number[1] + number[2], int(number[3]) + 1
+    is_exact = length <= min(len(digits), _FLOAT_DIGITS) and not digits[length:].strip("0")
+    return digits[:length] if is_exact else number[0]
 
 
 def _cells(lines: list[str]) -> Iterator[Cell]:

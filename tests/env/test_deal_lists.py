@@ -47,6 +47,7 @@ def test_files_as_people_save_them(tmp_path, deals, separator, title, encoding):
         ("hard deals\n10002 10001\n", [10002, 10001]),
         ("My deal picks\n5\n6\n", [5, 6]),
         ("[10001, 10002]", [10001, 10002]),
+        ("# deal\n1.000100e+04\n1.0002E+04\n", [10001, 10002]),
     ],
 )
 def test_tables_and_labels(tmp_path, text, deals):
@@ -78,7 +79,7 @@ def test_tables_and_labels(tmp_path, text, deals):
         ("Try 10001\n10002\n", "line 1: is this a title"),
         ("#10001\n10002\n", "line 1: '#10001' is not"),
         ("Game 10001\n10002\n", "line 1: is this a title"),
-        ("# deal\n1.000100e+04\n1.0002E4\n", "line 2"),
+        ("deal\n1.000100e+04\n1.01E+04\n", "line 3"),
         ("    deal  moves\n0  10001    120\n1  10002     99\n", "line [12]"),
         ("10'250\n", "one deal or several"),
         ("10,250, 10,300", "is '10,250' one deal or several"),
