@@ -9,7 +9,10 @@ import torch
 
 import reference
 from solitaire_agents import CardGraph, Evaluation, evaluate, solve, train
+from solitaire_agents.training.recipes.recipe import read_recipe
+from solitaire_agents.training.recipes.resolving import resolved
 from solitaire_env import SolitaireVectorEnv
+from solitaire_env.games import find_game
 from support import assert_refused, cli, played_into, random_actions, spider_rules
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -83,3 +86,11 @@ def test_the_commands_play_it(game, scratch):
 
 def test_the_generalist_says_why_it_cannot_play():
     assert_refused(cli("eval", "mrs-mop", "--agent", "generalist"), "copies = 2")
+
+
+def test_two_decks_train_with_their_own_step_limit_unless_told_otherwise():
+    def limit(game, **settings):
+        return resolved(find_game(game), read_recipe("3min"), settings).env.max_episode_steps
+
+    assert (limit("spider"), limit("spiderette")) == (1000, 250)
+    assert limit("spider", env={"max_episode_steps": 250}) == 250

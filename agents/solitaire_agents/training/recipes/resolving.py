@@ -13,6 +13,7 @@ from solitaire_agents.networks.weights import read_any_weights, weights_path
 from solitaire_agents.training.recipes.recipe import EnvSection, Recipe
 from solitaire_env import SolitaireEnv
 from solitaire_env.boards import read_board, read_board_file
+from solitaire_env.cards import CARDS
 from solitaire_env.deals import DEAL_SETS, read_deals
 from solitaire_env.errors import BadValueError, UserError
 from solitaire_env.games import Game, find_game, stored_game, stored_keys
@@ -30,6 +31,9 @@ def with_own_code(settings: dict[str, Any], own_network: bool, own_reward: bool)
 
 def resolved(game: Game | None, recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
     """`recipe` with these changes. `game` is None for a mix."""
+    # With two decks, the usual step limit would come before any win.
+    if game and len(game.deck) > CARDS and "max_episode_steps" not in recipe.env.model_fields_set:
+        recipe = recipe.changed({"env.max_episode_steps": game.move_limit})
     recipe = recipe.changed(settings)
     is_own = kind_of(recipe.network).needs_code
     if is_own and _keys_set(settings) & {"network.rounds", "network.width"}:
