@@ -19,6 +19,9 @@ class GamesOwnLimit(int):
     """A step limit that nobody chose."""
 
 
+GAMES_OWN_LIMIT = GamesOwnLimit(MOVE_LIMIT)
+
+
 class _JustMade(threading.local):
     limit = MOVE_LIMIT
 
@@ -48,5 +51,5 @@ def register() -> None:
         )
     text = {"entry_point": "solitaire_env:SolitaireTextEnv"}
     for name, points in {"Solitaire-v0": arrays, "SolitaireText-v0": text}.items():
-        limit, default = GamesOwnLimit(MOVE_LIMIT), {"game": "simple-simon"}
+        limit, default = GAMES_OWN_LIMIT, {"game": "simple-simon"}
         gym.registry[name] = _AnyGameSpec(name, **points, max_episode_steps=limit, kwargs=default)

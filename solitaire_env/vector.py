@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 from solitaire_env.batch import Batch, Outcome, Rows
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import GameLike, find_game
-from solitaire_env.registration import GamesOwnLimit
+from solitaire_env.registration import GAMES_OWN_LIMIT, GamesOwnLimit
 from solitaire_env.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from solitaire_env.starts import checked_seed, one_per_slot, read_starts
 
 Array = NDArray[Any]
 
 MOST_ENVS = 2**26
-_GAMES_OWN_LIMIT = GamesOwnLimit(500)
 
 
 class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
@@ -49,7 +48,7 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         num_threads: int = 1,
-        max_episode_steps: int | None = _GAMES_OWN_LIMIT,
+        max_episode_steps: int | None = GAMES_OWN_LIMIT,
     ) -> None:
         self.num_envs = _positive("num_envs", num_envs)
         if self.num_envs > MOST_ENVS:

@@ -60,6 +60,7 @@ def rules_record(game: Game) -> NDArray[Any]:
     return array
 
 
+@functools.lru_cache(maxsize=64)
 def lands_on(game: Game) -> NDArray[np.int64]:
     """For each face, and then for the floor of a column, the faces that may move onto it."""
     return np.append(_neighbours(game.build, -1), EMPTY_COLUMN_TAKES[game.empty])
