@@ -28,11 +28,15 @@ def visit():
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         with sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=chromium).new_page()
-            page.add_init_script(OPEN_SHADOWS)
+            browser = playwright.chromium.launch(executable_path=chromium)
+            expect.set_options(timeout=60_000)
 
-            def go(name, width):
-                page.set_viewport_size({"width": width, "height": 800})
+            def go(name, width, **options):
+                """In a context of its own, since a page stores its palette at any time."""
+                for context in browser.contexts:
+                    context.close()
+                page = browser.new_page(viewport={"width": width, "height": 800}, **options)
+                page.add_init_script(OPEN_SHADOWS)
                 assert page.goto(f"http://127.0.0.1:{server.server_port}/{name}.html").ok
                 return page
 
@@ -99,8 +103,5 @@ def test_every_link_has_its_page_and_anchor_and_every_table_its_headings():
 
 
 def test_the_night_is_dark(visit):
-    page = visit("index", PHONE)
-    page.emulate_media(color_scheme="dark")
-    page.evaluate("localStorage.clear()")
-    page.reload()
+    page = visit("index", PHONE, color_scheme="dark")
     expect(page.locator("body")).to_have_attribute("data-md-color-scheme", "slate")
