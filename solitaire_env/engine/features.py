@@ -8,7 +8,7 @@ a cache, where a move rewrites only the two piles that it touched.
 import numpy as np
 
 from solitaire_env.cards import ACE, KING, NO_CARD, RANK, RANKS, SUIT
-from solitaire_env.engine import covered_features
+from solitaire_env.engine import covered_features, suit_features
 from solitaire_env.engine.arrays import FeatureBytes, Observation
 from solitaire_env.engine.card_sets import (
     as_set,
@@ -128,6 +128,9 @@ def write_features(
         covered_features.write_face_down_fields(position, rules, cache.shape[1], out)
     if rules.stock_feature != NO_FIELD:
         covered_features.write_stock_fields(position, rules, cache.shape[1], out)
+    if rules.suit_feature != NO_FIELD:
+        costs = cache[:, MOVES_TO_UNCOVER]
+        suit_features.write_suit_fields(position, rules, costs, cache.shape[1], out)
 
 
 @helper

@@ -80,6 +80,7 @@ def rules_type(rows: int) -> np.dtype[Any]:
             ("foundation_feature", np.int64),
             ("face_down_feature", np.int64),
             ("stock_feature", np.int64),
+            ("suit_feature", np.int64),
             ("feature_scales", np.float32, (rows * MOST_FEATURES,)),
         ]
     )

@@ -17,7 +17,7 @@ from solitaire_env.cards import (
     TWO_DECKS,
     UNSEEN,
 )
-from solitaire_env.engine import covered_features, features
+from solitaire_env.engine import covered_features, features, suit_features
 from solitaire_env.engine.position import CARD_FIELDS
 from solitaire_env.engine.rules import MOVE_LIMIT
 from solitaire_env.errors import BadTypeError, BadValueError, integer
@@ -129,6 +129,11 @@ class Game:
         return (any(self.face_down or ()) or self.deals > 0) and not self.thoughtful
 
     @property
+    def is_like_spider(self) -> bool:
+        """Whether whole suits leave, and it has a talon or copies."""
+        return self.foundation == "suit" and (self.has_talon or self.copies > 1)
+
+    @property
     def is_open(self) -> bool:
         """Whether it has no face-down cards, stock, talon, copies or moves of piles."""
         return not self.has_face_down and self.move != "pile" and self.copies == 1
@@ -214,7 +219,8 @@ class Game:
             self.face_down is not None or self.has_talon
         )
         stock = covered_features.STOCK_FIELDS * (self.reserve == "stock")
-        return features.COMMON_FIELDS + reserve + foundation + face_down + stock
+        suits = suit_features.SUIT_FIELDS * self.is_like_spider
+        return features.COMMON_FIELDS + reserve + foundation + face_down + stock + suits
 
     @cached_property
     def move_names(self) -> tuple[str, ...]:

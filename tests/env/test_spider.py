@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 
 import reference
-from solitaire_env import Simulator, SolitaireVectorEnv
+from solitaire_env import Simulator, SolitaireVectorEnv, observation_layout
 from solitaire_env.games import find_game
 from solitaire_env.players import Player
 from support import (
@@ -198,3 +198,28 @@ for turn in range(30):
     shown, reward, *_, info = env.step(info["action_mask"].nonzero()[0][-(turn % 9 == 8)])
     print(zlib.crc32(shown), round(reward, 6), env.unwrapped.get_state()["seen"])"""
     assert python(code) == python(code, NUMBA_DISABLE_JIT="1")
+
+
+def test_the_features_tell_of_runs_of_unseen_cards_and_of_the_easiest_copy():
+    env = make(
+        {"base": "spider-2-suits", "suits": 2, "copies": 2, "ranks": 3, "columns": 4}
+        | {"face_down": [1, 0, 0, 0], "deal": [1, 2, 3, 4] * 2 + ["R"] * 4},
+        observation="features",
+    )
+    board = "Talon: <KH> <QH> <JH> <JH>\n: <KH> KC QH JC\n: QC JC\n: QC KC\n:\n"
+    shape, fields = observation_layout(env.rules, "features")
+    table = env.reset(options={"board": board})[0].reshape(shape)
+    rows = [dict(zip(fields, row.tolist(), strict=True)) for row in table]
+    at = {(row["pile"], 8 * row["cards_below"]): row for row in rows}
+    king, loose_jack, queen, joined_jack = at[0, 1], at[0, 3], at[1, 0], at[1, 1]
+    assert (queen["run_above"], joined_jack["run_below"], loose_jack["runs_below"]) == (
+        1 / 8,
+        1 / 8,
+        2 / 8,
+    )
+    assert (king["can_shift"], at[0, 2]["can_shift"]) == (0, 1)
+    assert (queen["landings"], queen["has_own_landing"], queen["takers"]) == (1 / 4, 1, 1 / 4)
+    assert (queen["unseen_parents"], queen["unseen_own_parents"]) == (2 / 4, 0)
+    assert (queen["is_suit_seen"], at[0, 2]["is_suit_seen"]) == (1, 0)
+    assert rows[int(queen["suit_up"])] is at[2, 1] and rows[int(queen["suit_down"])] is loose_jack
+    assert rows[int(loose_jack["suit_up"])] is at[2, 0] and king["suit_up"] == 52

@@ -149,7 +149,7 @@ class Graph(Kind):
         return {PREFIX + name: shape for name, shape in self._shapes(header)._asdict().items()}
 
     def _shapes(self, header: Header) -> Weights:
-        return weight_shapes(len(self.fields(header)), header.network.rounds, header.network.width)
+        return weight_shapes(self.fields(header), header.network.rounds, header.network.width)
 
     def continued(self, network: Network, deepen: int, is_mix: bool) -> Network:
         kind = "generalist" if is_mix else "card-graph"

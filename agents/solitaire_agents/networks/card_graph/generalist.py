@@ -29,7 +29,7 @@ class Generalist(nn.Module):
     def __init__(self, games: Sequence[Game], rounds: int, width: int, threads: int) -> None:
         super().__init__()
         self._games = games
-        shapes = weight_shapes(len(EVERY_FIELD), rounds, width)
+        shapes = weight_shapes(EVERY_FIELD, rounds, width)
         add_parameters(self, shapes)
         self.told = nn.Parameter(torch.zeros(conditioning_shape(shapes)))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from solitaire_env.cards import CARDS, IS_RED, KING, NO_CARD, RANK, RANKS
 from solitaire_env.engine.features import ABOVE, BELOW, INDEX_FIELDS, IS_MOVABLE, PILE
+from solitaire_env.engine.suit_features import LINK_FIELDS
 from solitaire_env.errors import BadValueError
 
 if TYPE_CHECKING:
@@ -27,6 +28,9 @@ MOVE_KINDS = OTHER_SUIT, SAME_SUIT, EMPTY_COLUMN, TO_RESERVE, TO_FOUNDATION = ra
 GROUP_SCALE, POSITION_SCALE = 1 / 4, 1 / 16  # of the sums over a group, and over all cards
 NO_GROUP = 2 * RANKS
 MASKED = -1e8  # the logit of an action that is not allowed
+# In games like Spider most moves split a suit's run, and few of those help. One that builds no
+# longer run starts with this much less of a logit, which learning can overrule.
+SPLIT_COST = 5.0
 WIDTH_STEP, ROW_BLOCK = 32, 4  # what the compiled form works in
 
 
@@ -35,7 +39,11 @@ class Wiring(NamedTuple):
 
     columns: int
     piles: int  # which is also the pile number of a card that has left
-    last_pile: int  # the highest pile number: one more, where the unseen cards have a pile
+    last_pile: int  # the highest pile number: one more, where the unseen cards are nodes
+    inputs: int  # how many fields are no indices
+    # In a game like Spider, the field `run_below`, and else 0. Such a game's unseen cards are no
+    # nodes, and its observation gives the links within a suit, after the inputs.
+    run_field: int
     targets: int
     stacks: int  # the piles that have a top card to land on
     groups: int
@@ -44,6 +52,10 @@ class Wiring(NamedTuple):
     suit_links: Any  # each card's neighbours in its suit, one rank up and one rank down
     group_of: Any  # each card's rank group
     group_links: Any  # each group's neighbours, one rank up and one rank down
+
+
+def input_fields(features: tuple[str, ...]) -> list[str]:
+    return [name for name in features if name not in INDEX_FIELDS + LINK_FIELDS]
 
 
 @functools.lru_cache(maxsize=64)
@@ -65,7 +77,9 @@ def wiring_of(game: "Game") -> Wiring:
     return Wiring(
         game.columns,
         game.piles,
-        game.piles + game.has_unseen,
+        game.piles + (game.has_unseen and not game.is_like_spider),
+        len(input_fields(game.features)),
+        game.features.index("run_below") if game.is_like_spider else 0,
         game.targets,
         stacks,
         RANKS * (1 + split),
@@ -105,14 +119,14 @@ def round_up(rows: int) -> int:
     return -(-rows // ROW_BLOCK) * ROW_BLOCK
 
 
-def weight_shapes(fields: int, rounds: int, width: int) -> Weights:
-    """For a `"features"` observation with this many fields."""
+def weight_shapes(features: tuple[str, ...], rounds: int, width: int) -> Weights:
+    """For a `"features"` observation with these fields."""
     if rounds < 1 or width < WIDTH_STEP or width % WIDTH_STEP:
         raise BadValueError(
             f"a network needs at least one round and a width that is a multiple of {WIDTH_STEP}, "
             f"not {rounds} rounds of width {width}"
         )
-    inputs, wide = round_up(fields - FIRST_INPUT), 2 * width
+    inputs, wide = round_up(len(input_fields(features))), 2 * width
     return Weights(
         embedding=(1, inputs, width),
         embedding_bias=(1, width),

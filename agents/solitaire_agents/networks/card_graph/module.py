@@ -59,7 +59,7 @@ class CardGraph(nn.Module):
         super().__init__()
         self.game = find_game(game)
         self.wiring = wiring = layout.wiring_of(self.game)
-        add_parameters(self, layout.weight_shapes(len(self.game.features), rounds, width))
+        add_parameters(self, layout.weight_shapes(self.game.features, rounds, width))
         links = {
             "group": torch.tensor(wiring.group_of),
             "groups_beside": torch.tensor(wiring.group_links[wiring.group_of].T),
@@ -81,16 +81,26 @@ class CardGraph(nn.Module):
         below = table[..., layout.BELOW_FIELD].long().clamp(0, self.game.rows)
         above = table[..., layout.ABOVE_FIELD].long().clamp(0, self.game.rows)
         in_play = (pile != self.wiring.piles)[..., None]
+        after_inputs = layout.FIRST_INPUT + self.wiring.inputs
+        in_suit = (
+            table[..., after_inputs:].long().clamp(0, self.game.rows).unbind(-1)
+            if self.wiring.run_field
+            else self.suit_beside[:, None].expand(-1, len(table), -1).unbind()
+        )
 
-        cards = self.embed(table[..., layout.FIRST_INPUT :])
+        cards = self.embed(table[..., layout.FIRST_INPUT : after_inputs])
         for index in range(len(self.rounds)):
-            cards = cards + self.hear(index, cards, in_play, pile, below, above)
+            cards = cards + self.hear(index, cards, in_play, pile, below, above, *in_suit)
         position = self.pool(cards, in_play, table[..., layout.MOVABLE_FIELD, None] > 0)
         values = relu(_product([position], self.value) + self.value_bias) @ self.value_out[0]
 
         rows, actions = masks.nonzero().unbind(1)
         cards = _with_no_card(cards, in_play, self.no_card[-1])
-        scores = self.score_moves(rows, actions, cards, position, self._tops(pile, above), below)
+        tops = self._tops(pile, above)
+        scores = self.score_moves(rows, actions, cards, position, tops, below)
+        if self.wiring.run_field:
+            runs = table[..., self.wiring.run_field]
+            scores = scores - layout.SPLIT_COST * self._splits(rows, actions, tops, runs)
         logits = torch.full_like(
             masks, layout.MASKED, dtype=torch.promote_types(scores.dtype, torch.float32)
         )
@@ -102,16 +112,15 @@ class CardGraph(nn.Module):
         return relu(_product([inputs], self.embedding) + self.embedding_bias)
 
     def hear(
-        self, index: int, cards: Tensor, in_play: Tensor, pile: Tensor, below: Tensor, above: Tensor
+        self, index: int, cards: Tensor, in_play: Tensor, pile: Tensor, *links: Tensor
     ) -> Tensor:
-        """Each card's messages in round `index`, from its pile, its suit and the next ranks."""
+        """Each card's messages in round `index`, from four cards, the next ranks and its pile."""
         known = _with_no_card(cards, in_play, self.no_card[index])
         groups = _sums(cards * in_play, self.group, layout.NO_GROUP + 1)
         piles = _sums(cards * in_play, pile, self.wiring.last_pile + 1)
         messages = [
             cards,
-            *(_rows(known, link) for link in (below, above)),
-            *(known[:, link] for link in self.suit_beside.unbind()),
+            *(_rows(known, link) for link in links),
             *(groups[:, link] for link in self.groups_beside.unbind()),
             _rows(piles, pile),
         ]
@@ -154,6 +163,13 @@ class CardGraph(nn.Module):
         hidden = relu(_product(involved, self.move) + self.move_kind[kind] + context)
         hidden = relu(_product([hidden], self.choice) + self.choice_bias)
         return (hidden * self.choice_out).sum(dim=1)
+
+    def _splits(self, rows: Tensor, actions: Tensor, tops: Tensor, runs: Tensor) -> Tensor:
+        """Whether each move splits a suit's run for none longer. `runs` is `run_below`."""
+        moved, runs = actions // self.wiring.targets, pad(runs, (0, 1))
+        top = tops[rows, actions % self.wiring.targets]
+        is_own = self.suit[top] == self.suit[moved.clamp(max=self.game.rows - 1)]
+        return runs[rows, moved] > runs[rows, top] * is_own
 
     def _tops(self, pile: Tensor, above: Tensor) -> Tensor:
         """The card that a move to each target lands on, or `NO_CARD`."""

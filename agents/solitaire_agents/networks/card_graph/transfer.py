@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.networks.card_graph.layout import FIRST_INPUT, Weights, round_up
+from solitaire_agents.networks.card_graph.layout import FIRST_INPUT, Weights, input_fields, round_up
 from solitaire_env.engine.features import COMMON_FIELDS, FOUNDATION_FIELDS, RESERVE_FIELDS
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
@@ -85,8 +85,8 @@ def specialised(weights: Mapping[str, Any], changes: Any, game: Game) -> dict[st
 
 def refitted(embedding: NDArray[Any], old: tuple[str, ...], new: tuple[str, ...]) -> NDArray[Any]:
     """An embedding for the `new` fields, which ignores those that it has not met."""
-    result = np.zeros((1, round_up(len(new) - FIRST_INPUT), embedding.shape[2]), np.float32)
-    for row, name in enumerate(new[FIRST_INPUT:]):
+    result = np.zeros((1, round_up(len(input_fields(new))), embedding.shape[2]), np.float32)
+    for row, name in enumerate(input_fields(new)):
         if name in old:
             result[0, row] = embedding[0, old.index(name) - FIRST_INPUT]
     return result

@@ -50,6 +50,8 @@ class EnvSection(Section):
     boards: list[str] | None = None
     bootstrap: bool = False
     win_bonus: Annotated[float, Field(ge=0)] = 5.0
+    step_cost: Annotated[float, Field(ge=0)] = 0.0
+    patience: Annotated[int, Field(ge=0)] = 0
     retry: Annotated[float, Field(ge=0, lt=1)] = 0.0
     openings: Annotated[float, Field(ge=0, lt=1)] = 0.0
     opening_moves: Count = 28
@@ -225,7 +227,7 @@ def read_stages(agent: str) -> list[Stage]:
     for keys in document["stage"]:
         name, below = keys.pop("name"), keys.pop("valued_below", None)
         recipe = read_recipe(keys["config"]) if "config" in keys else _checked(keys, f"{name}: ")
-        stages.append(Stage(name, document["game"], recipe, below))
+        stages.append(Stage(name, recipe.game or document["game"], recipe, below))
     return stages
 
 

@@ -31,10 +31,10 @@ def with_own_code(settings: dict[str, Any], own_network: bool, own_reward: bool)
 
 def resolved(game: Game | None, recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
     """`recipe` with these changes. `game` is None for a mix."""
-    # With two decks, the usual step limit would come before any win.
-    if game and len(game.deck) > CARDS and "max_episode_steps" not in recipe.env.model_fields_set:
-        recipe = recipe.changed({"env.max_episode_steps": game.move_limit})
+    given = {f"env.{key}" for key in recipe.env.model_fields_set} | _keys_set(settings)
     recipe = recipe.changed(settings)
+    own = _own_defaults(game, recipe.env) if game else {}
+    recipe = recipe.changed({key: value for key, value in own.items() if key not in given})
     is_own = kind_of(recipe.network).needs_code
     if is_own and _keys_set(settings) & {"network.rounds", "network.width"}:
         warnings.warn(
@@ -53,6 +53,15 @@ def resolved(game: Game | None, recipe: Recipe, settings: Mapping[str, Any]) -> 
         )
     kind_of(recipe.network).check(recipe.network, recipe.env.observation, game is None)
     return recipe
+
+
+def _own_defaults(game: Game, env: EnvSection) -> dict[str, Any]:
+    defaults: dict[str, Any] = {}
+    if len(game.deck) > CARDS:  # the usual step limit would come before any win
+        defaults["env.max_episode_steps"] = game.move_limit
+    if game.is_like_spider and env.reward == "shaped":  # or else it learns to put off dealing
+        defaults |= {"env.step_cost": 0.002, "env.patience": 40}
+    return defaults
 
 
 def start_options(game: Game, env: EnvSection) -> dict[str, Any]:

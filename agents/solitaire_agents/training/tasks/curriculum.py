@@ -28,6 +28,7 @@ class CurriculumVecEnv(SolitaireVecEnv):
 
     Without `bootstrap`, the step limit is a loss like any other. Otherwise nothing ties down the
     value of wandering, and a long run can spend millions of steps putting off the end of its games.
+    In Spider that limit is too far off, so `patience` moves with no progress are a loss as well.
 
     The share `openings` of the slots plays only each game's first `opening_moves`, and keeps the
     value of where it got to. A strong player spends most of a whole game finishing a sure win.
@@ -44,6 +45,8 @@ class CurriculumVecEnv(SolitaireVecEnv):
         super().__init__(game, envs_of(options, part), **own)
         self._curriculum, self._reward, self._simulator = options, reward, Simulator(game)
         self._opening_slots = int(options.openings * self.num_envs)
+        self._deal = game.actions - 1 if game.has_talon else -1
+        self._best, self._stalled = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
 
     def positions(self) -> NDArray[np.int8]:
         return self._env.positions()
@@ -70,6 +73,7 @@ class CurriculumVecEnv(SolitaireVecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, dones, infos = super().step_wait()
         assert isinstance(observations, np.ndarray)
+        rewards -= self._curriculum.step_cost
         deals, retried = [1] * self.num_envs, np.zeros(self.num_envs, np.bool_)
         for slot in np.flatnonzero(dones):
             info = infos[slot]
@@ -81,15 +85,33 @@ class CurriculumVecEnv(SolitaireVecEnv):
         if retried.any():
             observations = self._env.reset(options={"reset_mask": retried, "deal": deals})[0]
 
+        if self._curriculum.patience and (lost := self._out_of_patience(dones)).any():
+            for slot in np.flatnonzero(lost):
+                episode = {"r": self._returns[slot], "l": self._lengths[slot]}
+                infos[slot] |= {"terminal_observation": observations[slot], "episode": episode}
+            dones |= lost
+            observations = self._restart(lost)
+
         is_opening = np.arange(self.num_envs) < self._opening_slots
         if (cut := is_opening & (self._lengths == self._curriculum.opening_moves)).any():
             cut_short(cut, observations, dones, infos)
-            self._lengths[cut] = self._returns[cut] = 0
-            observations = self._env.reset(options={"reset_mask": cut})[0]
+            observations = self._restart(cut)
         # These slots see their losses and seldom their wins, so they stay out of the statistics.
         for slot in np.flatnonzero(dones & is_opening):
             infos[slot] |= {"is_success": None, "episode": None}
         return observations, rewards, dones, infos
+
+    def _out_of_patience(self, dones: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Progress is a deal, or the highest return since the last one."""
+        is_progress = (self._returns > self._best + 1e-6) | (self._actions == self._deal) | dones
+        self._best[is_progress] = self._returns[is_progress]
+        self._stalled = (self._stalled + 1) * ~is_progress
+        lost: NDArray[np.bool_] = self._stalled == self._curriculum.patience
+        return lost
+
+    def _restart(self, slots: NDArray[np.bool_]) -> NDArray[Any]:
+        self._lengths[slots] = self._returns[slots] = self._best[slots] = self._stalled[slots] = 0
+        return self._env.reset(options={"reset_mask": slots})[0]
 
 
 def cut_short(

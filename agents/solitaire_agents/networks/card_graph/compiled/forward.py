@@ -69,6 +69,7 @@ def forward(
     _dense(choice_layer, move_layer, tape.own_rows, weights.choice, weights.choice_bias, move_count)
     for move in range(move_count):
         logits[move] = dot(choice_layer, move, weights.choice_out)
+        logits[move] -= layout.SPLIT_COST * as_int(moves[move, at.MOVE_SPLITS])
     return dot(value, 0, weights.value_out)
 
 
@@ -151,7 +152,7 @@ def _read_cards(
         if _index(table, card, layout.PILE_FIELD, wiring.last_pile) != wiring.piles:
             row_of[card] = count
             count += 1
-    fields = table.shape[1] - layout.FIRST_INPUT
+    fields, after_inputs = wiring.inputs, layout.FIRST_INPUT + wiring.inputs
     for card in range(len(table)):
         row = as_int(row_of[card])
         if row == at.NO_CARD_ROW:
@@ -166,8 +167,12 @@ def _read_cards(
         links[layout.ITSELF] = row
         links[layout.CARD_BELOW] = row_of[_index(table, card, layout.BELOW_FIELD, len(table))]
         links[layout.CARD_ABOVE] = row_of[above]
-        links[layout.SUIT_UP] = row_of[wiring.suit_links[0, card]]
-        links[layout.SUIT_DOWN] = row_of[wiring.suit_links[1, card]]
+        for way in range(2):
+            links[layout.SUIT_UP + way] = row_of[
+                _index(table, card, after_inputs + way, len(table))
+                if wiring.run_field
+                else wiring.suit_links[way, card]
+            ]
         links[at.CARD_GROUP] = at.GROUP_ROWS + wiring.group_of[card]
         links[at.CARD_PILE] = at.PILE_ROWS + pile
         links[at.CARD_MOVABLE] = table[card, layout.MOVABLE_FIELD] > 0
@@ -201,4 +206,7 @@ def _read_moves(
         moves[move, layout.MOVED] = row_of[card]
         moves[move, layout.LANDED_ON] = row_of[top]
         moves[move, layout.UNCOVERED] = row_of[below]
-        moves[move, at.MOVE_KIND] = kind
+        moves[move, at.MOVE_KIND], moves[move, at.MOVE_SPLITS] = kind, False
+        if wiring.run_field and not is_deal:
+            joined = table[top, wiring.run_field] if kind == layout.SAME_SUIT else 0
+            moves[move, at.MOVE_SPLITS] = table[card, wiring.run_field] > joined

@@ -33,7 +33,7 @@ POSITION_LINKS = np.array([[ALL_CARDS_ROW, MOVABLE_CARDS_ROW]] * ROW_BLOCK, np.i
 
 # The columns of `Tape.cards`, after a card's links, and of `Tape.moves`, after a move's.
 CARD_GROUP, CARD_PILE, CARD_MOVABLE, CARD_COLUMNS = range(RANK_UP, RANK_UP + 4)
-MOVE_KIND, MOVE_COLUMNS = 3, 4
+MOVE_KIND, MOVE_SPLITS, MOVE_COLUMNS = range(3, 6)
 # The layers of `Tape.head`.
 POSITION, VALUE, CONTEXT = range(3)
 
