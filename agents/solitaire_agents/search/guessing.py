@@ -15,9 +15,7 @@ from solitaire_env.batch import Batch, Outcome, Rows
 from solitaire_env.engine.position import PILE
 
 _MOST_TRIED, _LEAST_CHANCE = 4, 0.005  # of the policy's moves
-_HORIZON = 14  # moves, after which the guide's value stands for the rest
 _DOUBT = 1.0  # by how many standard errors a move must beat the policy's first choice
-_MARGIN = 0.01  # and by what share of its return, so that errors of the values cause no dithering
 _HEAT = 8  # guesses, after which the moves that are clearly no better drop out
 _AT_ONCE = 2048  # games being played out
 _MOST_REMEMBERED = 2**19  # positions, of about 200 bytes each, in each of two generations
@@ -31,6 +29,10 @@ class FairSearch(Search):
     """
 
     title, size_name, most = "the fair search", "guesses", 1000
+    horizon = 14  # moves, after which the guide's value stands for the rest
+    margin = (
+        0.01  # the share of its return that a rival must gain, so that errors cause no dithering
+    )
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -40,34 +42,50 @@ class FairSearch(Search):
         self._older: dict[int, tuple[int, float]] = {}
 
     def __call__(self, seen: NDArray[np.int8], masks: NDArray[np.bool_]) -> NDArray[np.int64]:
-        unseen = seen.reshape(len(seen), self._game.rows, -1)[..., PILE] > self._game.piles
-        tables = self._guesses(seen, self._streams(unseen.view(np.int8)), self._count)
-        chances = probabilities(self._consult(tables[:, 0], masks)[0])
+        chances = probabilities(self._consult(self._guessed(seen, 1)[:, 0], masks)[0])
         moves = np.argsort(-chances, axis=1, kind="stable")[:, :_MOST_TRIED]
         tried = np.take_along_axis(chances, moves, axis=1) >= _LEAST_CHANCE
-
-        returns = np.zeros((*moves.shape, 0))
-        for first in range(0, self._count, _HEAT):
-            tried[:, 0] = tried[:, 1:].any(axis=1)  # no rival, no search
-            heat = self._returns(tables[:, first : first + _HEAT], moves, tried)
-            returns = np.concatenate([returns, heat], axis=2)
-            gains = returns - returns[:, :1] - _MARGIN * np.abs(returns[:, :1])
-            doubt = _DOUBT * gains.std(axis=2) / np.sqrt(max(gains.shape[2] - 1, 1))
-            tried &= gains.mean(axis=2) + doubt > 0
-        best = np.where(tried, gains.mean(axis=2) - doubt, 0).argmax(axis=1)
+        starts = np.broadcast_to(seen[:, None], (*moves.shape, seen.shape[1]))
+        best = self._race(starts, moves, tried, np.zeros(moves.shape))
         actions: NDArray[np.int64] = moves[np.arange(len(moves)), best]
         return actions
 
+    def _guessed(self, seen: NDArray[np.int8], count: int, first: int = 0) -> NDArray[np.int8]:
+        unseen = seen.reshape(len(seen), self._game.rows, -1)[..., PILE] > self._game.piles
+        return self._guesses(seen, self._streams(unseen.view(np.int8)), count, first)
+
+    def _race(
+        self,
+        seen: NDArray[np.int8],
+        moves: NDArray[np.int64],
+        tried: NDArray[np.bool_],
+        earned: NDArray[np.float64],
+    ) -> NDArray[np.int64]:
+        """The best of each row's rivals, of which the first wins any doubt.
+
+        A rival is a move from what is `seen`, and what it has `earned` on the way there.
+        """
+        returns = np.zeros((*moves.shape, 0))
+        for first in range(0, self._count, _HEAT):
+            tried[:, 0] = tried[:, 1:].any(axis=1)  # no rival, no search
+            heat = self._returns(seen, moves, tried, first) + earned[..., None]
+            returns = np.concatenate([returns, heat], axis=2)
+            gains = returns - returns[:, :1] - self.margin * np.abs(returns[:, :1])
+            doubt = _DOUBT * gains.std(axis=2) / np.sqrt(max(gains.shape[2] - 1, 1))
+            tried &= gains.mean(axis=2) + doubt > 0
+        best: NDArray[np.int64] = np.where(tried, gains.mean(axis=2) - doubt, 0).argmax(axis=1)
+        return best
+
     def _returns(
-        self, tables: NDArray[np.int8], moves: NDArray[np.int64], tried: NDArray[np.bool_]
+        self, seen: NDArray[np.int8], moves: NDArray[np.int64], tried: NDArray[np.bool_], first: int
     ) -> NDArray[np.float64]:
-        """What each move that is tried returns in each of its position's guesses."""
-        count = tables.shape[1]
+        """What each move that is tried returns in each guess of the heat from `first` on."""
+        count = min(_HEAT, self._count - first)
         returns, (rows, ranks) = np.zeros((*moves.shape, count)), tried.nonzero()
-        for first in range(0, len(rows), step := _AT_ONCE // count):
-            row, rank = rows[first : first + step], ranks[first : first + step]
-            batch = self._batch(np.concatenate(tables[row]), "cards")
-            played = self._play_out(batch, moves[row, rank].repeat(count))
+        for start in range(0, len(rows), step := _AT_ONCE // count):
+            row, rank = rows[start : start + step], ranks[start : start + step]
+            tables = np.concatenate(self._guessed(seen[row, rank], count, first))
+            played = self._play_out(self._batch(tables, "cards"), moves[row, rank].repeat(count))
             returns[row, rank] = played.reshape(-1, count)
         return returns
 
@@ -85,7 +103,7 @@ class FairSearch(Search):
     def _play_out(self, batch: Batch, actions: NDArray[np.int64]) -> NDArray[np.float64]:
         """Each slot's return from this first action on, with the guide's own moves after it."""
         returns, values = np.zeros(len(actions)), np.zeros(len(actions))
-        for _ in range(_HORIZON):
+        for _ in range(self.horizon):
             outcome = batch.step(actions)
             won, going = outcome.info()["is_success"], np.flatnonzero(~outcome.terminated)
             # The guide may have been paid more for a win than the env pays.

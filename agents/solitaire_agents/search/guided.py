@@ -53,11 +53,13 @@ class Search:
         return scramble(words)  # type: ignore[no-any-return]
 
     def _guesses(
-        self, seen: NDArray[np.int8], streams: NDArray[np.uint64], count: int
+        self, seen: NDArray[np.int8], streams: NDArray[np.uint64], count: int, first: int = 0
     ) -> NDArray[np.int8]:
         """Tables of the shape `(rows, count, cards, fields)`, for valid `"cards"` observations."""
         tables = seen.repeat(count, axis=0).reshape(len(seen) * count, self._game.rows, -1)
-        streams = scramble(streams[:, None] + GOLDEN * np.arange(count, dtype=np.uint64))
+        streams = scramble(
+            streams[:, None] + GOLDEN * np.arange(first, first + count, dtype=np.uint64)
+        )
         pure.guess(
             rules_record(self._game), pure.new_scratch(self._game.rows), tables, streams.ravel()
         )

@@ -192,6 +192,12 @@ class Solver:
             return Solution(verdict, _names(game, position, actions), spent + positions)
         return Solution("unknown", [], spent)
 
+    def is_soon_lost(self, position: NDArray[np.int8], positions: int) -> bool:
+        """Whether a search of so few positions proves that there is no win."""
+        exhaustive.begin(self._finisher, position.reshape(self._game.rows, -1))
+        status, _ = exhaustive.run(self._finisher, min(positions, _FINISH_POSITIONS))
+        return status == exhaustive.EXHAUSTED
+
     def _exhaust(
         self, game: Game, order: tuple[int, ...], table: NDArray[np.int8], memory: float
     ) -> Steps:

@@ -6,6 +6,7 @@ from solitaire_agents.policies.policy import Guide
 from solitaire_agents.policies.sampling import Sampler
 from solitaire_agents.search.beam import BeamSearch
 from solitaire_agents.search.guessing import FairSearch
+from solitaire_agents.search.planning import Planner
 from solitaire_agents.search.tree import TreeSearch
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
@@ -24,6 +25,8 @@ def choosing(agent: Any, game: Game, reads: str, seed: int, **ways: int | None) 
         raise BadValueError(
             f"this agent reads the {agent.observation!r} observation, not {reads!r}"
         )
+    if asked == ["guesses"] and game.is_like_spider:
+        return Planner(agent, game, reads, ways["guesses"], seed)
     if asked != ["sample"]:
         return _SEARCHES[asked[0]](agent, game, reads, ways[asked[0]], seed)
     if not isinstance(agent, Guide) or reads == "text":
