@@ -65,6 +65,7 @@ nav:
       - guides/evaluation.md
       - guides/unseen.md
       - guides/text.md
+      - guides/puzzles.md
       - guides/review.md
       - guides/playing.md
       - guides/own-game.md

@@ -26,9 +26,7 @@ def using_file(path: Path) -> Iterator[None]:
 
 
 def read_text(path: Path, most_bytes: int) -> str:
-    """A file's text, in UTF-8, 16 or 32, or else Windows-1252. A larger file is refused unread."""
-    from bs4.dammit import UnicodeDammit
-
+    """A file's text. A larger file is refused unread."""
     data = bytearray()
     with using_file(path), path.open("rb") as file:
         too_large = path.stat().st_size > most_bytes
@@ -37,7 +35,14 @@ def read_text(path: Path, most_bytes: int) -> str:
             too_large = len(data) > most_bytes
     if too_large:
         raise BadValueError(f"{path} is too large: the limit is {most_bytes // 1024:,} KB")
-    text = UnicodeDammit(bytes(data), user_encodings=[json.detect_encoding(data), "cp1252"])
+    return decoded(path, bytes(data))
+
+
+def decoded(path: Path, data: bytes) -> str:
+    """From UTF-8, 16 or 32, or else Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    text = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"])
     if text.unicode_markup is None or "\0" in text.unicode_markup:
         raise BadValueError(f"{path} is not a text file")
     return text.unicode_markup

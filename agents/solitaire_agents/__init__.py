@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from solitaire_agents.evaluation.results import Evaluation
     from solitaire_agents.networks.card_graph.module import CardGraph
     from solitaire_agents.policies.loading import load_agent
+    from solitaire_agents.puzzles.lines import load_puzzles, puzzle_reward
     from solitaire_agents.search.solver import Solution, solve
     from solitaire_agents.search.tree import tree_search
     from solitaire_agents.training.launch import train
@@ -32,6 +33,8 @@ __all__ = [
     "compare",
     "evaluate",
     "load_agent",
+    "load_puzzles",
+    "puzzle_reward",
     "ray_cluster",
     "solve",
     "train",
@@ -48,6 +51,8 @@ _MODULES = {
     "compare": "evaluation.comparison",
     "evaluate": "evaluation.evaluator",
     "load_agent": "policies.loading",
+    "load_puzzles": "puzzles.lines",
+    "puzzle_reward": "puzzles.lines",
     "ray_cluster": "cluster",
     "solve": "search.solver",
     "train": "training.launch",

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from solitaire_env.errors import BadValueError
-from solitaire_env.files import read_text, using_file, write_atomically
+from solitaire_env.files import decoded, read_text, using_file, write_atomically
 
 _MOST_BYTES, _MOST_DECOMPRESSED_BYTES = 2**32, 2**28
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
@@ -101,21 +101,28 @@ def is_compressed(path: Path) -> bool:
     return path.suffix.lower() == ".xz"
 
 
+def read_packed(path: Path) -> str:
+    """The text of a file, or of an xz file. No more than the limit is ever decompressed."""
+    if not is_compressed(path):
+        return read_text(path, _MOST_BYTES)
+    lzma = _lzma(path)
+    try:
+        with using_file(path), lzma.open(path) as file:
+            data: bytes = file.read(_MOST_DECOMPRESSED_BYTES + 1)
+    except (lzma.LZMAError, EOFError) as error:
+        raise BadValueError(f"{path} is truncated, or is not an xz file: {error}") from None
+    if len(data) > _MOST_DECOMPRESSED_BYTES:
+        limit = _MOST_DECOMPRESSED_BYTES // 1024
+        raise BadValueError(f"{path} is too large: it may hold {limit:,} KB")
+    return decoded(path, data)
+
+
+def write_packed(path: Path, text: str) -> None:
+    write_atomically(path, _lzma(path).compress(text.encode()) if is_compressed(path) else text)
+
+
 def read_document(path: Path) -> dict[str, Any]:
-    """The JSON object in a file, or in an xz file. No more than the limit is ever decompressed."""
-    text: str | bytes
-    if is_compressed(path):
-        lzma = _lzma(path)
-        try:
-            with using_file(path), lzma.open(path) as file:
-                text = file.read(_MOST_DECOMPRESSED_BYTES + 1)
-        except (lzma.LZMAError, EOFError) as error:
-            raise BadValueError(f"{path} is truncated, or is not an xz file: {error}") from None
-        if len(text) > _MOST_DECOMPRESSED_BYTES:
-            limit = _MOST_DECOMPRESSED_BYTES // 1024
-            raise BadValueError(f"{path} is too large: it may hold {limit:,} KB")
-    else:
-        text = read_text(path, _MOST_BYTES)
+    text = read_packed(path)
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -124,8 +131,7 @@ def read_document(path: Path) -> dict[str, Any]:
 
 
 def write_document(path: Path, document: Mapping[str, Any]) -> None:
-    data = (json.dumps(document, separators=(",", ":"), ensure_ascii=False) + "\n").encode()
-    write_atomically(path, _lzma(path).compress(data) if is_compressed(path) else data)
+    write_packed(path, json.dumps(document, separators=(",", ":"), ensure_ascii=False) + "\n")
 
 
 def _lzma(path: Path) -> ModuleType:

@@ -6,10 +6,12 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import datasets
 import minari
 import pytest
+import transformers
 
-from solitaire_agents import Evaluation
+from solitaire_agents import Evaluation, load_puzzles
 from support import ROOT, assert_refused, cli
 
 
@@ -92,3 +94,19 @@ def test_a_full_disk_is_named_and_leaves_nothing(scratch, monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1_100_000))
     assert_refused(cli("dataset", "needle", "--episodes", 3), "no space is left")
     assert not list(scratch.iterdir())
+
+
+def test_trl_trains_on_a_file_of_puzzles_that_datasets_opens_too(scratch):
+    assert cli("puzzles", "needle-mini", "--count", 8, "--out", "train.jsonl").code == 0
+    opened = datasets.load_dataset("json", data_files="train.jsonl", cache_dir="cache")["train"]
+    assert opened.to_list() == load_puzzles("needle-mini", "train.jsonl")
+
+    # The real model's tokenizer, with a network so small that its steps take no time.
+    name, sizes = "HuggingFaceTB/SmolLM2-135M-Instruct", {"hidden_size": 18, "num_hidden_layers": 1}
+    config = transformers.AutoConfig.from_pretrained(name, **sizes)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained("tiny")
+    transformers.AutoTokenizer.from_pretrained(name).save_pretrained("tiny")
+    brief = "--model", "tiny", "--sft-steps", 2, "--grpo-steps", 2, "--tested", 2
+    out = example("trl_puzzles", "needle-mini", "train.jsonl", *brief, folder=scratch)
+    assert "rewards/puzzle_reward/mean" in out
+    assert re.search(r"After GRPO: \d legal and \d winning, of 2", out)

@@ -33,6 +33,7 @@ app.command()(judging.solve)
 app.command()(viewing.watch)
 app.command()(viewing.play)
 app.command()(learning.dataset)
+app.command()(learning.puzzles)
 
 
 def _show_version(wanted: bool) -> None:

@@ -9,7 +9,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from solitaire_agents.cli import flags
+from solitaire_agents.files import check_outputs
 from solitaire_env.games import find_game
+from solitaire_env.runtime.threads import usable_cores
+from solitaire_env.text import printable
 
 
 def train(
@@ -103,3 +106,27 @@ def dataset(
     name = dataset_id or f"solitaire/{found.slug}/games-v0"
     folder = write_dataset(found, agent, episodes, name, observation, reward, seed, network)
     print(f"Wrote {episodes:,} episodes to {folder}. Open them with minari.load_dataset({name!r}).")
+
+
+def puzzles(
+    game: flags.Game,
+    count: Annotated[int, Option(min=1, max=1_000_000, metavar="N", help="How many puzzles.")],
+    out: Annotated[Path, Option(metavar="FILE.jsonl", help="Write a line for each here.")],
+    deals: Annotated[str, Option(help=flags.DEALS)] = "train",
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same file.")] = 0,
+    threads: flags.Threads = None,
+) -> None:
+    """Find positions in which every move is proved to keep the win, or to lose it.
+
+    A stopped run goes on when repeated.
+    """
+    from solitaire_agents.evaluation.journal import journal_path, keeping
+    from solitaire_agents.puzzles.lines import PUZZLES, with_prompt, write_puzzles
+    from solitaire_agents.puzzles.making import make_puzzles
+
+    found = find_game(game)
+    check_outputs({PUZZLES: out}, [game, deals])
+    with keeping(journal_path(out)) as journal:
+        made = make_puzzles(found, count, deals, seed, threads or usable_cores(), journal)
+        write_puzzles(out, map(with_prompt, made))
+    print(printable(f"Wrote {count:,} puzzles of {found.title} to {out}"))
