@@ -68,6 +68,10 @@ a card off a foundation, which ours may not. With every card seen, that is worth
 Our greedy play wins less than lonelybot. Our search's interval overlaps its, so neither is shown to
 be the better.
 
+In Spider with four suits, we know of no published figure for a program that plays fairly. The
+mark is an expert's: Steve Brown reports 48.7% of 306 games, with no move taken back, in "Spider
+Solitaire Winning Strategies". [Our agent](#spider) is well short of that.
+
 {sections}"""
 
 
@@ -148,11 +152,12 @@ def gains(entries: Sequence[Entry]) -> str:
     greedy = {
         (facts.name, result.prune): {one["deal"]: one["won"] for one in result.games}
         for facts, game, result in entries
-        if game.has_unseen and facts.search == GREEDY and facts.deals == "test"
+        if game.has_unseen and facts.search == GREEDY
     }
     lines = []
     for facts, _, result in entries:
-        if facts.search != GREEDY and (plain := greedy.get((facts.name, result.prune))):
+        plain = greedy.get((facts.name, result.prune), {})
+        if facts.search != GREEDY and all(one["deal"] in plain for one in result.games):
             changes = [one["won"] - plain[one["deal"]] for one in result.games]
             low, high = paired_interval(changes.count(1), changes.count(-1), len(changes))
             lines.append(

@@ -23,7 +23,7 @@ from solitaire_env.games import GAMES, Game
 ROOT = Path(__file__).parents[1]
 OURS, KLONDIKE = (GAMES["simple-simon"], GAMES["needle"]), GAMES["klondike"]
 FIRST, SEARCHED = "1-1000", "1-2000"
-GUESSES = {4: FIRST, 32: SEARCHED}
+GUESSES = {"klondike": {4: FIRST, 32: SEARCHED}, "spider": {16: FIRST}}
 
 REMAKE = "scripts/remake_agent.py"
 # Each agent's method, and where its code or recipe is.
@@ -72,11 +72,12 @@ def rows_of(game: Game) -> Iterator[Row]:
     baselines = "test" if game in (*OURS, KLONDIKE) else FIRST
     yield from (Row("random", baselines), Row("heuristic", baselines))
     if pretrained_path(game):
-        yield Row("pretrained", "test" if game.has_full_deck else FIRST)
+        whole = SEARCHED if game.is_like_spider else "test"
+        yield Row("pretrained", whole if game.has_full_deck else FIRST)
     if game.is_open and game.has_full_deck:
         yield Row("generalist", SEARCHED if game in OURS else FIRST)
-    if game == KLONDIKE:
-        yield from (Row("pretrained", deals, {"guesses": n}) for n, deals in GUESSES.items())
+    for guesses, deals in GUESSES.get(game.name, {}).items():
+        yield Row("pretrained", deals, {"guesses": guesses})
     if game in OURS:
         yield Row("sparse", SEARCHED)
         yield Row("pretrained", SEARCHED, {"prune": False, "sample": True})

@@ -1,12 +1,12 @@
-"""What the default recipe wins for its time, on idle cores. Usage: time_to_learn.py [SEED]"""
+"""What the default recipe wins for its time, on idle cores."""
 
-import sys
+import argparse
 import tempfile
 
 from solitaire_agents import evaluate, train
 from solitaire_agents.evaluation.tables import Table
 
-MINUTES = {"simple-simon": 1.5, "needle": 1.5, "klondike": 3}
+MINUTES = {"simple-simon": 1.5, "needle": 1.5, "klondike": 3, "spider-1-suit": 3}
 
 
 def row(game: str, seed: int) -> list[str]:
@@ -18,5 +18,9 @@ def row(game: str, seed: int) -> list[str]:
 
 
 if __name__ == "__main__":
-    rows = [row(game, int("".join(sys.argv[1:]) or 0)) for game in MINUTES]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seed", nargs="?", type=int, default=0)
+    parser.add_argument("--games", nargs="+", choices=MINUTES, default=MINUTES)
+    flags = parser.parse_args()
+    rows = [row(game, flags.seed) for game in flags.games]
     print(Table(["Game", "Time", "Steps", "Greedy wins", "95% interval"], rows).markdown())

@@ -65,8 +65,7 @@ class SolitaireTextEnv(gym.Env[str, str]):
         cards, reward, terminated, truncated, info = self._env.step(
             int(mask.argmin()) if number is None else number
         )
-        move = "" if reason or number is None else self._view.move_name(number)
-        text, info = self._shown(cards, info, reason, move)
+        text, info = self._shown(cards, info, reason)
         return text, reward, terminated, truncated, info
 
     def render(self) -> Any:
@@ -100,9 +99,9 @@ class SolitaireTextEnv(gym.Env[str, str]):
         return self._shown(*self._env.set_state(state))
 
     def _shown(
-        self, cards: NDArray[Any], info: dict[str, Any], reason: str = "", move: str = ""
+        self, cards: NDArray[Any], info: dict[str, Any], reason: str = ""
     ) -> tuple[str, dict[str, Any]]:
         self._view = Board.of(self._game, cards)
         moves = legal_moves(self._view, info["action_mask"])
         text = describe(self._view, moves if self._list_moves else None, reason)
-        return text, info | {"legal_moves": moves, "reason": reason, "move": move}
+        return text, info | {"legal_moves": moves, "reason": reason}

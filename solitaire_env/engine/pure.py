@@ -182,8 +182,9 @@ def _deal_unseen(rules: Rules, scratch: Scratch, table: Table) -> bool:
         is_loose = table[card, BELOW] == table[card, ABOVE] == NO_CARD and not table[card, DEPTH]
         is_unseen = table[card, PILE] == rules.gone + 1 and table[card, FACE_DOWN] == 1
         unseen |= only(rules, card) if is_unseen and is_loose else 0
-    for card in range(card_rows(rules)):
-        above, pile = card, table[card, PILE]
+    for turn in range(card_rows(rules)):
+        above = _card_in_turn(rules, table, turn)
+        pile = NO_PILE if above == NO_CARD else table[above, PILE]
         while (
             0 <= pile < rules.columns and table[above, BELOW] == NO_CARD and table[above, DEPTH] > 0
         ):
@@ -205,6 +206,22 @@ def _deal_unseen(rules: Rules, scratch: Scratch, table: Table) -> bool:
         above = drawn
     _renumber_table(rules, scratch, table)
     return not unseen
+
+
+def _lowest_seen_in(rules: Rules, table: Table, column: int) -> int:
+    for card in range(card_rows(rules) if column < rules.columns else 0):
+        if table[card, PILE] == column and table[card, BELOW] == NO_CARD:
+            return card
+    return NO_CARD
+
+
+@with_copies(_lowest_seen_in)
+def _card_in_turn(rules: Rules, table: Table, turn: int) -> int:
+    """The next card to fill in under. The order holds until a card turns up, and so does a guess.
+
+    Copies change their numbers before then, so they go by columns.
+    """
+    return turn
 
 
 @helper

@@ -25,12 +25,14 @@ def moves_of(result):
 
 
 @pytest.mark.parametrize("observation", OBSERVATIONS)
-@pytest.mark.parametrize("name", ["needle", "freecell", "klondike", "yukon", "simple-simon-mini"])
+@pytest.mark.parametrize(
+    "name", ["needle", "freecell", "klondike", "yukon", "simple-simon-mini", "spider"]
+)
 def test_in_a_plain_env_an_agent_plays_its_pruned_games_one_after_another(name, observation):
     agent, env = load_agent(name), gym.make(GAMES[name].env_id, observation=observation)
     for record in evaluate(agent, name, deals=DEALS[:4], prune=True).games:
         shown, info = env.reset(options={"deal": record["deal"]})
-        for move in record["moves"]:
+        for move in record["moves"][:500]:  # about as many positions as it remembers
             action = agent(shown, info["action_mask"])
             assert env.unwrapped.action_to_move(action) == move
             shown, *_, info = env.step(action)

@@ -8,12 +8,22 @@ import pytest
 import torch
 
 import reference
-from solitaire_agents import CardGraph, Evaluation, evaluate, solve, train
-from solitaire_agents.training.recipes.recipe import read_recipe
+from solitaire_agents import CardGraph, Evaluation, evaluate, load_agent, solve, train
+from solitaire_agents.search.planning import Planner
+from solitaire_agents.training.recipes.recipe import EnvSection, read_recipe
 from solitaire_agents.training.recipes.resolving import resolved
+from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
 from solitaire_env import SolitaireVectorEnv
 from solitaire_env.games import find_game
-from support import assert_refused, cli, played_into, random_actions, spider_rules
+from support import (
+    assert_refused,
+    cli,
+    make_at,
+    played_into,
+    random_actions,
+    reshuffled,
+    spider_rules,
+)
 
 pytestmark = pytest.mark.usefixtures("scratch")
 SMALL = {"base": "spider-2-suits", "ranks": 3, "columns": 5, "face_down": [1] * 5}
@@ -94,3 +104,73 @@ def test_two_decks_train_with_their_own_step_limit_unless_told_otherwise():
 
     assert (limit("spider"), limit("spiderette")) == (1000, 250)
     assert limit("spider", env={"max_episode_steps": 250}) == 250
+
+
+def test_games_like_spider_train_with_little_patience_but_only_under_the_shaped_reward():
+    def options(game, **env):
+        found = resolved(find_game(game), read_recipe("3min"), {"env": env}).env
+        return found.patience, found.step_cost
+
+    assert options("spiderette") == options("mrs-mop") == (40, 0.002)
+    assert options("simple-simon") == options("spider", reward="win") == (0, 0)
+    assert options("spider", patience=0) == (0, 0.002)
+
+
+def test_moves_with_no_progress_cost_their_steps_and_then_the_game():
+    board = reference.position(
+        reference.Rules(columns=4, ranks=3, suits=2, foundation="suit", move="same-suit-run"),
+        "JC KC",
+        "JH KH",
+        "QC QH",
+    )
+    options = EnvSection(num_envs=1, boards=[board.text()], prune=False, patience=3, step_cost=0.5)
+    env = CurriculumVecEnv(game := find_game(board.game), options)
+    start = env.reset()
+    steps = [env.step(np.array([game.label_of(move)])) for move in ["QH-2", "QH-1", "QH-2", "QH-1"]]
+    assert [bool(step[2][0]) for step in steps] == [False, False, False, True]
+    assert steps[1][1] + steps[2][1] == pytest.approx(-1)
+    observations, _, _, [info] = steps[-1]
+    assert not info["is_success"] and not info["TimeLimit.truncated"]
+    assert np.array_equal(observations, start)
+
+
+@pytest.mark.parametrize(
+    ("game", "least"),
+    [
+        ("spider", 4),
+        ("spider-2-suits", 22),
+        ("spider-1-suit", 34),
+        ("spiderette", 2),
+        ("scorpion", 1),
+    ],
+)
+def test_the_shipped_agents_win_what_the_heuristic_cannot(game, least):
+    ours, theirs = (evaluate(one, game, deals="10001-10040") for one in ("pretrained", "heuristic"))
+    assert ours.wins >= least and ours.wins >= theirs.wins and ours.mean_score > theirs.mean_score
+    won = next(one for one in ours.games if one["won"])
+    assert reference.replays(reference.deal(game, won["deal"]), won["moves"])
+
+
+def test_a_plan_does_not_depend_on_the_unseen_cards():
+    rng, game, longest = random.Random(0), find_game("spider"), 0
+    for _ in range(8):
+        here, lines = played_into("spider", rng), []
+        for position in here, reshuffled(here, rng):
+            planner, env = Planner(load_agent(game), game, "features", 8, 0), make_at(position)
+            seen, line, unseen = env.set_state(env.get_state())[0], [], env.board().count("<")
+            while env.board().count("<") == unseen and env.action_masks().any() and len(line) < 40:
+                [action] = planner(seen[None], env.action_masks()[None])
+                seen, line = env.step(action)[0], [*line, action]
+            lines.append(line)
+        assert lines[0] == lines[1]
+        longest = max(longest, len(line))
+    assert longest > 2
+
+
+def test_a_plan_is_the_same_in_any_batch_and_gets_further():
+    def games(deals, **options):
+        return evaluate("pretrained", "spider-2-suits", deals=deals, **options)
+
+    planned, greedy = games("10001-10016", guesses=6), games("10001-10016")
+    assert planned.mean_score >= greedy.mean_score and planned.games != greedy.games
+    assert games("10002-10002", guesses=6).games == planned.games[1:2]

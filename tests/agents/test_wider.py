@@ -123,26 +123,27 @@ def test_the_compiled_network_reads_unseen_cards_as_the_module_does():
 
 
 @pytest.mark.parametrize(
-    ("agent", "options"),
+    ("game", "agent", "options"),
     [
-        ("random", {"prune": True}),
-        ("pretrained", {"sample": True}),
-        ("pretrained", {"guesses": 3}),
-        ("pretrained", {"simulations": 4}),
+        ("klondike", "random", {"prune": True}),
+        ("klondike", "pretrained", {"sample": True}),
+        ("klondike", "pretrained", {"guesses": 3}),
+        ("klondike", "pretrained", {"simulations": 4}),
+        ("spiderette", "pretrained", {"guesses": 6}),
     ],
 )
-def test_every_player_plays_alike_until_an_unseen_card_turns_up(agent, options):
-    starts = [reference.deal("klondike", deal) for deal in range(10001, 10007)]
+def test_every_player_plays_alike_until_an_unseen_card_turns_up(game, agent, options):
+    starts = [reference.deal(game, deal) for deal in range(10001, 10007)]
     twins = [reshuffled(start, random.Random(0)) for start in starts]
     first, second = (
-        evaluate(agent, "klondike", boards=[one.text() for one in boards], **options).games
+        evaluate(agent, game, boards=[one.text() for one in boards], **options).games
         for boards in (starts, twins[::-1])
     )
     for here, ours, theirs in zip(starts, first, second[::-1], strict=True):
         down = here.down
         for move, other in zip(ours["moves"], theirs["moves"], strict=False):
             assert move == other
-            if (here := here.play(move)).down != down:
+            if (here := here.play(move)).down != down or move == "deal":
                 break
 
 

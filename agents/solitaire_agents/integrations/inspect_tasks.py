@@ -12,10 +12,13 @@ from inspect_ai.util import registry_info
 
 from solitaire_agents.evaluation.replay import check_wins
 from solitaire_agents.puzzles.lines import chosen_move, load_puzzles
-from solitaire_env import SolitaireTextEnv
+from solitaire_env import SolitaireEnv
+from solitaire_env.boards import Board
 from solitaire_env.deals import read_deals
 from solitaire_env.errors import BadValueError, integer
 from solitaire_env.games import find_game
+from solitaire_env.words.dialogue import describe, legal_moves, read_reply
+from solitaire_env.words.instructions import instructions
 
 _CUT_OFF = ("max_tokens", "model_length")
 
@@ -41,7 +44,7 @@ def puzzles(game: str = "simple-simon", puzzles: str = "test") -> Task:
     """
     samples = [
         Sample(
-            input=[ChatMessageUser(content=message["content"]) for message in puzzle["prompt"]],
+            input=puzzle["prompt"],
             target=puzzle["winning"],
             metadata={key: puzzle.get(key) for key in ("game", "rules", "deal", "board")},
         )
@@ -88,16 +91,19 @@ def play(rules: dict[str, Any], retries: int) -> Solver:
     game = find_game(rules)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        env = SolitaireTextEnv(game, prune=True)
-        shown, info = env.reset(options={"deal": int(state.sample_id)})
-        moves, refused = state.metadata.setdefault("moves", []), 0
-        while info["legal_moves"] and refused <= retries and len(moves) < game.move_limit:
-            state.messages = [ChatMessageUser(content=f"{env.instructions}\n\n{shown}")]
+        env, moves, refused, reason = SolitaireEnv(game, prune=True), list[str](), 0, ""
+        cards, info = env.reset(options={"deal": int(state.sample_id)})
+        while info["action_mask"].any() and refused <= retries and len(moves) < game.move_limit:
+            view, mask = Board.of(game, cards), info["action_mask"]
+            shown = describe(view, legal_moves(view, mask), reason)
+            state.messages = [ChatMessageUser(content=f"{instructions(game, True)}\n\n{shown}")]
             state = await generate(state)
-            shown, *_, info = env.step(_reply(state.output))
-            refused = refused + 1 if info["reason"] else 0
-            moves += [] if refused else [info["move"]]
-            state.metadata["won"] = info["is_success"]
+            action, reason = read_reply(view, mask, _reply(state.output))
+            refused = refused + 1 if reason else 0
+            if action is not None and not reason:
+                moves.append(view.move_name(action))
+                cards, *_, info = env.step(action)
+        state.metadata |= {"moves": moves, "won": info["is_success"]}
         return state
 
     return solve
@@ -108,7 +114,7 @@ def game_is_won(rules: dict[str, Any]) -> Scorer:
     game = find_game(rules)
 
     async def score(state: TaskState, target: Target) -> Score:
-        moves, won = state.metadata["moves"], state.metadata.get("won", False)
+        moves, won = state.metadata["moves"], state.metadata["won"]
         check_wins(game, [(int(state.sample_id), moves)] * won)
         return Score(value=int(won), answer=" ".join(moves))
 

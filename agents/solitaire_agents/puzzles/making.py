@@ -42,14 +42,16 @@ def make_puzzles(
 
     found, barren = _in_order(game, remaining, seed, threads), 0
     with progress_bar("Finding") as update, contextlib.closing(found):
-        while len(puzzles) < count:
-            if (puzzle := next(found, False)) is False or barren == MOST_BARREN_DEALS:
-                raise _shortfall(game, len(puzzles), barren)
+        for puzzle in found if len(puzzles) < count else ():
             barren = 0 if puzzle else barren + 1
-            if isinstance(puzzle, dict):
+            if puzzle:
                 journal.add(puzzle)
                 puzzles.append(puzzle)
-                update(len(puzzles) / count, f"{len(puzzles):,} puzzles")
+            update(len(puzzles) / count, f"{len(puzzles):,} puzzles")
+            if len(puzzles) == count or barren == MOST_BARREN_DEALS:
+                break
+    if len(puzzles) < count:
+        raise _shortfall(game, len(puzzles), barren)
     check_wins(game, [(puzzle["board"], puzzle["line"]) for puzzle in puzzles])
     return puzzles
 

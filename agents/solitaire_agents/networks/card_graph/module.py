@@ -82,11 +82,7 @@ class CardGraph(nn.Module):
         above = table[..., layout.ABOVE_FIELD].long().clamp(0, self.game.rows)
         in_play = (pile != self.wiring.piles)[..., None]
         after_inputs = layout.FIRST_INPUT + self.wiring.inputs
-        in_suit = (
-            table[..., after_inputs:].long().clamp(0, self.game.rows).unbind(-1)
-            if self.wiring.run_field
-            else self.suit_beside[:, None].expand(-1, len(table), -1).unbind()
-        )
+        in_suit = table[..., after_inputs:].long().clamp(0, self.game.rows).unbind(-1)
 
         cards = self.embed(table[..., layout.FIRST_INPUT : after_inputs])
         for index in range(len(self.rounds)):
@@ -112,15 +108,26 @@ class CardGraph(nn.Module):
         return relu(_product([inputs], self.embedding) + self.embedding_bias)
 
     def hear(
-        self, index: int, cards: Tensor, in_play: Tensor, pile: Tensor, *links: Tensor
+        self,
+        index: int,
+        cards: Tensor,
+        in_play: Tensor,
+        pile: Tensor,
+        below: Tensor,
+        above: Tensor,
+        *in_suit: Tensor,
     ) -> Tensor:
-        """Each card's messages in round `index`, from four cards, the next ranks and its pile."""
+        """Each card's messages in round `index`, from its pile, its suit and the next ranks.
+
+        `in_suit` is its two neighbours in its suit, in a game whose observation names them.
+        """
         known = _with_no_card(cards, in_play, self.no_card[index])
         groups = _sums(cards * in_play, self.group, layout.NO_GROUP + 1)
         piles = _sums(cards * in_play, pile, self.wiring.last_pile + 1)
         messages = [
             cards,
-            *(_rows(known, link) for link in links),
+            *(_rows(known, link) for link in (below, above, *in_suit)),
+            *(known[:, link] for link in (() if in_suit else self.suit_beside.unbind())),
             *(groups[:, link] for link in self.groups_beside.unbind()),
             _rows(piles, pile),
         ]
