@@ -50,7 +50,8 @@ def test_every_public_name_takes_what_it_took(pinned):
         positional = [one for one in old if one[1] == "POSITIONAL_OR_KEYWORD"]
         assert new[: len(positional)] == positional, name
         assert all(one in new for one in old), name
-        assert all(one in old or one[2] != "required" for one in new), name
+        added = [one for one in new if one not in old and one[1] != "VAR_POSITIONAL"]
+        assert all(one[2] != "required" for one in added), name
 
 
 @EVERY_RELEASE
