@@ -23,7 +23,7 @@ from solitaire_env.games import GAMES, Game
 ROOT = Path(__file__).parents[1]
 OURS, KLONDIKE = (GAMES["simple-simon"], GAMES["needle"]), GAMES["klondike"]
 FIRST, SEARCHED = "1-1000", "1-2000"
-GUESSES = {"klondike": {4: FIRST, 32: SEARCHED}, "spider": {16: FIRST}}
+GUESSES = {"klondike": {4: FIRST, 32: SEARCHED}, "spider": {8: FIRST, 64: FIRST}}
 
 REMAKE = "scripts/remake_agent.py"
 # Each agent's method, and where its code or recipe is.
