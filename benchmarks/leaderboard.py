@@ -70,7 +70,8 @@ be the better.
 
 In Spider with four suits, we know of no published figure for a program that plays fairly. The
 mark is an expert's: Steve Brown reports 48.7% of 306 games, with no move taken back, in "Spider
-Solitaire Winning Strategies". [Our agent](#spider) is well short of that.
+Solitaire Winning Strategies". [Our search](#spider) wins less, though the two
+intervals overlap.
 
 {sections}"""
 

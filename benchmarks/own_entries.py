@@ -1,7 +1,7 @@
 """Let our own agents play, and write their entries in leaderboard/.
 
 Usage: own_entries.py [GAME[/ENTRY] ...]. An entry that exists is kept, so a stopped script goes on:
-delete an agent's entries when it changes. From nothing it takes about an hour and a half.
+delete an agent's entries when it changes. From nothing it takes about two hours.
 """
 
 import sys

@@ -47,7 +47,7 @@ def rate(game, count):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=50, help="how many puzzles to time")
+    parser.add_argument("--count", type=int, default=100, help="how many puzzles to time")
     count = parser.parse_args().count
     rows = [
         {"Game": game.title, **scores(game), "Found a CPU second": f"{rate(game, count):.1f}"}
