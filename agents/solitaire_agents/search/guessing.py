@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from solitaire_agents.policies.policy import Floats, appraise, probabilities
 from solitaire_agents.search.guided import Search
+from solitaire_env import Simulator
 from solitaire_env.batch import Batch, Outcome, Rows
 from solitaire_env.engine.position import PILE
 
@@ -30,19 +31,18 @@ class FairSearch(Search):
 
     title, size_name, most = "the fair search", "guesses", 1000
     horizon = 14  # moves, after which the guide's value stands for the rest
-    margin = (
-        0.01  # the share of its return that a rival must gain, so that errors cause no dithering
-    )
+    margin = 0.01  # the share of its return that a rival must gain, lest errors cause dithering
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.search = f"{self._size} guess{'es' * (self._size > 1)}"
+        self._simulator = Simulator(self._game, self.reward)
         self._count = self._size if self._game.has_unseen else 1  # else all are the same
         self._newer: dict[int, tuple[int, float]] = {}  # a position's best action, and its value
         self._older: dict[int, tuple[int, float]] = {}
 
     def __call__(self, seen: NDArray[np.int8], masks: NDArray[np.bool_]) -> NDArray[np.int64]:
-        chances = probabilities(self._consult(self._guessed(seen, 1)[:, 0], masks)[0])
+        chances = probabilities(self._consult(self._guessed(seen, 1).reshape(seen.shape), masks)[0])
         moves = np.argsort(-chances, axis=1, kind="stable")[:, :_MOST_TRIED]
         tried = np.take_along_axis(chances, moves, axis=1) >= _LEAST_CHANCE
         starts = np.broadcast_to(seen[:, None], (*moves.shape, seen.shape[1]))
@@ -96,9 +96,10 @@ class FairSearch(Search):
         batch.start_tables(tables)
         return batch
 
-    def _consult(self, tables: NDArray[np.int8], masks: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-        batch = self._batch(tables, self._reads)
-        return appraise(self._guide, batch.observe(batch.rows).observations, masks)
+    def _consult(
+        self, positions: NDArray[np.int8], masks: NDArray[np.bool_]
+    ) -> tuple[Floats, Floats]:
+        return appraise(self._guide, self._simulator.observe(positions, self._reads), masks)
 
     def _play_out(self, batch: Batch, actions: NDArray[np.int64]) -> NDArray[np.float64]:
         """Each slot's return from this first action on, with the guide's own moves after it."""
@@ -126,8 +127,7 @@ class FairSearch(Search):
             key: row for key, row in zip(keys, rows.tolist(), strict=True) if key not in known
         }:
             asked = [*new.values()]
-            tables = batch.positions()[asked].reshape(len(asked), self._game.rows, -1)
-            logits, values = self._consult(tables, masks[asked])
+            logits, values = self._consult(batch.positions()[asked], masks[asked])
             opinions = zip(logits.argmax(axis=1).tolist(), values.tolist(), strict=True)
             known.update(zip(new, opinions, strict=True))
         return [known[key] for key in keys]

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from solitaire_agents.policies.policy import appraise, probabilities
 from solitaire_agents.search.guessing import FairSearch
-from solitaire_env import Simulator
 from solitaire_env.engine.position import FACE_DOWN, PILE
 
 _GUESSES_PER_LINE = 4  # the beam is this much narrower than there are guesses
@@ -45,7 +44,6 @@ class Planner(FairSearch):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._simulator = Simulator(self._game, self.reward)
         self._width = -(-self._size // _GUESSES_PER_LINE)
         self._plans: dict[int, dict[bytes, int]] = {}  # each row's action for what it will see
         self._trails: dict[int, list[NDArray[np.int8]]] = {}  # and the positions on its way
