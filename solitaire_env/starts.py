@@ -1,6 +1,7 @@
 """Checking where games are to start from, before anything changes."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache, partial
 from typing import Any
 
 from solitaire_env.boards import Board, read_board
@@ -57,7 +58,8 @@ def read_starts(game: Game, options: Mapping[str, Any] | None, count: int) -> li
     if deal is not None:
         return [checked_deal(number) for number in one_per_slot("deal", deal, count)]
     if board is not None:
-        return [read_board(game, text) for text in one_per_slot("board", board, count)]
+        texts, once = one_per_slot("board", board, count), cache(partial(read_board, game))
+        return [once(text) if isinstance(text, str) else read_board(game, text) for text in texts]
     return None
 
 

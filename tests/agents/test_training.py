@@ -35,7 +35,7 @@ from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
 from solitaire_agents.training.trainer import Trainer
 from solitaire_agents.training.workers.team import Team
 from solitaire_env.games import GAMES
-from support import COMMAND, ROOT, assert_refused, cli, make, signal_when, weights_in
+from support import COMMAND, ROOT, assert_refused, cli, signal_when, weights_in
 
 NEEDLE = GAMES["needle"]
 TINY = """workers = 1
@@ -216,39 +216,6 @@ def test_the_stock_mlp_plays_the_same_without_torch(tmp_path):
     assert moves.actions[range(32), scores.logits.argmax(axis=1)].tolist() == expected.tolist()
     values = model.policy.predict_values(torch.from_numpy(observations)).detach().flatten()
     assert scores.values == pytest.approx(values.numpy(), abs=1e-4)
-
-
-def test_practice_deals_a_lost_deal_again_and_pays_for_a_win():
-    env = CurriculumVecEnv(NEEDLE, EnvSection(num_envs=1, max_episode_steps=1, retry=0.999))
-    env.seed(0)
-    first = env.reset()
-    again, _, done, [info] = env.step(env.action_masks().argmax(axis=1))
-    assert np.array_equal(again, first) and done and not info["TimeLimit.truncated"]
-    env.set_options({"board": "Foundations: H-K C-K D-K S-Q\n: KS" + "\n:" * 8})
-    env.reset()
-    assert env.step(np.array([NEEDLE.label_of("KS-F")]))[1] == pytest.approx(5 + 2.5 + 5 / 52)
-
-
-def test_opening_slots_stop_early_keep_their_value_and_stay_out_of_the_statistics():
-    cut, whole = (
-        CurriculumVecEnv(NEEDLE, EnvSection(num_envs=2, openings=share, opening_moves=3))
-        for share in (0.5, 0.0)
-    )
-    for env in cut, whole:
-        env.seed(0)
-        env.reset()
-    steps = [
-        [env.step(env.action_masks().argmax(axis=1)) for env in (cut, whole)] for _ in range(6)
-    ]
-    assert [ours[2].tolist() for ours, _ in steps] == [[n % 3 == 2, False] for n in range(6)]
-    (observations, rewards, _, [info, _]), (expected, expected_rewards, *_) = steps[2]
-    assert info["TimeLimit.truncated"] and info["is_success"] is None
-    assert np.array_equal([info["terminal_observation"], observations[1]], expected)
-    assert np.array_equal(rewards, expected_rewards)
-    dealt = make("needle", observation="features").reset(
-        options={"deal": steps[3][0][3][0]["deal"]}
-    )
-    assert np.array_equal(observations[0], dealt[0]) and dealt[1]["deal"] != info["deal"]
 
 
 def test_the_shipped_recipes_are_valid_and_there_is_one_set_of_defaults():

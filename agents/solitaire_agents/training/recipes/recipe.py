@@ -55,6 +55,7 @@ class EnvSection(Section):
     retry: Annotated[float, Field(ge=0, lt=1)] = 0.0
     openings: Annotated[float, Field(ge=0, lt=1)] = 0.0
     opening_moves: Count = 28
+    setbacks: Annotated[float, Field(ge=0, lt=1)] = 0.0
 
 
 class MixSection(Section):
@@ -124,6 +125,10 @@ class Recipe(Section):
                 f"ppo.batch_size ({self.ppo.batch_size}) must divide "
                 f"env.num_envs x ppo.n_steps ({self.rollout_size})"
             )
+        if self.env.openings + self.env.setbacks >= 1:
+            raise ValueError("env.openings and env.setbacks must leave some envs for whole games")
+        if self.env.setbacks and self.env.reward == "win":
+            raise ValueError("env.setbacks needs a reward that pays in lost games too")
         if self.mix and len(self.mix.games) > self.env.num_envs:
             raise ValueError("env.num_envs must be at least the length of mix.games")
         if self.teacher and (self.mix or self.env.reward == "custom"):

@@ -1,4 +1,4 @@
-"""The env as the trainer uses it, with more weight on winning, lost deals and openings."""
+"""The env as the trainer uses it, with more weight on winning, lost games and openings."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +9,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from solitaire_agents.training.recipes.recipe import EnvSection
 from solitaire_agents.training.recipes.resolving import start_options
+from solitaire_agents.training.tasks.setbacks import Setbacks
 from solitaire_agents.training.tasks.vec_env import SolitaireVecEnv
 from solitaire_env import Simulator
 from solitaire_env.deals import NO_DEAL
@@ -32,6 +33,7 @@ class CurriculumVecEnv(SolitaireVecEnv):
 
     The share `openings` of the slots plays only each game's first `opening_moves`, and keeps the
     value of where it got to. A strong player spends most of a whole game finishing a sure win.
+    The share `setbacks` starts from positions of the games that the others lost.
     """
 
     def __init__(
@@ -44,7 +46,10 @@ class CurriculumVecEnv(SolitaireVecEnv):
                 own[name] = own[name][part[0] :: part[1]]
         super().__init__(game, envs_of(options, part), **own)
         self._curriculum, self._reward, self._simulator = options, reward, Simulator(game)
-        self._opening_slots = int(options.openings * self.num_envs)
+        slots, count = np.arange(self.num_envs), self.num_envs
+        self._is_opening = slots < int(options.openings * count)
+        self._is_setback = slots >= count - int(options.setbacks * count)
+        self._setbacks = Setbacks(self._simulator, count)
         self._deal = game.actions - 1 if game.has_talon else -1
         self._best, self._stalled = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
 
@@ -73,6 +78,7 @@ class CurriculumVecEnv(SolitaireVecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, dones, infos = super().step_wait()
         assert isinstance(observations, np.ndarray)
+        advanced = (rewards > 0) & ~dones
         rewards -= self._curriculum.step_cost
         deals, retried = [1] * self.num_envs, np.zeros(self.num_envs, np.bool_)
         for slot in np.flatnonzero(dones):
@@ -92,14 +98,26 @@ class CurriculumVecEnv(SolitaireVecEnv):
             dones |= lost
             observations = self._restart(lost)
 
-        is_opening = np.arange(self.num_envs) < self._opening_slots
-        if (cut := is_opening & (self._lengths == self._curriculum.opening_moves)).any():
+        if (cut := self._is_opening & (self._lengths == self._curriculum.opening_moves)).any():
             cut_short(cut, observations, dones, infos)
             observations = self._restart(cut)
-        # These slots see their losses and seldom their wins, so they stay out of the statistics.
-        for slot in np.flatnonzero(dones & is_opening):
+
+        if self._is_setback.any():
+            self._setbacks.follow(np.flatnonzero(advanced & ~self._is_setback), self.positions())
+            for slot in np.flatnonzero(dones).tolist():
+                self._setbacks.end(slot, not (infos[slot]["is_success"] or cut[slot]))
+            if self._setbacks and (due := dones & self._is_setback).any():
+                observations = self._set_back(due)
+
+        # These slots see more than their share of losses, so they stay out of the statistics.
+        for slot in np.flatnonzero(dones & (self._is_opening | self._is_setback)):
             infos[slot] |= {"is_success": None, "episode": None}
         return observations, rewards, dones, infos
+
+    def _set_back(self, slots: NDArray[np.bool_]) -> NDArray[Any]:
+        drawn = self._setbacks.draw(int(slots.sum()), self._env.np_random)
+        boards = [drawn[index] for index in slots.cumsum() - 1]  # any will do for the other slots
+        return self._env.reset(options={"reset_mask": slots, "board": boards})[0]
 
     def _out_of_patience(self, dones: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Progress is a deal, or the highest return since the last one."""
