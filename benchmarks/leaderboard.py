@@ -65,13 +65,13 @@ a card off a foundation, which ours may not. With every card seen, that is worth
 | lonelybot, by its README | 47.58% ± 0.80 | A tree | About 3 s |
 | Bjarnason, Fern and Tadepalli, ICAPS 2009 | 36.97% ± 1.92 | A tree over guesses | |
 
-Our greedy play wins less than lonelybot. Our search's interval overlaps its, so neither is shown to
-be the better.
+Our search with 24 guesses wins more than lonelybot, and the two intervals are apart. Our greedy play
+wins about a point less.
 
 In Spider with four suits, we know of no published figure for a program that plays fairly. The
 mark is an expert's: Steve Brown reports 48.7% of 306 games, with no move taken back, in "Spider
-Solitaire Winning Strategies". [Our search](#spider) wins less, though the two
-intervals overlap.
+Solitaire Winning Strategies". [Our search](#spider) wins less, though its interval overlaps his, of
+43.1% to 54.3%.
 
 {sections}"""
 

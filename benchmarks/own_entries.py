@@ -1,7 +1,7 @@
 """Let our own agents play, and write their entries in leaderboard/.
 
 Usage: own_entries.py [GAME[/ENTRY] ...]. An entry that exists is kept, so a stopped script goes on:
-delete an agent's entries when it changes. From nothing it takes about two hours.
+delete an agent's entries when it changes. From nothing it takes about three hours.
 """
 
 import sys
@@ -23,7 +23,7 @@ from solitaire_env.games import GAMES, Game
 ROOT = Path(__file__).parents[1]
 OURS, KLONDIKE = (GAMES["simple-simon"], GAMES["needle"]), GAMES["klondike"]
 FIRST, SEARCHED = "1-1000", "1-2000"
-GUESSES = {"klondike": {4: FIRST, 32: SEARCHED}, "spider": {8: FIRST, 64: FIRST}}
+GUESSES = {"klondike": {4: FIRST, 24: "1-5000"}, "spider": {8: FIRST, 64: FIRST}}
 
 REMAKE = "scripts/remake_agent.py"
 # Each agent's method, and where its code or recipe is.
@@ -72,7 +72,7 @@ def rows_of(game: Game) -> Iterator[Row]:
     baselines = "test" if game in (*OURS, KLONDIKE) else FIRST
     yield from (Row("random", baselines), Row("heuristic", baselines))
     if pretrained_path(game):
-        whole = SEARCHED if game.is_like_spider else "test"
+        whole = SEARCHED if game.is_like_spider and game.name != "spider-1-suit" else "test"
         yield Row("pretrained", whole if game.has_full_deck else FIRST)
     if game.is_open and game.has_full_deck:
         yield Row("generalist", SEARCHED if game in OURS else FIRST)
