@@ -65,8 +65,8 @@ a card off a foundation, which ours may not. With every card seen, that is worth
 | lonelybot, by its README | 47.58% ± 0.80 | A tree | About 3 s |
 | Bjarnason, Fern and Tadepalli, ICAPS 2009 | 36.97% ± 1.92 | A tree over guesses | |
 
-Our search with 24 guesses wins more than lonelybot, and the two intervals are apart. Our greedy play
-wins about a point less.
+Our search with 24 guesses wins more than lonelybot, and the two intervals are apart. Our greedy
+play wins about a point less.
 
 In Spider with four suits, we know of no published figure for a program that plays fairly. The
 mark is an expert's: Steve Brown reports 48.7% of 306 games, with no move taken back, in "Spider

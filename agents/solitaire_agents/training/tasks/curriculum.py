@@ -104,8 +104,8 @@ class CurriculumVecEnv(SolitaireVecEnv):
 
         if self._is_setback.any():
             self._setbacks.follow(np.flatnonzero(advanced & ~self._is_setback), self.positions())
-            for slot in np.flatnonzero(dones).tolist():
-                self._setbacks.end(slot, not (infos[slot]["is_success"] or cut[slot]))
+            for slot in np.flatnonzero(dones):
+                self._setbacks.end(int(slot), not (infos[slot]["is_success"] or cut[slot]))
             if self._setbacks and (due := dones & self._is_setback).any():
                 observations = self._set_back(due)
 
