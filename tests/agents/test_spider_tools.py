@@ -169,7 +169,7 @@ def test_a_plan_does_not_depend_on_the_unseen_cards():
 
 def test_a_plan_is_the_same_in_any_batch_and_gets_further():
     def games(deals, **options):
-        return evaluate("pretrained", "spider-2-suits", deals=deals, **options)
+        return evaluate("pretrained", "spider", deals=deals, **options)
 
     planned, greedy = games("10001-10016", guesses=6), games("10001-10016")
     assert planned.mean_score >= greedy.mean_score and planned.games != greedy.games
