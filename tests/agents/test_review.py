@@ -255,7 +255,13 @@ def test_the_address_keeps_up_counts_as_the_page_does_and_names_a_missing_game(r
     tab.wait_for_url("**/*move=2&*")
     assert "ove 2 of" in tab.inner_text("#status")
     tab.goto(reviewed[2].as_uri() + "#game=77")
-    assert "does not hold the game 77" in tab.inner_text("#missing")
+    assert "does not hold the game 77" in tab.wait_for_selector("#missing").inner_text()
+
+
+def test_a_typed_address_wins_over_one_that_the_page_was_about_to_write(reviewed, tab):
+    tab.goto(reviewed[2].as_uri())
+    tab.evaluate("location.hash = 'game=77'; writeAddress()")
+    assert "does not hold the game 77" in tab.wait_for_selector("#missing").inner_text()
 
 
 def test_sorting_keeps_the_marked_row_in_view_and_opinions_hold_the_move_made(reviewed, tab):

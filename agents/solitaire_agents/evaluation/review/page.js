@@ -191,8 +191,8 @@ function writeAddress() {
   history.replaceState(null, "", `#${new URLSearchParams({ ...shown, show: byId("filter").value, find: byId("search").value })}`);
 }
 
-function recall() {
-  const given = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+function recall(url) {
+  const given = Object.fromEntries(new URLSearchParams(new URL(url).hash.slice(1)));
   byId("filter").value = Object.hasOwn(OUTCOMES, given.show) ? given.show : "";
   byId("search").value = given.find ?? "";
   Object.assign(state, { key: Object.hasOwn(SORT_KEYS, given.sort) ? given.sort : "kind", sign: given.sign === "-1" ? -1 : 1 });
@@ -257,6 +257,6 @@ document.onkeydown = (event) => {
   event.preventDefault();
   action();
 };
-window.onhashchange = recall;
-window.onpageshow = (event) => event.persisted && recall();
-recall();
+window.onhashchange = (event) => recall(event.newURL);  // a late `writeAddress` may have replaced it by now
+window.onpageshow = (event) => event.persisted && recall(location.href);
+recall(location.href);
