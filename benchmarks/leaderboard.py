@@ -66,7 +66,7 @@ a card off a foundation, which ours may not. With every card seen, that is worth
 | Bjarnason, Fern and Tadepalli, ICAPS 2009 | 36.97% ± 1.92 | A tree over guesses | |
 
 Our search with 24 guesses wins more than lonelybot, and the two intervals are apart. Our greedy
-play wins about a point less.
+play is level with it: the gap is far smaller than either interval.
 
 In Spider with four suits, we know of no published figure for a program that plays fairly. The
 mark is an expert's: Steve Brown reports 48.7% of 306 games, with no move taken back, in "Spider
