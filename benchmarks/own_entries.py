@@ -1,9 +1,11 @@
 """Let our own agents play, and write their entries in leaderboard/.
 
 Usage: own_entries.py [GAME[/ENTRY] ...]. An entry that exists is kept, so a stopped script goes on:
-delete an agent's entries when it changes. From nothing it takes about three hours.
+delete an agent's entries when it changes. From nothing it takes about five hours, two of which
+go to training the thoughtful agent.
 """
 
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -41,13 +43,9 @@ METHODS = {
     ),
     "sparse": ("A card-graph network, by PPO from the game's own reward.", "configs/sparse.toml"),
     "thoughtful": (
-        "Klondike's pretrained agent, trained on with every card seen.",
+        "The second run of Klondike's pretrained agent, trained on with every card seen.",
         "configs/agents/thoughtful.toml",
     ),
-}
-TRAINED = {
-    "sparse": {"settings": {"threads": 1}},
-    "thoughtful": {"init": weights_path(KLONDIKE, "pretrained")},
 }
 
 
@@ -87,10 +85,13 @@ def rows_of(game: Game) -> Iterator[Row]:
 
 
 def source_of(game: Game, agent: str) -> str | Path:
-    if agent not in TRAINED:
+    if agent == "thoughtful":
+        remake = [sys.executable, REMAKE, agent]
+        return ROOT / subprocess.check_output(remake, cwd=ROOT, text=True).splitlines()[-1]
+    if agent != "sparse":
         return agent
     if not (folder := ROOT / "runs" / "entries" / f"{game.name}-{agent}").exists():
-        return train(game, folder, config=agent, **TRAINED[agent]).best
+        return train(game, folder, config=agent, settings={"threads": 1}).best
     return train(game, folder, resume=True).best
 
 
