@@ -70,8 +70,8 @@ play is level with it: the gap is far smaller than either interval.
 
 In Spider with four suits, we know of no published figure for a program that plays fairly. The
 mark is an expert's: Steve Brown reports 48.7% of 306 games, with no move taken back, in "Spider
-Solitaire Winning Strategies". [Our search](#spider) wins less, though its interval overlaps his, of
-43.1% to 54.3%.
+Solitaire Winning Strategies". [Our search](#spider) with 64 guesses is level with him: its whole
+interval lies within his, of 43.1% to 54.3%.
 
 {sections}"""
 
