@@ -81,6 +81,12 @@ def moves_in(text: str) -> Iterator[WrittenMove | None]:
         yield None
 
 
+def ends_with_move(text: str) -> bool:
+    """Whether the last words of a text are a move."""
+    plain = _plain(text).rstrip()
+    return any(found.end() == len(plain) for found in _MOVE.finditer(plain))
+
+
 def _plain(text: str) -> str:
     # Letter by letter, since normalising a long run of accents takes quadratic time.
     plain = _DRESS.sub(" ", text.translate({ord(letter): clean(letter) for letter in set(text)}))

@@ -22,10 +22,12 @@ def describe(view: Board, moves: list[str] | None, reason: str = "") -> str:
     return f"{refusal}{view}{listed}"
 
 
-def read_reply(view: Board, mask: NDArray[Any], reply: object) -> tuple[int | None, str]:
+def read_reply(
+    view: Board, mask: NDArray[Any], reply: object, strict: bool = False
+) -> tuple[int | None, str]:
     """The action that a reply chooses, if any, and the reason for refusing it, if there is one."""
     try:
-        action = action_in(view, mask, reply)
+        action = action_in(view, mask, reply, strict)
     except BadValueError as error:
         return None, str(error)
     if mask[action]:

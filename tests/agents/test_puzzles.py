@@ -159,3 +159,20 @@ def test_a_bad_line_is_named(change, message, scratch):
 def test_a_game_with_no_shipped_puzzles_says_which_have():
     with pytest.raises(ValueError, match="shipped for freecell, needle, "):
         load_puzzles("haystack")
+
+
+@pytest.mark.parametrize(
+    ("reply", "paid"),
+    [
+        ("<answer>4S-8</answer>\nThe next move: 3H-7", 1.0),
+        ("Answer:\n```\n4S-8\n```", 1.0),
+        ("3H-7 fails.\n4S-8", 1.0),
+        ("First move: 3H-7\nThat fails.\nThe answer is 4S-8.", 0.0),
+        ("[THINK]Maybe 4S-8, but let me check whether", 0.0),
+        ("[THINK]Maybe 4S-8.", 0.0),
+        ("[THINK]Maybe 4S-8", 0.0),
+    ],
+)
+def test_only_an_answer_is_paid(reply, paid):
+    puzzle = load_puzzles("needle")[0]
+    assert puzzle_reward([reply], **{key: [value] for key, value in puzzle.items()}) == [paid]

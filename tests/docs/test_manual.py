@@ -38,12 +38,16 @@ BRIEF = {
 
 @pytest.fixture
 def briefly(monkeypatch):
-    """Runs train for one small rollout, and commands take two of their deals."""
+    """Runs train for one small rollout, and commands take two deals of a full game."""
     resolved = launch.resolved
     monkeypatch.setattr(launch, "resolved", lambda *given: resolved(*given).changed(BRIEF))
     monkeypatch.setattr(launch.Recipe, "changed", _without_minutes(launch.Recipe.changed))
     for module in evaluator, judging:
-        monkeypatch.setattr(module, "read_deals", lambda *given: read_deals(*given)[:2])
+        monkeypatch.setattr(module, "read_deals", _few_deals)
+
+
+def _few_deals(game, deals):
+    return read_deals(game, deals)[: 2 if game.has_full_deck else 200]
 
 
 def _without_minutes(changed):

@@ -146,14 +146,16 @@ def _view(game: Game, board: str) -> tuple[Board, NDArray[np.bool_]]:
 
 
 def chosen_move(puzzle: Mapping[str, Any], reply: object) -> str | None:
-    """The legal move that a reply plays, by the text env's rule, if it plays one."""
+    """The legal move that a reply marks, or has alone on its last line, if there is one."""
     view, mask = _view(game_of(puzzle), puzzle["board"])
-    action, reason = dialogue.read_reply(view, mask, reply)
+    action, reason = dialogue.read_reply(view, mask, reply, strict=True)
     return None if reason or action is None else view.move_name(action)
 
 
 def puzzle_reward(completions: Sequence[Any], **columns: Any) -> list[float]:
     """1.0 for each completion that plays a winning move, and 0.0 for any other.
+
+    The move must be marked as the answer, or stand alone on the last line.
 
     Args:
         completions: Strings, or lists of chat messages.
