@@ -1,7 +1,7 @@
 """A batch of games, which checks what goes into the kernels. Both envs are thin adapters of it."""
 
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,6 +78,10 @@ class Batch:
         threads: int = 1,
     ) -> None:
         self.game = game
+        self.options: dict[str, Any] = {
+            "illegal_action": illegal_action,
+            "deal_order": deal_order,
+        }
         self.rows: Rows = np.arange(count)
         self.prune = bool(choice("prune", prune, (False, True)))
         self.space = observation_space(game, observation, prune=self.prune, reward=reward)
@@ -96,6 +100,11 @@ class Batch:
         in_turn = choice("deal_order", deal_order, ("random", "sequential"))
         self.settings["start_stride"] = count * in_turn
         self._starts = self._list_starts(deals, head_start, boards)
+        # As the envs show them. An iterator is spent by now, and could not be pickled.
+        given = {"deals": deals, "head_start": head_start, "boards": boards}
+        self.options |= {
+            name: None if isinstance(one, Iterator) else one for name, one in given.items()
+        }
 
         self.slots = np.zeros(count, slot_type(game.rows))
         self.slots["turn"] = self.rows % self.settings["start_count"]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from solitaire_env.batch import Batch
 from solitaire_env.engine.kernels import step_first
 from solitaire_env.games import GameLike, find_game
+from solitaire_env.options import FixedOptions
 from solitaire_env.registration import just_made
 from solitaire_env.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from solitaire_env.starts import checked_seed, read_starts
@@ -21,7 +22,7 @@ Observation = NDArray[Any]
 _INT8 = np.dtype(np.int8)
 
 
-class SolitaireEnv(gym.Env[Observation, Any]):
+class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
     """One game, which `gym.make` wraps. The options are in the manual, under Environments.
 
     `game` is a shipped game's name, the path of a rules file, or a dict of rules. The env keeps
@@ -58,8 +59,11 @@ class SolitaireEnv(gym.Env[Observation, Any]):
             boards=boards,
         )
         self._renderer = Renderer(render_mode)
-        self.game, self.rules, self.observation = self._game.name, self._game.rules, observation
-        self.reward, self.prune = reward, self._batch.prune
+        self.game = self._game.name
+        self.rules = self._game.rules
+        self.observation = observation
+        self.reward = reward
+        self.prune = self._batch.prune
         self.render_mode = render_mode
         self.metadata = dict(self.metadata)  # SyncVectorEnv writes to it
         self.observation_space = self._batch.space
@@ -67,7 +71,9 @@ class SolitaireEnv(gym.Env[Observation, Any]):
         self._actions = self._game.actions
         self._observation_form = self._batch.space.shape, self._batch.space.dtype
         self._stream_source: np.random.Generator | None = None
-        self._started, just_made.limit = False, self._game.move_limit
+        self._started = False
+        self._fix_options(**self._batch.options)
+        just_made.limit = self._game.move_limit
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

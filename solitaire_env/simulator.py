@@ -16,6 +16,7 @@ from solitaire_env.engine.rewards import REWARDS
 from solitaire_env.errors import BadTypeError, BadValueError, choice
 from solitaire_env.games import GameLike, find_game
 from solitaire_env.games.record import rules_record
+from solitaire_env.options import FixedOptions
 from solitaire_env.runtime.randomness import GOLDEN, scramble, seed_words
 from solitaire_env.spaces import OBSERVATIONS, observation_layout
 from solitaire_env.starts import checked_boards, checked_seed
@@ -24,7 +25,7 @@ from solitaire_env.words.dialogue import describe, legal_moves
 Positions = NDArray[np.int8]
 
 
-class Simulator:
+class Simulator(FixedOptions):
     """Plays batches of positions, with no pruning and no step limit. Threads may share one.
 
     A position is its `"cards"` observation with nothing unseen. So a batch is an int8 array of
@@ -39,9 +40,10 @@ class Simulator:
     """
 
     def __init__(self, game: GameLike, reward: str = "score") -> None:
-        self._game, self._reward = find_game(game), choice("reward", reward, REWARDS)
-        self.game, self.rules, self.reward = self._game.name, self._game.rules, reward
+        self._game = find_game(game)
+        self._reward = choice("reward", reward, REWARDS)
         self._cells = self._game.rows * len(self._game.card_fields)
+        self._fix_options(game=self._game.name, rules=self._game.rules, reward=reward)
 
     def deal(self, numbers: Iterable[int]) -> Positions:
         """The first position of each deal."""

@@ -11,12 +11,18 @@ from solitaire_env.boards import Board
 from solitaire_env.env import SolitaireEnv
 from solitaire_env.errors import BadValueError, choice
 from solitaire_env.games import GameLike, find_game
+from solitaire_env.options import FixedOptions
 from solitaire_env.text_spaces import Boards, Replies
 from solitaire_env.words.dialogue import describe, legal_moves, read_reply
 from solitaire_env.words.instructions import instructions
 
+_SHARED_OPTIONS = (
+    *("game", "rules", "reward", "prune", "illegal_action"),
+    *("deals", "deal_order", "head_start", "boards", "render_mode"),
+)
 
-class SolitaireTextEnv(gym.Env[str, str]):
+
+class SolitaireTextEnv(FixedOptions, gym.Env[str, str]):
     """A game whose observations and actions are strings. `SolitaireText-v0` makes one.
 
     Args:
@@ -36,11 +42,13 @@ class SolitaireTextEnv(gym.Env[str, str]):
         self._raises = options.get("illegal_action") == "raise"
         self._game = find_game(game)
         self._env = env = SolitaireEnv(self._game, **options)
-        self.game, self.rules, self.reward, self.prune = env.game, env.rules, env.reward, env.prune
-        self.render_mode, self.metadata = env.render_mode, env.metadata
-        self.instructions = instructions(self._game, self.prune)
-        self.observation_space, self.action_space = Boards(), Replies()
+        self.metadata = env.metadata
+        self.instructions = instructions(self._game, env.prune)
+        self.observation_space = Boards()
+        self.action_space = Replies()
         self._view: Board | None = None
+        shared = {name: getattr(env, name) for name in _SHARED_OPTIONS}
+        self._fix_options(**shared, list_moves=bool(list_moves))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from solitaire_env.batch import Batch, Outcome, Rows
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import GameLike, find_game
+from solitaire_env.options import FixedOptions
 from solitaire_env.registration import GAMES_OWN_LIMIT, GamesOwnLimit
 from solitaire_env.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from solitaire_env.starts import checked_seed, one_per_slot, read_starts
@@ -23,7 +24,7 @@ Array = NDArray[Any]
 MOST_ENVS = 2**26
 
 
-class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
+class SolitaireVectorEnv(FixedOptions, VectorEnv[Array, Array, Array]):
     """`num_envs` games stepped by one compiled call. `gym.make_vec` makes one."""
 
     metadata = {  # noqa: RUF012
@@ -74,8 +75,11 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
             threads=_positive("num_threads", num_threads),
         )
         self._renderer = Renderer(render_mode)
-        self.game, self.rules, self.observation = self._game.name, self._game.rules, observation
-        self.reward, self.prune = reward, self._batch.prune
+        self.game = self._game.name
+        self.rules = self._game.rules
+        self.observation = observation
+        self.reward = reward
+        self.prune = self._batch.prune
         self.render_mode = render_mode
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.single_observation_space = self._batch.space
@@ -85,6 +89,9 @@ class SolitaireVectorEnv(VectorEnv[Array, Array, Array]):
         self._stream_source: np.random.Generator | None = None
         self._every_slot = np.ones(self.num_envs, np.bool_)
         self._started = False
+        self._fix_options(
+            **self._batch.options, max_episode_steps=max_episode_steps, num_threads=num_threads
+        )
 
     def reset(
         self,

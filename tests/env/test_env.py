@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import reference
 from reference import DECK, ENV_IDS, position
-from solitaire_env import deal_numbers, observation_layout
+from solitaire_env import Simulator, deal_numbers, observation_layout
 from support import (
     DATA,
     OBSERVATIONS,
@@ -287,3 +287,37 @@ def test_a_state_holds_the_rules_of_a_game_of_ones_own():
         make(rules | {"reserve_limit": 11}).set_state(state)
     with pytest.raises(ValueError, match="of custom, not needle"):
         make("needle").set_state(state)
+
+
+NEW_OPTIONS = {
+    "game": "freecell",
+    "observation": "grid",
+    "reward": "win",
+    "prune": True,
+    "illegal_action": "raise",
+    "deals": [1],
+    "deal_order": "sequential",
+    "head_start": 3,
+    "boards": [],
+    "render_mode": "ansi",
+    "max_episode_steps": 7,
+    "autoreset_mode": "Disabled",
+    "num_threads": 2,
+    "list_moves": False,
+}
+
+
+@pytest.mark.parametrize("name", NEW_OPTIONS)
+def test_an_option_is_never_changed_in_name_alone(name):
+    text = gym.make("SolitaireText-v0").unwrapped
+    for env in make("needle"), gym.make_vec("Needle-v0", 2), text, Simulator("needle"):
+        with pytest.raises(AttributeError, match=f"cannot set {name}"):
+            setattr(env, name, NEW_OPTIONS[name])
+
+
+@pytest.mark.parametrize("name", ["reward", "deals", "head_start", "illegal_action"])
+def test_nor_is_it_through_gymnasiums_setters(name):
+    envs = gym.make_vec("Needle-v0", 1, "sync")
+    with pytest.raises(AttributeError, match=f"cannot set {name}"):
+        envs.set_attr(name, [NEW_OPTIONS[name]])
+    envs.set_attr("reward", "score")  # which it is already

@@ -10,9 +10,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from solitaire_env import SolitaireVectorEnv
 from solitaire_env.games import GameLike
+from solitaire_env.options import FixedOptions
 
 
-class SolitaireVecEnv(VecEnv):
+class SolitaireVecEnv(FixedOptions, VecEnv):
     """`num_envs` games stepped by one compiled call, with episode statistics built in.
 
     It takes the options of `gym.make_vec`, except `autoreset_mode`.
@@ -26,6 +27,7 @@ class SolitaireVecEnv(VecEnv):
             num_envs, self._env.single_observation_space, self._env.single_action_space
         )
         self.metadata = self._env.metadata
+        self._fix_options()
 
     def reset(self) -> NDArray[Any]:
         observations, info = self._env.reset(seed=self._seeds[0])  # slot i's is the first plus i
