@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from solitaire_env.boards import Board
 from solitaire_env.cards import NO_CARD
-from solitaire_env.deals.sets import checked_deals, deal_words
+from solitaire_env.deals import DEAL_SETS, Deals, chosen_deals
+from solitaire_env.deals.sets import deal_words
 from solitaire_env.engine import history, kernels
 from solitaire_env.engine.episode import ILLEGAL_ACTIONS, Starts, settings_type, slot_type
 from solitaire_env.engine.rewards import REWARDS
@@ -69,7 +70,7 @@ class Batch:
         reward: str = "score",
         prune: bool = False,
         illegal_action: str = "ignore",
-        deals: str | Iterable[int] = "train",
+        deals: Deals = "train",
         deal_order: str = "random",
         head_start: int | Iterable[int] = 0,
         boards: Iterable[str] | None = None,
@@ -119,7 +120,8 @@ class Batch:
 
     def _list_starts(self, deals: Any, head_start: Any, boards: Iterable[str] | None) -> Starts:
         head_starts = np.array(checked_head_starts(self.game, head_start), np.int64)
-        from_train = isinstance(deals, str) and deals == "train"
+        numbers = chosen_deals(self.game, deals)
+        from_train = numbers == DEAL_SETS["train"]
         if boards is not None:
             if not from_train or head_starts.any():
                 raise BadValueError("boards take the place of deals: give no deals or head_start")
@@ -128,7 +130,6 @@ class Batch:
                 raise BadValueError("there are no boards to play: the list is empty")
             self.settings["start_count"] = len(tables)
             return Starts(tables, deal_words([]), head_starts)
-        numbers = checked_deals(self.game, deals)
         is_run = isinstance(numbers, range) and numbers.step == 1 and numbers.stop <= 2**63
         self.settings["first_deal"] = numbers[0] if is_run else 0
         self.settings["start_count"] = len(numbers)

@@ -9,6 +9,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from solitaire_env.batch import Batch
+from solitaire_env.deals import Deals
 from solitaire_env.engine.kernels import step_first
 from solitaire_env.games import GameLike, find_game
 from solitaire_env.options import FixedOptions
@@ -39,7 +40,7 @@ class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
         reward: str = "score",
         prune: bool = False,
         illegal_action: str = "ignore",
-        deals: str | Iterable[int] = "train",
+        deals: Deals = "train",
         deal_order: str = "random",
         head_start: int | Iterable[int] = 0,
         boards: Iterable[str] | None = None,

@@ -12,6 +12,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from solitaire_env.batch import Batch, Outcome, Rows
+from solitaire_env.deals import Deals
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import GameLike, find_game
 from solitaire_env.options import FixedOptions
@@ -42,7 +43,7 @@ class SolitaireVectorEnv(FixedOptions, VectorEnv[Array, Array, Array]):
         reward: str = "score",
         prune: bool = False,
         illegal_action: str = "ignore",
-        deals: str | Iterable[int] = "train",
+        deals: Deals = "train",
         deal_order: str = "random",
         head_start: int | Iterable[int] = 0,
         boards: Iterable[str] | None = None,

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from solitaire_env.deals.sets import DEAL_SETS, MOST_DEALS, checked_deals, deal_numbers
-from solitaire_env.errors import BadValueError
+from solitaire_env.errors import BadValueError, integer
 from solitaire_env.files import read_text
 from solitaire_env.games import Game
 from solitaire_env.text import clean
@@ -29,6 +29,7 @@ _LABEL = re.compile(r"^(?!total)(?:[a-z]+ )?deals? ?[:#](?= ?[0-9])", re.IGNOREC
 _EXPONENT = re.compile(r"\b([1-9])\.([0-9]{1,30})[eE]\+([0-9]{2})\b")
 _TABLE = "this may be a table: head its column of deals 'deal'"
 
+Deals = str | os.PathLike[str] | int | Iterable[int]
 Cell = tuple[int, str]  # the number of a line, and what should be a deal or a range there
 
 
@@ -36,25 +37,46 @@ class _LineError(Exception):
     """The number of a line, and what is wrong with it."""
 
 
-def read_deals(game: Game, deals: str | Path | Iterable[int]) -> Sequence[int]:
-    """The deals in the order given, each once."""
-    if not isinstance(deals, str | Path):
-        numbers = checked_deals(game, deals)
-    elif isinstance(deals, str) and (name := deals.strip().lower()).split(":")[0] in DEAL_SETS:
-        numbers = deal_numbers(game, name)
-        if len(numbers) > MOST_DEALS:
-            first = numbers[0]
-            raise BadValueError(f"{name} is too large to play through: try {first}-{first + 999}")
-    elif isinstance(deals, str) and re.fullmatch(r"[-0-9,;\s\[\]]*", clean(deals)):
-        numbers = _read(deals, "the deals")
-    elif os.path.exists(deals):  # noqa: PTH110 - Path.exists raises for a name that is too long
-        numbers = _read(read_text(Path(deals), _MOST_BYTES), str(deals))
-    else:
+def chosen_deals(game: Game, deals: Deals) -> Sequence[int]:
+    """The numbers that `deals` stands for, wherever it is given.
+
+    Text is a set's name, a range, a comma list or a file. A number N is the first N of `train`.
+    """
+    if isinstance(deals, os.PathLike):
+        return _read_file(deals)
+    if isinstance(deals, str):
+        name = deals.strip().lower()
+        if name.split(":")[0] in DEAL_SETS:
+            return deal_numbers(game, name)
+        if re.fullmatch(r"[-0-9,;\s\[\]]*", clean(deals)):
+            return _read(deals, "the deals")
+        return _read_file(deals)
+    if isinstance(deals, Iterable) and getattr(deals, "ndim", None) != 0:
+        return checked_deals(deals)
+    count = integer("deals, unless it is text or a list,", deals)
+    if not 1 <= count <= MOST_DEALS:
         raise BadValueError(
-            f"cannot find the deals {str(deals)!r:.200}: give test, validation or challenge, "
+            f"a number of train deals must be from 1 to {MOST_DEALS:,}, not {count}"
+        )
+    return DEAL_SETS["train"][:count]
+
+
+def read_deals(game: Game, deals: Deals) -> Sequence[int]:
+    """Deals to play through, in the order given and each once."""
+    numbers = chosen_deals(game, deals)
+    if numbers == DEAL_SETS["train"]:
+        first = numbers[0]
+        raise BadValueError(f"train is too large to play through: try {first}-{first + 999}")
+    return numbers if isinstance(numbers, range) else list(dict.fromkeys(numbers))
+
+
+def _read_file(path: str | os.PathLike[str]) -> Sequence[int]:
+    if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a name that is too long
+        raise BadValueError(
+            f"cannot find the deals {str(path)!r:.200}: give test, validation or challenge, "
             "a part such as test:hard, a range such as 1-200, a comma list, or a file of numbers"
         )
-    return numbers if isinstance(numbers, range) else list(dict.fromkeys(numbers))
+    return _read(read_text(Path(path), _MOST_BYTES), str(path))
 
 
 def _read(text: str, source: str) -> Sequence[int]:

@@ -82,16 +82,10 @@ def checked_deal(number: Any) -> int:
     return deal
 
 
-def checked_deals(game: Game, deals: str | Iterable[int]) -> Sequence[int]:
-    """The deals that a set's name or a collection of numbers stands for."""
-    if isinstance(deals, str):
-        return deal_numbers(game, deals)
-    if (
-        not isinstance(deals, Iterable)
-        or isinstance(deals, bytes)
-        or getattr(deals, "ndim", 1) == 0
-    ):
-        raise BadTypeError(f"deals must be a set's name or a sequence of numbers, not {deals!r}")
+def checked_deals(deals: Iterable[int]) -> Sequence[int]:
+    """A collection of deal numbers, as a range or a list."""
+    if isinstance(deals, bytes):
+        raise BadTypeError(f"deals must be text or a sequence of numbers, not {deals!r:.60}")
     numbers: Sequence[int]
     if isinstance(deals, range):
         if deals[MOST_DEALS:]:

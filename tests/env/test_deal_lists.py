@@ -1,7 +1,12 @@
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from solitaire_agents import evaluate
 from solitaire_env.deals import read_deals
 from solitaire_env.deals.sets import SEEDS
 from solitaire_env.files import read_text
@@ -118,3 +123,16 @@ def test_ranges():
 )
 def test_a_title_of_two_words_heads_no_table_and_a_label_warns_of_nothing(tmp_path, text):
     assert read(tmp_path, text, "utf-8") == [1001, 1000]
+
+
+@pytest.mark.parametrize(
+    "deals", [3, np.int64(3), "1000000-1000002", "deals.csv", Path("deals.csv")]
+)
+def test_deals_mean_the_same_everywhere(deals, scratch):
+    (scratch / "deals.csv").write_text("deal\n1000000-1000002")
+    expected, options = [1000000, 1000001, 1000002], {"deals": deals, "deal_order": "sequential"}
+    assert gym.make_vec("Needle-v0", 3, **options).reset()[1]["deal"].tolist() == expected
+    for env_id in "Needle-v0", "SolitaireText-v0":
+        env = gym.make(env_id, **options)
+        assert [env.reset()[1]["deal"] for _ in range(4)] == [*expected, expected[0]]
+    assert [game["deal"] for game in evaluate("random", "needle", deals=deals).games] == expected

@@ -178,7 +178,7 @@ def test_the_deal_follows_np_random(game):
         ("prune", "no", "prune must be"),
         ("illegal_action", "skip", "illegal_action must be"),
         ("deal_order", "sorted", "deal_order must be"),
-        ("deals", "dev", "unknown deal set"),
+        ("deals", "dev", "cannot find the deals"),
         ("deals", "train:easy", "unknown deal set"),
         ("deals", [], "empty"),
         ("deals", [0], "start at 1"),

@@ -25,7 +25,7 @@ from solitaire_agents.policies.text_player import TextPlayer
 from solitaire_agents.progress import progress_bar
 from solitaire_agents.search.ways import choosing
 from solitaire_env import Simulator
-from solitaire_env.deals import read_deals
+from solitaire_env.deals import Deals, read_deals
 from solitaire_env.errors import BadValueError, choice, integer
 from solitaire_env.games import Game, GameLike, find_game, stored_keys
 from solitaire_env.starts import checked_seed
@@ -42,7 +42,7 @@ def evaluate(
     policy: Any,
     game: GameLike,
     *,
-    deals: str | Path | Iterable[int] = "validation",
+    deals: Deals = "validation",
     boards: Iterable[str] | Mapping[str, str] | None = None,
     observation: str | None = None,
     prune: bool | None = None,

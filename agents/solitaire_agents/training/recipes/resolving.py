@@ -66,11 +66,7 @@ def _own_defaults(game: Game, env: EnvSection) -> dict[str, Any]:
 
 def start_options(game: Game, env: EnvSection) -> dict[str, Any]:
     """The env's own options for where games start."""
-    deals: Any = env.deals
-    if isinstance(deals, int):
-        deals = DEAL_SETS["train"][:deals]
-    elif deals != "train":
-        deals = read_deals(game, deals)
+    deals = "train" if env.deals == "train" else read_deals(game, env.deals)
     return {"deals": deals, "head_start": env.head_start, "boards": env.boards}
 
 
