@@ -1,11 +1,14 @@
 """Reading a board: our own text, and what PySolFC, Freecell Solver and Solvitaire write."""
 
 import re
+import warnings
 from pathlib import Path
 
 from solitaire_env.boards.board import ALL_FACE_UP, Board
-from solitaire_env.boards.layout import json_layout, text_layout
+from solitaire_env.boards.layout import Layout, json_layout, text_layout
+from solitaire_env.boards.suits import describe_renaming, renamed, renaming_for
 from solitaire_env.boards.validation import checked_board
+from solitaire_env.cards import SUITS
 from solitaire_env.errors import BadTypeError, BadValueError
 from solitaire_env.files import read_text
 from solitaire_env.games import Game
@@ -40,12 +43,24 @@ def read_board(game: Game, text: str) -> Board:
         raise BadValueError(f"the board is too large: the limit is {MOST_BYTES // 1024} KB")
     text = clean(text)
     layout_of = json_layout if text.lstrip().startswith("{") else text_layout
-    board = checked_board(game, layout_of(game, text))
+    board = _in_the_games_suits(game, layout_of(game, text))
     if board.seems_unmarked and ALL_FACE_UP not in text.lower():
         raise BadValueError(
             f"{game.title} deals cards face down, and this board has none: write each in angle "
             f"brackets, as <6S>, or else add the line '{ALL_FACE_UP}'"
         )
+    return board
+
+
+def _in_the_games_suits(game: Game, layout: Layout) -> Board:
+    if game.suits == SUITS or not (renaming := renaming_for(game, layout)):
+        return checked_board(game, layout)
+    note = describe_renaming(game, layout, renaming)
+    try:
+        board = checked_board(game, renamed(layout, renaming))
+    except BadValueError as error:
+        raise BadValueError(f"{error} ({note})") from None
+    warnings.warn(note, stacklevel=1)
     return board
 
 

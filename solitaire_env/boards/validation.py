@@ -63,7 +63,9 @@ def _refuse_rows(game: Game, layout: Layout) -> None:
     lengths = [len(line.words) for line in layout.columns if line.words]
     dealt = [game.dealt_to.count(column) for column in range(game.columns)]
     by_rows = [sum(cards > depth for cards in dealt) for depth in range(game.dealt_depth)]
-    if lengths == by_rows and len(lengths) != game.columns:
+    # A talon or a stock may follow, from the middle of the last row on.
+    upper_rows = by_rows[: max(len(by_rows) - 1, 2)]
+    if lengths[: len(upper_rows)] == upper_rows != dealt[: len(upper_rows)]:
         raise BadValueError(
             f"this seems to be written by rows, as it lies on the table: write each of "
             f"{game.title}'s {game.columns} columns on a line of its own, from its buried card up"

@@ -1,6 +1,8 @@
 """The talon, and copies of cards."""
 
+import itertools
 import json
+import re
 
 import gymnasium as gym
 import numpy as np
@@ -223,3 +225,41 @@ def test_the_features_tell_of_runs_of_unseen_cards_and_of_the_easiest_copy():
     assert (queen["is_suit_seen"], at[0, 2]["is_suit_seen"]) == (1, 0)
     assert rows[int(queen["suit_up"])] is at[2, 1] and rows[int(queen["suit_down"])] is loose_jack
     assert rows[int(loose_jack["suit_up"])] is at[2, 0] and king["suit_up"] == 52
+
+
+@pytest.mark.parametrize(
+    ("game", "ours", "theirs", "said"),
+    [
+        ("spider-1-suit", "C", "S", "spades as clubs"),
+        ("spider-2-suits", "C", "S", "spades as clubs"),
+        ("spider-2-suits", "CH", "SD", "diamonds as hearts and spades as clubs"),
+        ("simple-simon-mini", "CSHD", "SCHD", "spades as clubs"),
+    ],
+)
+def test_a_board_in_other_suits_is_read_in_ours(game, ours, theirs, said):
+    env = make(game, head_start=int("spider" in game))
+    env.reset(options={"deal": 1})
+    board, letters = env.board(), str.maketrans(ours, theirs)
+    other = re.sub(r"\b([A2-9TJQK][CSHD]|[CSHD]-)", lambda word: word[0].translate(letters), board)
+    with pytest.warns(UserWarning, match=said):
+        env.reset(options={"board": other})
+    assert env.board() == board
+
+
+def test_suits_that_the_rules_can_tell_apart_are_not_renamed():
+    rules = {"columns": 4, "ranks": 2, "suits": 2}
+    board = ": KC QS\n: KS\n: QC\n:\n"
+    with pytest.warns(UserWarning, match="spades as hearts"):
+        make(rules).reset(options={"board": board})
+    with pytest.raises(ValueError, match="QS is already out of"):
+        make(rules | {"build": "alternate-colour"}).reset(options={"board": board})
+
+
+@pytest.mark.parametrize("talon", ["Talon: {}", "{}", "Talon:\n{}"])
+def test_a_deal_typed_as_rows_of_ten_is_named(talon):
+    deal = reference.deal("spider", 1)
+    by_depth = itertools.zip_longest(*deal.columns, fillvalue="")
+    *rows, cards = (" ".join(card[:2] for card in row) for row in [*by_depth, deal.reserve])
+    text = "\n".join([*rows, talon.format(cards), ""])
+    with pytest.raises(ValueError, match="by rows"):
+        make("spider").reset(options={"board": text})
