@@ -174,3 +174,23 @@ def test_a_plan_is_the_same_in_any_batch_and_gets_further():
     planned, greedy = games("10001-10016", guesses=6), games("10001-10016")
     assert planned.mean_score >= greedy.mean_score and planned.games != greedy.games
     assert games("10002-10002", guesses=6).games == planned.games[1:2]
+
+
+@pytest.mark.parametrize(
+    ("game", "talon", "columns"),
+    [
+        (
+            "spider-2-suits",
+            "AC 2C 3C 4C 5C 6C AH 2H 3H 4H",
+            ["KC QC JC TC 9C 8C 7C", "KH QH JH TH 9H 8H 7H 6H 5H"],
+        ),
+        ("spiderette", "AC 2C 3C", ["KC QC JC TC 9C 8C 7C 6C 5C 4C"]),
+    ],
+)
+def test_the_solver_splits_runs_to_fill_the_gaps_before_a_deal(game, talon, columns):
+    lines = ["Talon: " + " ".join(f"<{card}>" for card in talon.split())]
+    lines += ["Foundations: H-K D-K S-K"] if game == "spiderette" else []
+    lines += [f": {cards}" for cards in columns] + [":"] * (find_game(game).columns - len(columns))
+    solution = solve(game, board="\n".join(lines), positions=100_000)
+    assert solution.verdict == "winnable" and "deal" in solution.moves
+    assert len(solution.moves) <= 27

@@ -144,7 +144,7 @@ class Solver:
         self._game, self._stop = game, stop or threading.Event()
         self._guide = _guide(game)
         self._has_quick_guide = pretrained_path(game, _QUICK) is not None
-        self._room = functools.lru_cache(maxsize=2)(_room)  # kept from one position to the next
+        self._room = functools.lru_cache(maxsize=3)(_room)  # kept from one position to the next
         self._finisher = _room(game, ordering.orders_for(game)[0], _FINISH_POSITIONS)
         self._left = math.inf  # of the positions in the budget
         if self._guide:
@@ -170,7 +170,10 @@ class Solver:
         # Each search, with the work that it is taken to have done, and what its own is divided by.
         share = _EXHAUSTIVE_SHARE / len(orders := ordering.orders_for(game))
         turns = [(0.0, 1, self._exhaust(game, order, table, memory * share)) for order in orders]
-        if (game.draw or 1) > 1:
+        if game.has_talon and not game.deal_on_empty:
+            hurried = self._exhaust(game, ordering.HURRYING_TO_DEAL, table, memory * _BEAM_SHARE)
+            turns.append((_SLICE * 4, 8, hurried))
+        elif (game.draw or 1) > 1:
             easier = dataclasses.replace(game, draw=1)
             turns.append(
                 (_SLICE * 4, 4, self._exhaust(easier, orders[0], table, memory * _BEAM_SHARE))

@@ -1,6 +1,6 @@
 """Which positions the exhaustive search tries first: those that cost least, by a weighted sum."""
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,24 +20,29 @@ from solitaire_env.runtime.jit import as_int, helper
 if TYPE_CHECKING:
     from solitaire_env.games import Game
 
-_COUNTS = (
-    "moves",
-    "in_play",
-    "face_down",
-    "reserved",
-    "filled_columns",
-    "unbuilt",  # cards that lie on none that they could land on
-    "unjoined",  # or not on the next of their own suit
-    "blockers",  # cards that lie above a lower one
-    "suit_blockers",  # or above a lower one of their own suit
-    "in_the_way",  # cards on those that the foundations need next
+
+class Costs(NamedTuple):
+    """What one of each of these adds to the cost of a position."""
+
+    moves: int = 0
+    in_play: int = 0
+    face_down: int = 0
+    reserved: int = 0
+    filled_columns: int = 0
+    gaps_before_deal: int = 0  # empty columns, while a talon is left
+    unbuilt: int = 0  # cards that lie on none that they could land on
+    unjoined: int = 0  # or not on the next of their own suit
+    blockers: int = 0  # cards that lie above a lower one
+    suit_blockers: int = 0  # or above a lower one of their own suit
+    in_the_way: int = 0  # cards on those that the foundations need next
     # So as not to stay long in one dead end: each doubling of the visits to positions with these
     # cards in play and face down, and to those with this reserve or, with none, these cards built.
-    "familiar_cards",
-    "familiar_places",
-)
-ORDER = np.dtype([(name, np.int64) for name in _COUNTS])
-Order: TypeAlias = Any  # one ORDER record: what each of the counts costs
+    familiar_cards: int = 0
+    familiar_places: int = 0
+
+
+ORDER = np.dtype([(name, np.int64) for name in Costs._fields])
+Order: TypeAlias = Any  # `Costs`, as one ORDER record
 Blockers: TypeAlias = tuple[int, int]  # the sets of the blockers, and of the suit blockers
 Visits: TypeAlias = Any  # int32 [2, VISIT_CELLS]: how often each of two hashes has come up
 VISIT_CELLS = 1 << 12
@@ -47,26 +52,131 @@ _HIGHER = sets_by_card(lambda card, other: RANK[other] > RANK[card])
 _HIGHER_OF_SUIT = _HIGHER & sets_by_card(lambda card, other: SUIT[other] == SUIT[card])
 
 
-def orders_for(game: "Game") -> list[tuple[int, ...]]:
-    """What each count costs, for each search. They were tuned on `train` deals of one game each."""
+# Each was tuned on `train` deals of the game that it is named after.
+_SPIDER = Costs(
+    moves=1,
+    in_play=200,
+    face_down=45,
+    filled_columns=17,
+    unbuilt=25,
+    unjoined=55,
+    familiar_cards=15,
+    familiar_places=50,
+)
+_SPIDERETTE = Costs(
+    moves=60,
+    in_play=150,
+    face_down=40,
+    reserved=-40,
+    filled_columns=5,
+    unbuilt=2,
+    unjoined=165,
+    blockers=80,
+    familiar_cards=100,
+    familiar_places=100,
+)
+_SPIDERETTE_TOO = Costs(
+    moves=42,
+    in_play=89,
+    face_down=81,
+    reserved=-40,
+    filled_columns=5,
+    unbuilt=2,
+    unjoined=165,
+    blockers=54,
+    familiar_cards=43,
+    familiar_places=189,
+)
+_SIMPLE_SIMON = Costs(
+    moves=30,
+    in_play=22,
+    filled_columns=8,
+    unbuilt=2,
+    unjoined=120,
+    blockers=14,
+    suit_blockers=2,
+    familiar_cards=14,
+    familiar_places=58,
+)
+_YUKON = Costs(
+    moves=5,
+    in_play=30,
+    face_down=90,
+    filled_columns=3,
+    unbuilt=17,
+    blockers=2,
+    suit_blockers=1,
+    familiar_cards=95,
+    familiar_places=190,
+)
+_KLONDIKE = Costs(
+    moves=1,
+    in_play=38,
+    face_down=25,
+    reserved=8,
+    unbuilt=9,
+    blockers=5,
+    suit_blockers=17,
+    in_the_way=1,
+    familiar_cards=380,
+    familiar_places=220,
+)
+_FREECELL = Costs(
+    moves=4,
+    in_play=53,
+    reserved=5,
+    filled_columns=4,
+    unbuilt=10,
+    blockers=43,
+    suit_blockers=12,
+    in_the_way=17,
+    familiar_cards=36,
+    familiar_places=55,
+)
+_NEEDLE = Costs(
+    moves=3,
+    in_play=68,
+    reserved=88,
+    filled_columns=5,
+    unbuilt=18,
+    blockers=50,
+    suit_blockers=10,
+    in_the_way=24,
+    familiar_cards=14,
+    familiar_places=55,
+)
+_STREETS_AND_ALLEYS = Costs(
+    moves=8,
+    in_play=48,
+    filled_columns=26,
+    unbuilt=23,
+    blockers=17,
+    suit_blockers=9,
+    in_the_way=17,
+    familiar_cards=44,
+    familiar_places=130,
+)
+# The others all keep runs whole. With few cards left, a deal may need them split to fill the gaps.
+HURRYING_TO_DEAL = _SPIDER._replace(reserved=200, filled_columns=0, gaps_before_deal=300)
+
+
+def orders_for(game: "Game") -> list[Costs]:
+    """The costs of each of the searches that take turns on this game."""
     if game.has_talon and game.copies > 1:
-        return [(1, 200, 45, 0, 17, 25, 55, 0, 0, 0, 15, 50)]  # Spider 1 Suit
+        return [_SPIDER]
     if game.has_talon:
-        return [  # Spiderette, where each order loses its way in other deals
-            (60, 150, 40, -40, 5, 2, 165, 80, 0, 0, 100, 100),
-            (42, 89, 81, -40, 5, 2, 165, 54, 0, 0, 43, 189),
-        ]
+        return [_SPIDERETTE, _SPIDERETTE_TOO]  # each loses its way in other deals
     if game.foundation == "suit":
-        return [(30, 22, 0, 0, 8, 2, 120, 14, 2, 0, 14, 58)]  # Simple Simon
+        return [_SIMPLE_SIMON]
     if game.move == "pile":
-        return [(5, 30, 90, 0, 3, 17, 0, 2, 1, 0, 95, 190)]  # Yukon
+        return [_YUKON]
     if game.has_face_down:
-        return [(1, 38, 25, 8, 0, 9, 0, 5, 17, 1, 380, 220)]  # Klondike
+        return [_KLONDIKE]
     if game.reserve == "cells":
-        return [(4, 53, 0, 5, 4, 10, 0, 43, 12, 17, 36, 55)]  # FreeCell
+        return [_FREECELL]
     if game.reserve == "stack":
-        return [(3, 68, 0, 88, 5, 18, 0, 50, 10, 24, 14, 55)]  # Needle
-    return [(8, 48, 0, 0, 26, 23, 0, 17, 9, 17, 44, 130)]  # Streets and Alleys
+        return [_NEEDLE]
+    return [_STREETS_AND_ALLEYS]
 
 
 @one_deck_only((0, 0))
@@ -103,6 +213,7 @@ def cost_of(
         + order.face_down * count_cards(face_down)
         + order.reserved * count_cards(position.reserved)
         + order.filled_columns * filled
+        + order.gaps_before_deal * (rules.columns - filled if position.reserved else 0)
         + order.unbuilt * count_cards(position.in_play & ~position.built)
         + order.unjoined * count_cards(position.in_play & ~position.joined)
         + order.blockers * count_cards(blockers[0])
