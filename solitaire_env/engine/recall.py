@@ -10,20 +10,25 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from solitaire_env.engine import history
-from solitaire_env.engine.arrays import Integers, Masks, RulesArray, Tables
+from solitaire_env.engine.arrays import Flags, Integers, Mask, Masks, MoveSets, RulesArray, Tables
 from solitaire_env.engine.card_sets import (
+    count_cards,
     every_card,
     first_card,
+    holds,
     set_dtype,
 )
 from solitaire_env.engine.keys import key_after
-from solitaire_env.engine.layouts import find_flaw, set_out
-from solitaire_env.engine.moves import cards_with_moves, find_legal_moves
+from solitaire_env.engine.layouts import set_out
+from solitaire_env.engine.moves import card_and_target, cards_with_moves, find_legal_moves, play
 from solitaire_env.engine.observe import write_mask
 from solitaire_env.engine.position import Position, position_type, support, top_card
 from solitaire_env.engine.rules import MOST_TARGETS, Rules
 from solitaire_env.runtime.jit import as_int, helper, kernel, record
 
+NO_SLOT = UNKNOWN = -1
+# A *sight* of a game is the sets of its cards that are shown and gone, and a hash of each pile.
+SHOWN, GONE, FIRST_PILE = range(3)
 _MOST_SEEN = 512
 
 
@@ -45,44 +50,25 @@ Memories: TypeAlias = Any
 
 
 @kernel
-def find_sources(
-    rules: RulesArray, before: Memories, scratch: Memories, tables: Tables, sources: Integers
+def narrow(
+    rules: RulesArray,
+    memories: Memories,
+    scratch: Memories,
+    slots: Integers,
+    tables: Tables,
+    masks: Masks,
 ) -> None:
-    """For each table, the first row of `before` that leads to it, from its own row on; or 0."""
+    """Prune the mask of each valid position, in place, until that would leave its game no move."""
+    game = rules[0]
     position = scratch[0].position
     for row in range(len(tables)):
-        set_out(position, rules[0], tables[row])
-        for other in range(row, row + len(before)):
-            if _leads_to(before[other % len(before)], rules[0], position):
-                sources[row] = other % len(before)
-                break
-
-
-@kernel
-def narrow(
-    rules: RulesArray, memories: Memories, scratch: Memories, tables: Tables, masks: Masks
-) -> None:
-    """Prune each row's mask, in place, until that would leave it no move."""
-    game, position = rules[0], scratch[0].position
-    for row in range(len(tables)):
-        memory = memories[row]
+        memory = memories[slots[row]]
         set_out(position, game, tables[row])
-        if find_flaw(position, game, tables[row]):
-            continue
-        if not _leads_to(memory, game, position):
+        if not _leads_to(memory, game, memory.offered, position):
             history.forget_all(memory.seen)
             memory.count = 0
         memory.position = position
-        find_legal_moves(position, game, memory.offered)
-        for target in range(game.targets):
-            cards = memory.offered[target]
-            while cards:
-                card, rest = first_card(cards), cards & (cards - 1)
-                memory.offered[target] ^= (
-                    0 if masks[row, card * game.targets + target] else cards ^ rest
-                )
-                cards = rest
-            memory.fresh[target] = memory.offered[target]
+        _note_offered(memory, game, masks[row])
         if memory.count < _MOST_SEEN:
             memory.count += not history.has_seen(memory.seen, position.key)
             history.remember(memory.seen, position.key)
@@ -94,16 +80,116 @@ def narrow(
 
 
 @helper
-def _leads_to(memory: Memory, rules: Rules, position: Position) -> bool:
-    """Whether `position` is the last one, or one offered move on from it with the same cards."""
+def _note_offered(memory: Memory, rules: Rules, mask: Mask) -> None:
+    """Keep the legal moves that the mask allows."""
+    find_legal_moves(memory.position, rules, memory.offered)
+    for target in range(rules.targets):
+        cards = memory.offered[target]
+        while cards:
+            rest = cards & (cards - 1)
+            if not mask[first_card(cards) * rules.targets + target]:
+                memory.offered[target] ^= cards ^ rest
+            cards = rest
+        memory.fresh[target] = memory.offered[target]
+
+
+@kernel
+def look_ahead(
+    rules: RulesArray,
+    memories: Memories,
+    scratch: Memories,
+    slots: Integers,
+    actions: Integers,
+    keys: Integers,
+    is_final: Flags,
+) -> None:
+    """Write the key that each action leads to, and whether a card leaves or turns up by it."""
+    game = rules[0]
+    for row in range(len(slots)):
+        memory = memories[slots[row]]
+        scratch[0].position = memory.position
+        position = scratch[0].position
+        card, target = card_and_target(game, actions[row])
+        if holds(memory.offered[target], card):
+            play(position, game, card, target)
+        keys[row] = position.key
+        is_final[row] = not _has_same_cards(memory.position, position)
+
+
+@kernel
+def find_forerunners(
+    rules: RulesArray,
+    memories: Memories,
+    scratch: Memories,
+    slots: Integers,
+    tables: Tables,
+    candidates: Integers,
+) -> None:
+    """Give each row with no slot the first candidate that has a fresh move to its position.
+
+    There is a candidate for each row alone, and those after them are for any row.
+    """
+    game = rules[0]
+    position = scratch[0].position
+    for row in range(len(tables)):
+        if slots[row] != NO_SLOT:
+            continue
+        set_out(position, game, tables[row])
+        for index in range(len(tables) - 1, len(candidates)):
+            slot = candidates[row if index < len(tables) else index]
+            if slot != NO_SLOT and _leads_to(memories[slot], game, memories[slot].fresh, position):
+                slots[row] = slot
+                break
+
+
+@helper
+def _leads_to(memory: Memory, rules: Rules, moves: MoveSets, position: Position) -> bool:
+    """Whether `position` is the last one, or one of these moves on from it with the same cards."""
     last = memory.position
-    if last.in_play != position.in_play or last.face_down != position.face_down:
+    if not _has_same_cards(last, position):
         return False
     for pile in range(rules.landings):
-        cards = memory.offered[pile] & every_card(rules)
+        cards = moves[pile] & every_card(rules)
         resting = support(rules, pile, top_card(last, pile))
         while cards:
             if key_after(last, rules, first_card(cards), resting) == position.key:
                 return True
             cards &= cards - 1
     return as_int(last.key) == as_int(position.key)
+
+
+@helper
+def _has_same_cards(first: Position, second: Position) -> bool:
+    return bool(first.in_play == second.in_play and first.face_down == second.face_down)
+
+
+@kernel
+def find_gone(
+    rules: RulesArray, earlier: Integers, latest: int, sights: Integers, counts: Integers
+) -> None:
+    """Fill in which `counts[row]` cards have left each game of one deck, or else `UNKNOWN`.
+
+    `earlier` is a ring of whole sights. Row 0 tries it from `latest` back.
+    """
+    founded = rules[0].founded
+    for row in range(len(sights)):
+        sight = sights[row]
+        if counts[row] == count_cards(founded):
+            sight[GONE] = founded
+            continue
+        sight[GONE] = UNKNOWN
+        for back in range(len(earlier)):
+            before = earlier[(latest + row - back) % len(earlier)]
+            gone = before[GONE] | before[SHOWN] & ~sight[SHOWN]
+            fits = count_cards(gone) == counts[row] and not gone & sight[SHOWN]
+            if fits and _is_one_move_apart(before, sight):
+                sight[GONE] = gone
+                break
+
+
+@helper
+def _is_one_move_apart(before: Integers, after: Integers) -> bool:
+    changed_piles = 0
+    for pile in range(FIRST_PILE, len(before)):
+        changed_piles += before[pile] != after[pile]
+    return changed_piles <= 2 and count_cards(after[SHOWN] & ~before[SHOWN]) <= 1

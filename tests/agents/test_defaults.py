@@ -1,5 +1,6 @@
 """With no options, an agent plays as well as it can, and an evaluation says so."""
 
+import itertools
 import json
 import lzma
 import random
@@ -8,13 +9,14 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from gymnasium.wrappers import NormalizeObservation
 from hypothesis import given
 
 import reference
 from solitaire_agents import CardGraph, compare, evaluate, load_agent, tree_search
 from solitaire_env import Simulator
 from solitaire_env.games import GAMES, find_game
-from solitaire_env.players import Player
+from solitaire_env.players import PositionReader, RecentGames
 from support import OBSERVATIONS, assert_refused, cli, examples, games, make, randoms, wider_games
 
 DEALS = range(10001, 10013)
@@ -68,17 +70,79 @@ def test_an_agent_inside_a_function_follows_rows_that_drop_out(observation):
 def test_a_player_works_out_the_pruned_mask_from_any_observation(rules, rng):
     game, kind = find_game(rules), rng.choice(OBSERVATIONS)
     plain, pruned = make(rules, observation=kind), make(rules, prune=True)
-    player, options = Player(game), {"deal": rng.randint(1, 10**6)}
+    reader, recent = PositionReader(game), RecentGames(game)
+    options = {"deal": rng.randint(1, 10**6)}
     (shown, info), (cards, _) = plain.reset(options=options), pruned.reset(options=options)
     for _ in range(40):
         if not len(allowed := np.flatnonzero(pruned.action_masks())):
             break
-        positions = player.positions(shown[None], kind)
+        positions = reader.positions(shown[None], kind)
         assert np.array_equal(Simulator(rules).observe(positions.reshape(1, -1), "cards")[0], cards)
-        fresh = player.fresh_moves(positions, info["action_mask"][None])
+        keys = Simulator(rules).keys(positions).tolist()
+        fresh = recent.fresh_moves(positions, keys, info["action_mask"][None])
         assert np.array_equal(np.flatnonzero(fresh), allowed)
+        recent.note_moves(np.array([rng.choice(allowed)]))  # which need not be the one played
         action = rng.choice(allowed)
         (shown, *_, info), cards = plain.step(action), pruned.step(action)[0]
+
+
+def playing(agent, game, deal, observation):
+    """A game that makes a move each time that it is asked to, and gives the action."""
+    env = gym.make(GAMES[game].env_id, observation=observation, max_episode_steps=150)
+    (shown, info), is_over = env.reset(options={"deal": deal}), False
+    while not is_over:
+        yield (action := int(agent(shown, info["action_mask"])))
+        shown, _, terminated, truncated, info = env.step(action)
+        is_over = terminated or truncated
+
+
+@pytest.mark.parametrize("observation", ["cards", "grid"])
+@pytest.mark.parametrize("game", ["klondike", "simple-simon", "spider-1-suit"])
+def test_one_agent_plays_several_envs_in_any_turns_as_an_agent_each_would(game, observation):
+    deals, rng, agent = [*DEALS[:5], DEALS[0]], random.Random(0), load_agent(game)
+    alone = [list(playing(load_agent(game), game, deal, observation)) for deal in deals]
+    games = {row: playing(agent, game, deal, observation) for row, deal in enumerate(deals[:5])}
+    together = [[] for _ in deals]
+    while games:
+        row = rng.choice(list(games))
+        together[row] += (moves := list(itertools.islice(games[row], rng.choice([1, 1, 40]))))
+        if not moves:
+            del games[row]
+    together[5] = list(playing(agent, game, deals[5], observation))  # a deal that it has met
+    assert together == alone
+
+
+@pytest.mark.parametrize("observation", ["cards", "grid"])
+def test_and_so_it_does_with_the_rows_of_a_batch_shuffled(observation):
+    agent, rng = load_agent("klondike"), np.random.default_rng(0)
+
+    def shuffled(observations, masks):
+        order = rng.permutation(len(masks))
+        return agent(observations[order], masks[order])[order.argsort()]
+
+    options = {"deals": "10001-10040", "observation": observation, "prune": False}
+    expected = evaluate(load_agent("klondike"), "klondike", **options)
+    assert evaluate(shuffled, "klondike", **options).games == expected.games
+    assert expected.wins > 12
+
+
+@pytest.mark.parametrize(
+    ("game", "env"),
+    [
+        ("needle", lambda: NormalizeObservation(gym.make("Needle-v0", observation="features"))),
+        ("klondike", lambda: NormalizeObservation(gym.make("Klondike-v0", observation="grid"))),
+        ("needle", lambda: gym.make("Haystack-v0", observation="features")),
+        ("spider-2-suits", lambda: gym.make("Spider1Suit-v0")),
+        ("spider-1-suit", lambda: gym.make("Spider2Suits-v0", observation="grid")),
+        ("bakers-game", lambda: gym.make("FreeCell-v0")),
+    ],
+)
+def test_an_agent_refuses_what_is_not_its_game(game, env):
+    agent, env = load_agent(game), env()
+    shown, info = env.reset(seed=0)
+    with pytest.raises(ValueError, match=f"plays {game}.*other rules"):
+        for _ in range(20):
+            shown, *_, info = env.step(agent(shown, info["action_mask"]))
 
 
 def first_move(observations, masks):

@@ -12,7 +12,7 @@ from hypothesis import given
 import reference
 from solitaire_env import Simulator, SolitaireVectorEnv, observation_layout
 from solitaire_env.games import find_game
-from solitaire_env.players import Player
+from solitaire_env.players import PositionReader
 from support import (
     CONFORMANCE,
     OBSERVATIONS,
@@ -68,7 +68,7 @@ def test_play_matches_the_reference(game, number, rng):
     prune, kind = rng.random() < 0.5, rng.choice(OBSERVATIONS)
     ahead = rng.choice([0, rng.randrange(find_game(game).score_to_make)])
     env = make(game, prune=prune, observation=kind, reward="shaped", head_start=ahead)
-    simulator, player = Simulator(game, "shaped"), Player(find_game(game))
+    simulator, player = Simulator(game, "shaped"), PositionReader(find_game(game))
     here, (shown, info) = reference.deal(game, number, ahead), env.reset(options={"deal": number})
     seen = {here.key()}
     for _ in range(30):
