@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from solitaire_agents import compare, evaluate
+from solitaire_agents import compare, evaluate, load_agent
+from solitaire_agents.evaluation.comparison import bars_of
 from solitaire_agents.evaluation.intervals import interval_over_runs, student_quantile
 from support import cli
 
@@ -74,3 +75,36 @@ def test_against_plays_the_same_deals_with_the_same_pruning(scratch):
     assert added == evaluate("heuristic", "needle", deals=[5, 3], prune=False)
     out = cli("compare", "a.json", "--against", "heuristic", "pretrained").out
     assert "heuristic" in out and "pretrained" in out
+
+
+def test_of_one_agents_results_the_largest_counts_in_any_order():
+    results = [evaluate("heuristic", "needle", deals=f"10001-{last}") for last in (10005, 10100)]
+    for order in results, results[::-1]:
+        [method] = compare(order).methods
+        assert (method.runs, method.deals, method.mean) == (1, 100, results[1].win_rate)
+
+
+class Policy:
+    def __init__(self, agent):
+        self.agent = load_agent("needle", agent)
+
+    def __call__(self, observations, masks):
+        return self.agent(observations, masks)
+
+
+@pytest.mark.parametrize(("name", "runs"), [(None, [1, 1]), ("Policy", [2])])
+def test_results_are_runs_of_one_method_only_if_the_user_named_them_alike(name, runs, scratch):
+    for agent in "pretrained", "heuristic":
+        evaluate(Policy(agent), "needle", deals="10001-10020", name=name).save(f"{agent}.json")
+    assert [
+        method.runs for method in compare(["pretrained.json", "heuristic.json"]).methods
+    ] == runs
+
+
+@pytest.mark.parametrize("name", [None, "mine"])
+def test_one_agent_on_two_sets_of_deals_is_plotted(name, scratch):
+    for deals in "10001-10005", "10006-10010":
+        evaluate("heuristic", "needle", deals=deals, name=name).save(f"{deals}.json")
+    files = sorted(scratch.iterdir())
+    assert len(bars_of(compare(files))) == 2
+    assert cli("compare", *files, "--plot", "a.png").code == 0 and (scratch / "a.png").exists()

@@ -16,6 +16,7 @@ from solitaire_agents.evaluation.results import (
     NOT_STATED,
     Evaluation,
     asking_of,
+    caveats_of,
     game_of,
     pruning_of,
     search_of,
@@ -23,12 +24,13 @@ from solitaire_agents.evaluation.results import (
 )
 from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.files import Output
-from solitaire_agents.policies.policy import GREEDY, NO_SEARCH
+from solitaire_agents.policies.policy import GREEDY, NO_SEARCH, Pruning
 from solitaire_env.deals import TIERS
 from solitaire_env.errors import BadTypeError, BadValueError
 from solitaire_env.files import read_text
 
-PRUNING = {True: "yes", False: "no", None: "auto"}
+_PLAIN_SEARCHES = (GREEDY, NO_SEARCH, NOT_STATED)
+_PRUNING_NOTES = {Pruning.ALWAYS: "", Pruning.NEVER: "no pruning", Pruning.AUTO: "auto pruning"}
 _COLUMNS = ["Agent", "Search", "Prune", "Won", "Win rate", "95% interval", "Moves per win"]
 
 
@@ -73,7 +75,8 @@ class Comparison:
         return "\n".join(map(str, self._tables()))
 
     def _tables(self) -> list[Table]:
-        tables, methods = [results_table(self.results)], _by_method(self.results)
+        tables = [results_table(self.results)]
+        methods = _by_method(self.results)
         paired = self.results
         if any(len(runs) > 1 for runs in methods.values()):
             tables += [_estimates_table("Method", self.methods, ".2%")]
@@ -87,8 +90,9 @@ def compare(results: Iterable[Evaluation | str | Path], against: Iterable[str] =
     """Compare results, or their files, as `solitaire-env compare` does.
 
     Args:
-        results: Those with one agent name, search, pruning and way of asking are runs of a method.
-            Two that played their shared deals move for move alike are one run.
+        results: Those that were given one `name`, and have one search, pruning and way of asking,
+            are runs of a method. Of two that played their shared deals move for move alike, only
+            the larger counts.
         against: Agents, such as `"pretrained"`, that first play the same deals.
 
     Returns:
@@ -96,39 +100,63 @@ def compare(results: Iterable[Evaluation | str | Path], against: Iterable[str] =
     """
     if isinstance(results, str | Path | Evaluation):
         raise BadTypeError("compare takes a list of results, or of their files")
-    given = list(results)
-    read = [one if isinstance(one, Evaluation) else Evaluation.load(one) for one in given]
-    if not read:
-        raise BadValueError("there are no results to compare")
-    for source, result in zip(given, read, strict=True):
-        name = result.agent if isinstance(source, Evaluation) else source
-        game_of(read[0]).check_same(game_of(result), f"{name} is of")
-    games = [record for result in read for record in result.games]
-    deals = [one["deal"] for one in games if "board" not in one]
-    starts: dict[str, Any] = (
-        {"deals": deals} if deals else {"boards": [one["board"] for one in games]}
-    )
-    prunings = dict.fromkeys(map(pruning_of, read))
-    for agent, prune in itertools.product(
-        [against] if isinstance(against, str) else against, prunings
-    ):
-        read.append(evaluate(agent, game_of(read[0]), prune=prune, **starts))
+    read = _read_all(list(results))
+    read += _played_against(read, [against] if isinstance(against, str) else list(against))
     methods = _by_method(read)
-    pairs = ((f"{a} - {b}", methods[a], methods[b]) for a, b in itertools.combinations(methods, 2))
     estimates = [_estimate(name, runs) for name, runs in methods.items()]
-    differences = list(itertools.starmap(_estimate, pairs))
+    differences = [
+        _estimate(f"{first} - {second}", methods[first], methods[second])
+        for first, second in itertools.combinations(methods, 2)
+    ]
     return Comparison(read, list(filter(None, estimates)), list(filter(None, differences)))
 
 
-def _method_names(results: Sequence[Evaluation]) -> list[str]:
+def bars_of(compared: Comparison) -> list[tuple[str, float, tuple[float, float]]]:
+    """A bar for each method; or for each of its runs, if no deal was played by all of them."""
+    estimates = {one.name: one for one in compared.methods}
+    bars = []
+    for name, runs in _by_method(compared.results).items():
+        if name in estimates:
+            bars.append((name, estimates[name].mean, estimates[name].ci95))
+        else:
+            bars += [(f"{name} ({at})", run.win_rate, run.ci95) for at, run in enumerate(runs, 1)]
+    return bars
+
+
+def _read_all(given: list[Evaluation | str | Path]) -> list[Evaluation]:
+    results = [one if isinstance(one, Evaluation) else Evaluation.load(one) for one in given]
+    if not results:
+        raise BadValueError("there are no results to compare")
+    for source, result in zip(given, results, strict=True):
+        name = result.agent if isinstance(source, Evaluation) else source
+        game_of(results[0]).check_same(game_of(result), f"{name} is of")
+    return results
+
+
+def _played_against(results: list[Evaluation], agents: list[str]) -> list[Evaluation]:
+    """Each agent's results on the same starts, with each pruning that the others had."""
+    records = [record for result in results for record in result.games]
+    deals = [one["deal"] for one in records if "board" not in one]
+    starts: dict[str, Any] = {"deals": deals}
+    if not deals:
+        starts = {"boards": [one["board"] for one in records]}
+    return [
+        evaluate(agent, game_of(results[0]), prune=pruning.argument, **starts)
+        for agent in agents
+        for pruning in dict.fromkeys(map(pruning_of, results))
+    ]
+
+
+def _base_names(results: Sequence[Evaluation]) -> list[str]:
+    """Each result's name and search, and whatever else sets it apart from others of that name."""
     names = [
-        one.agent + f", {search_of(one)}" * (search_of(one) not in (GREEDY, NO_SEARCH, NOT_STATED))
+        one.agent if search_of(one) in _PLAIN_SEARCHES else f"{one.agent}, {search_of(one)}"
         for one in results
     ]
-    # What else sets two results of one name apart is added to the name.
-    notes = {True: "", False: "no pruning", None: "auto pruning"}
-    for traits in [notes[pruning_of(one)] for one in results], [*map(asking_of, results)]:
-        kinds = Counter(name for name, _ in {*zip(names, traits, strict=True)})
+    prunings = [_PRUNING_NOTES[pruning_of(one)] for one in results]
+    askings = [asking_of(one) for one in results]
+    for traits in prunings, askings:
+        kinds = Counter(name for name, _ in set(zip(names, traits, strict=True)))
         names = [
             f"{name}, {trait}" if trait and kinds[name] > 1 else name
             for name, trait in zip(names, traits, strict=True)
@@ -137,12 +165,32 @@ def _method_names(results: Sequence[Evaluation]) -> list[str]:
 
 
 def _by_method(results: Sequence[Evaluation]) -> dict[str, list[Evaluation]]:
+    """The runs of each method. Results share a method only if the user named them alike."""
+    names = _base_names(results)
+    labels = labels_of(results)
+    distinct = _distinct_runs(results, names)
     methods: dict[str, list[Evaluation]] = {}
-    for name, result in zip(_method_names(results), results, strict=True):
-        runs = methods.setdefault(name, [])
-        if not any(_is_same_run(result, run) for run in runs):
-            runs.append(result)
+    for index in distinct:
+        has_namesake = any(names[other] == names[index] for other in distinct if other != index)
+        stands_alone = results[index].unnamed and has_namesake
+        method = labels[index] if stands_alone else names[index]
+        methods.setdefault(method, []).append(results[index])
     return methods
+
+
+def _distinct_runs(results: Sequence[Evaluation], names: list[str]) -> list[int]:
+    """The indices of the results that count. Of two that are one run, that is the larger."""
+
+    def rank(index: int) -> tuple[Any, ...]:
+        games = results[index].games
+        return -len(games), bool(results[index].unnamed), min(str(start_of(one)) for one in games)
+
+    kept: list[int] = []
+    for index in sorted(range(len(results)), key=rank):
+        namesakes = (results[other] for other in kept if names[other] == names[index])
+        if not any(_is_same_run(results[index], other) for other in namesakes):
+            kept.append(index)
+    return sorted(kept)
 
 
 def _is_same_run(first: Evaluation, second: Evaluation) -> bool:
@@ -157,7 +205,7 @@ def _is_same_run(first: Evaluation, second: Evaluation) -> bool:
 
 def labels_of(results: Sequence[Evaluation]) -> list[str]:
     """A name for each result, numbered where two would be the same."""
-    names = _method_names(results)
+    names = _base_names(results)
     return [
         f"{name} ({names[: index + 1].count(name)})" if names.count(name) > 1 else name
         for index, name in enumerate(names)
@@ -180,41 +228,51 @@ def _estimate(
     name: str, first: list[Evaluation], second: Sequence[Evaluation] = ()
 ) -> Estimate | None:
     wins = _shared_wins([*first, *second])
-    (runs, deals), ours, theirs = wins.shape, wins[: len(first)], wins[len(first) :]
+    runs, deals = wins.shape
     if not deals:
         return None
+    ours = wins[: len(first)]
     if not second:
         interval = interval_over_runs(ours) if runs > 1 else first[0].ci95
         return Estimate(name, runs, deals, float(ours.mean()), interval)
-    interval = (
-        interval_over_runs(ours, theirs) if runs > 2 else paired_interval(*_split(wins), deals)
-    )
+    theirs = wins[len(first) :]
+    if runs > 2:
+        interval = interval_over_runs(ours, theirs)
+    else:
+        interval = paired_interval(*_split(wins), deals)
     return Estimate(name, runs, deals, float(ours.mean() - theirs.mean()), interval)
 
 
 def results_table(results: Sequence[Evaluation]) -> Table:
-    classes = [
-        name for name in ("winnable", *TIERS) if any(name in one.by_class for one in results)
+    """A row for each result. A column that no result has anything for is left out."""
+    rows = [
+        [
+            label,
+            search_of(result),
+            pruning_of(result).value,
+            f"{result.wins}/{len(result.games)}",
+            f"{result.win_rate:.2%}",
+            "{:.2%} to {:.2%}".format(*result.ci95),
+            f"{result.moves_per_win:.0f}" if result.moves_per_win else "-",
+        ]
+        for label, result in zip(labels_of(results), results, strict=True)
     ]
-    rows, has_text = [], any(map(asking_of, results))
-    for label, result in zip(labels_of(results), results, strict=True):
-        tallies = (result.by_class.get(name) for name in classes)
-        rows.append(
-            [
-                label,
-                search_of(result),
-                PRUNING[pruning_of(result)],
-                f"{result.wins}/{len(result.games)}",
-                f"{result.win_rate:.2%}",
-                "{:.2%} to {:.2%}".format(*result.ci95),
-                f"{result.moves_per_win:.0f}" if result.moves_per_win else "-",
-                *(f"{tally['wins'] / tally['deals']:.2%}" if tally else "-" for tally in tallies),
-                *[asking_of(result) or "-"] * has_text,
-            ]
-        )
-    sight = " (thoughtful)" * game_of(results[0]).has_unseen
-    shares = (f"Of {name}{sight * (name == 'winnable')}" for name in classes)
-    return Table([*_COLUMNS, *shares, *["Asked with"] * has_text], rows)
+    winnable = "Of winnable (thoughtful)" if game_of(results[0]).has_unseen else "Of winnable"
+    optional = {
+        winnable: [_share_of("winnable", one) for one in results],
+        **{f"Of {tier}": [_share_of(tier, one) for one in results] for tier in TIERS},
+        "Asked with": [asking_of(one) for one in results],
+        "Caveat": ["; ".join(caveats_of(one)) for one in results],
+    }
+    shown = {heading: cells for heading, cells in optional.items() if any(cells)}
+    for index, row in enumerate(rows):
+        row += [cells[index] or "-" for cells in shown.values()]
+    return Table([*_COLUMNS, *shown], rows)
+
+
+def _share_of(part: str, result: Evaluation) -> str:
+    tally = result.by_class.get(part)
+    return f"{tally['wins'] / tally['deals']:.2%}" if tally else ""
 
 
 def _estimates_table(heading: str, estimates: Sequence[Estimate], form: str) -> Table:
@@ -229,19 +287,26 @@ def _estimates_table(heading: str, estimates: Sequence[Estimate], form: str) -> 
 
 def _pairs_table(results: Sequence[Evaluation]) -> Table:
     """Each pair of results, on the deals that both played."""
-    rows = []
-    for (a, first), (b, second) in itertools.combinations(
-        zip(labels_of(results), results, strict=True), 2
-    ):
-        wins = _shared_wins([first, second])
-        (only_a, only_b), shared, figures = _split(wins), wins.shape[1], ["-"] * 3
-        if shared:
-            p = mcnemar_p(only_a, only_b)
-            figures = [
-                f"{(only_a - only_b) / shared:+.2%}",
-                "{:+.2%} to {:+.2%}".format(*paired_interval(only_a, only_b, shared)),
-                f"{p:.3g}" if p > 1e-300 else "under 1e-300",
-            ]
-        rows.append([a, b, str(shared), str(only_a), str(only_b), *figures])
+    labelled = zip(labels_of(results), results, strict=True)
+    rows = [
+        [first_label, second_label, *_pair_figures(first, second)]
+        for (first_label, first), (second_label, second) in itertools.combinations(labelled, 2)
+    ]
     columns = ["A", "B", "Shared deals", "Only A won", "Only B won", "A - B", "95% interval"]
     return Table([*columns, "McNemar p"], rows)
+
+
+def _pair_figures(first: Evaluation, second: Evaluation) -> list[str]:
+    wins = _shared_wins([first, second])
+    shared = wins.shape[1]
+    only_first, only_second = _split(wins)
+    counts = [str(shared), str(only_first), str(only_second)]
+    if not shared:
+        return [*counts, "-", "-", "-"]
+    p = mcnemar_p(only_first, only_second)
+    return [
+        *counts,
+        f"{(only_first - only_second) / shared:+.2%}",
+        "{:+.2%} to {:+.2%}".format(*paired_interval(only_first, only_second, shared)),
+        f"{p:.3g}" if p > 1e-300 else "under 1e-300",
+    ]
