@@ -141,15 +141,58 @@ def test_a_model_that_does_not_know_its_options_is_kept_from_going_in_circles():
     assert_refused(done, "Load it in Python.*module:name")
 
 
-def test_a_wrapper_that_is_not_applied_is_named():
-    def halved(env):
-        return gym.wrappers.TransformObservation(
-            env, lambda shown: shown // 2, env.observation_space
-        )
+def halved(env):
+    return gym.wrappers.TransformObservation(env, lambda shown: shown // 2, env.observation_space)
 
-    model = MaskablePPO("MlpPolicy", make_vec_env("Needle-v0", wrapper_class=halved))
-    with pytest.warns(UserWarning, match="TransformObservation"):
-        evaluate(model, "needle", deals=[1])
+
+def briefly_trained(env):
+    return MaskablePPO("MlpPolicy", env, n_steps=4, batch_size=4, n_epochs=1).learn(4)
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        halved,
+        gym.wrappers.NormalizeObservation,
+        lambda env: gym.wrappers.TransformAction(env, lambda action: 571 - action, None),
+    ],
+)
+def test_a_model_is_refused_without_its_wrappers(wrapper, tmp_path):
+    env = make_vec_env("Needle-v0", wrapper_class=wrapper)
+    models = [MaskablePPO("MlpPolicy", env), briefly_trained(env)]
+    if wrapper.__name__ != "<lambda>":  # a saved model holds no trace of a change of actions
+        models[-1].save(tmp_path / "model")
+        models.append(MaskablePPO.load(tmp_path / "model"))
+    for model in models:
+        with pytest.raises(ValueError, match="wrap it in a function"):
+            evaluate(model, "needle", deals=[1])
+
+
+def test_a_model_is_refused_without_its_statistics_or_on_other_rules(tmp_path):
+    def plain():
+        return SolitaireVecEnv("needle", 2)
+
+    model = briefly_trained(VecNormalize(plain()))
+    model.save(path := tmp_path / "model")
+    model.env.save(tmp_path / "statistics")
+    for env in None, plain(), VecNormalize(plain()):
+        with pytest.raises(ValueError, match=r"VecNormalize\.load"):
+            evaluate(MaskablePPO.load(path, env), "needle", deals=[1])
+    loaded = MaskablePPO.load(path, VecNormalize.load(tmp_path / "statistics", plain()))
+    assert evaluate(loaded, "needle", deals=[1]) == evaluate(model, "needle", deals=[1])
+    with pytest.raises(ValueError, match="other rules than Haystack's"):
+        evaluate(model, "haystack", deals=[1])
+
+
+def test_wrappers_that_change_nothing_are_no_obstacle_and_a_model_knows_its_deals(tmp_path):
+    options = {"wrapper_class": gym.wrappers.FlattenObservation}
+    briefly_trained(VecNormalize(SolitaireVecEnv("needle", 1, deals="1-3"), norm_obs=False)).save(
+        tmp_path / "model"
+    )
+    assert evaluate(MaskablePPO.load(tmp_path / "model"), "needle", deals="2-5").trained_on == 2
+    assert evaluate(
+        briefly_trained(make_vec_env("Needle-v0", **options)), "needle", deals=[1]
+    ).games
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
