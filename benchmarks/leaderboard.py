@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from solitaire_agents.evaluation.comparison import PRUNING
 from solitaire_agents.evaluation.entries import (
     Entry,
     Facts,
@@ -21,7 +20,7 @@ from solitaire_agents.evaluation.intervals import paired_interval
 from solitaire_agents.evaluation.results import pruning_of
 from solitaire_agents.evaluation.tables import Table, escaped
 from solitaire_agents.evaluation.verdicts import ceiling, describe_ceiling
-from solitaire_agents.policies.policy import GREEDY
+from solitaire_agents.policies.policy import GREEDY, Pruning
 from solitaire_env.deals.sets import CHALLENGE, DEAL_SETS, TIERS, known_deals
 from solitaire_env.errors import BadValueError, UserError
 from solitaire_env.files import write_atomically
@@ -97,7 +96,7 @@ def ranking(entries: Sequence[Entry]) -> str:
             f"{result.win_rate:.2%}",
             "{:.2%} to {:.2%}".format(*result.ci95),
             facts.search,
-            PRUNING[pruning_of(result)],
+            pruning_of(result).value,
             f"{len(result.games):,}",
             facts.training,
             duration(facts.cpu_seconds),
@@ -134,7 +133,9 @@ def by_tier(entries: Sequence[Entry]) -> str:
     classes = ("winnable", *TIERS)
     rows = [
         [
-            ", ".join([facts.name, facts.search, *["no pruning"] * (pruning_of(result) is False)]),
+            ", ".join(
+                [facts.name, facts.search, *["no pruning"] * (pruning_of(result) is Pruning.NEVER)]
+            ),
             *(
                 f"{tally['wins'] / tally['deals']:.1%}" if tally else "-"
                 for tally in map(result.by_class.get, classes)

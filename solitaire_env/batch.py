@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from solitaire_env.boards import Board
 from solitaire_env.cards import NO_CARD
 from solitaire_env.deals import DEAL_SETS, Deals, chosen_deals
-from solitaire_env.deals.sets import deal_words
+from solitaire_env.deals.sets import deal_words, runs_of
 from solitaire_env.engine import history, kernels
 from solitaire_env.engine.episode import ILLEGAL_ACTIONS, Starts, settings_type, slot_type
 from solitaire_env.engine.rewards import REWARDS
@@ -85,7 +85,9 @@ class Batch:
         }
         self.rows: Rows = np.arange(count)
         self.prune = bool(choice("prune", prune, (False, True)))
-        self.space = observation_space(game, observation, prune=self.prune, reward=reward)
+        numbers = chosen_deals(game, deals)
+        listed = {} if numbers == DEAL_SETS["train"] else {"deals": runs_of(numbers)}
+        self.space = observation_space(game, observation, prune=self.prune, reward=reward, **listed)
         self.raises = illegal_action == "raise"
         self.threads = min(threads, count)
         self.lock = threading.RLock()  # the envs hold it, so that threads take turns
@@ -100,7 +102,7 @@ class Batch:
         self.settings["restart_ended"] = restart_ended
         in_turn = choice("deal_order", deal_order, ("random", "sequential"))
         self.settings["start_stride"] = count * in_turn
-        self._starts = self._list_starts(deals, head_start, boards)
+        self._starts = self._list_starts(numbers, head_start, boards)
         # As the envs show them. An iterator is spent by now, and could not be pickled.
         given = {"deals": deals, "head_start": head_start, "boards": boards}
         self.options |= {
@@ -118,9 +120,10 @@ class Batch:
         self._observations_form = (count, *self.space.shape), self.space.dtype
         self._masks_form = (count, game.actions), _INT8
 
-    def _list_starts(self, deals: Any, head_start: Any, boards: Iterable[str] | None) -> Starts:
+    def _list_starts(
+        self, numbers: Sequence[int], head_start: Any, boards: Iterable[str] | None
+    ) -> Starts:
         head_starts = np.array(checked_head_starts(self.game, head_start), np.int64)
-        numbers = chosen_deals(self.game, deals)
         from_train = numbers == DEAL_SETS["train"]
         if boards is not None:
             if not from_train or head_starts.any():

@@ -63,5 +63,5 @@ def observation_space(game: Game, observation: str, **options: Any) -> Box:
 
 
 def options_of(space: object) -> dict[str, Any]:
-    """`game`, `observation`, `prune` and `reward`, if the space is an env's own; else nothing."""
+    """`game`, `observation`, `prune`, `reward` and any `deals`, if the space is an env's own."""
     return dict(getattr(space, _OPTIONS, {}))

@@ -1,5 +1,6 @@
 """The named sets of deals, what is known of their deals, and lists of deal numbers."""
 
+import bisect
 import csv
 import functools
 import tomllib
@@ -14,6 +15,7 @@ from solitaire_env.errors import BadTypeError, BadValueError, integer
 from solitaire_env.games import Game, GameLike, find_game, shipped_name
 
 MOST_DEALS = 10_000_000
+_MOST_RUNS = 10_000
 TIERS = ("easy", "medium", "hard")
 VERDICT_FORMAT = "# solitaire-env deal verdicts, format 1"
 
@@ -27,6 +29,8 @@ DEAL_SETS = {
 }
 SOLVED_SETS = ("test", "validation")
 CHALLENGE = "challenge"  # not its whole range, but the deals that are listed for the game
+
+DealRuns = list[tuple[int, int]]
 
 
 class DealFacts(NamedTuple):
@@ -105,3 +109,31 @@ def deal_words(numbers: Sequence[int]) -> NDArray[np.uint32]:
     size = max(2, (max(numbers, default=0).bit_length() + 31) // 32)
     data = bytearray().join(number.to_bytes(4 * size, "little") for number in numbers)
     return np.frombuffer(data, "<u4").reshape(-1, size)
+
+
+def runs_of(numbers: Sequence[int]) -> DealRuns:
+    """The first and last deal of each run of consecutive numbers: how weights remember their deals.
+
+    Of very many runs, only those outside `train` are kept, since those are for evaluation.
+    """
+    if isinstance(numbers, range) and numbers.step == 1:
+        return [(numbers[0], numbers[-1])]
+    return joined_runs((number, number) for number in numbers)
+
+
+def joined_runs(runs: Iterable[tuple[int, int]]) -> DealRuns:
+    joined: DealRuns = []
+    for first, last in sorted(runs):
+        if joined and first <= joined[-1][1] + 1:
+            joined[-1] = joined[-1][0], max(joined[-1][1], last)
+        else:
+            joined.append((first, last))
+    if len(joined) > _MOST_RUNS:
+        return [run for run in joined if run[0] < DEAL_SETS["train"][0]]
+    return joined
+
+
+def count_within(runs: DealRuns, numbers: Iterable[int]) -> int:
+    """How many of the numbers lie in these runs."""
+    edges = [edge for first, last in runs for edge in (first, last + 1)]
+    return sum(bisect.bisect_right(edges, number) % 2 for number in numbers)

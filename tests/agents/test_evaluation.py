@@ -16,6 +16,7 @@ from solitaire_agents import Evaluation, evaluate, load_agent
 from solitaire_agents.evaluation import rollouts as playing
 from solitaire_agents.evaluation.intervals import mcnemar_p, paired_interval, wilson_interval
 from solitaire_agents.networks.weights import PRETRAINED
+from solitaire_agents.policies.guide import Guide
 from solitaire_agents.policies.sampling import Sampler
 from solitaire_env import deal_numbers
 from solitaire_env.files import read_text
@@ -279,7 +280,7 @@ class Digger:
 
 
 def test_samples_follow_the_probabilities():
-    agent = Sampler(Digger())
+    agent = Sampler(Guide(Digger().logits_and_values, "cards"))
     masks = np.tile(np.isin(np.arange(572), [0, 9, 10]), (4000, 1))
     counts = np.bincount(agent(np.zeros((4000, 208)), masks))[[0, 9, 10]]
     assert counts / 4000 == pytest.approx(np.array([1, 0.25, 3]) / 4.25, abs=0.02)

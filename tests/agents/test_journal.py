@@ -1,5 +1,6 @@
 """An evaluation that is stopped goes on, and gives the result of an unbroken one."""
 
+import itertools
 import signal
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 from solitaire_agents import CardGraph, Evaluation, evaluate, load_agent
 from solitaire_agents.evaluation import rollouts
-from support import assert_refused, cli, signal_when
+from support import assert_refused, cli, random_actions, signal_when
 
 pytestmark = pytest.mark.usefixtures("scratch")
 OPTIONS = {"deals": "10001-10040", "name": "mine"}
@@ -59,23 +60,106 @@ def test_after_an_error_it_goes_on_and_says_so(kind, options, scratch, monkeypat
     assert not list(scratch.iterdir())
 
 
-def test_no_reply_that_gave_a_move_is_paid_for_twice():
-    def model(failing_calls):
+def test_no_reply_that_gave_a_move_is_paid_for_twice_but_for_a_sample_of_32():
+    def model(failing_call=0):
         def policy(prompts):
-            calls.append(len(prompts))
-            if len(calls) in failing_calls:
-                calls[-1] = 0
+            if len(calls) + 1 == failing_call:
                 raise ConnectionError
+            calls.append(len(prompts))
             return [prompt.split()[-1] for prompt in prompts]
 
         return policy
 
     calls, options = [], OPTIONS | {"observation": "text", "prune": True, "journal": "kept"}
-    whole, paid, calls = evaluate(model(()), "needle-mini", **options), sum(calls), []
-    for _ in range(2):
-        with pytest.raises(ConnectionError):
-            evaluate(model((2, 7)), "needle-mini", **options)
-    assert evaluate(model(()), "needle-mini", **options) == whole and sum(calls) == paid
+    whole, paid, calls = evaluate(model(), "needle-mini", **options), sum(calls), []
+    with pytest.raises(ConnectionError):
+        evaluate(model(7), "needle-mini", **options)
+    assert evaluate(model(), "needle-mini", **options) == whole and sum(calls) == paid + 32
+
+
+def stopping(policy, at):
+    """The same policy, as a function that raises at one of its calls."""
+    calls = itertools.count(1)
+
+    def stopped(*inputs):
+        if next(calls) == at:
+            raise ConnectionError
+        return policy(*inputs)
+
+    return stopped
+
+
+def first(observations, masks):
+    return masks.argmax(axis=1)
+
+
+def first_until_the_end(observations, masks):
+    has_left = (observations[:, ::4] == 5).sum(axis=1)
+    return np.where(has_left > 39, masks.shape[1] - 1 - masks[:, ::-1].argmax(1), masks.argmax(1))
+
+
+class Recounting(Counting):
+    def reset(self, rows):
+        super().reset(rows)
+        self.made[rows] = 1
+
+
+@pytest.mark.parametrize(
+    ("begun", "other", "options"),
+    [
+        (lambda: stopping(first, 20), lambda: first_until_the_end, {}),
+        (lambda: stopping(load_agent("needle-mini"), 2), lambda: stopping(first, 0), {}),
+        (lambda: Counting(9), Recounting, {}),
+        (
+            lambda: stopping(lambda prompts: [one.split()[-1] for one in prompts], 5),
+            lambda: lambda prompts: [one.split()[-2].strip(",") for one in prompts],
+            {"observation": "text"},
+        ),
+    ],
+)
+def test_a_policy_that_chooses_otherwise_is_refused(begun, other, options, scratch):
+    options = OPTIONS | options | {"journal": "kept"}
+    with pytest.raises(ConnectionError):
+        evaluate(begun(), "needle-mini", **options)
+    kept = (scratch / "kept").read_bytes()
+    with pytest.raises(ValueError, match=r"does not choose\. Delete it.*--same-policy"):
+        evaluate(other(), "needle-mini", **options)
+    assert (scratch / "kept").read_bytes() == kept
+
+
+def test_so_is_another_search_under_one_label():
+    options = OPTIONS | {"journal": "kept", "search": "mine"}
+    with pytest.raises(ConnectionError):
+        evaluate(Failing(40), "needle-mini", simulations=2, **options)
+    with pytest.raises(ValueError, match=r"another search\. Delete it.*--same-policy"):
+        evaluate(Failing(), "needle-mini", simulations=3, **options)
+
+
+@pytest.mark.parametrize("prune", [None, False])
+def test_a_function_around_an_agent_with_its_own_memory_needs_no_flag(prune):
+    options = OPTIONS | {"journal": "kept", "prune": prune}
+    with pytest.raises(ConnectionError):
+        evaluate(stopping(load_agent("klondike"), 150), "klondike", **options)
+    assert evaluate(stopping(load_agent("klondike"), 0), "klondike", **options).wins > 12
+
+
+def test_a_policy_that_draws_at_random_goes_on_by_a_flag_which_the_result_records(scratch):
+    def drawing(observations, masks):
+        return random_actions(masks, rng)
+
+    rng, options = np.random.default_rng(0), OPTIONS | {"journal": "kept"}
+    with pytest.raises(ConnectionError):
+        evaluate(stopping(drawing, 5), "needle-mini", **options)
+    with pytest.raises(ValueError, match="does not choose"):
+        evaluate(drawing, "needle-mini", **options)
+    evaluate(drawing, "needle-mini", same_policy=True, **options).save("a.json")
+    assert Evaluation.load("a.json").same_policy and "--same-policy" in cli("compare", "a.json").out
+    assert evaluate(drawing, "needle-mini", same_policy=True, **options).same_policy is None
+
+
+def test_progress_shows_no_share_of_wins():
+    done = cli("eval", "needle-mini", "--agent", "random", "--deals", "10001-10040")
+    assert "20 of 40 games are over" in done.err and "won" not in done.err
 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
@@ -91,7 +175,7 @@ def test_the_command_goes_on_after_a_signal(scratch, number, code):
     journal.write_bytes(journal.read_bytes()[:-3])
     assert_refused(cli(*command, "--seed", 1), "from a run with another")
     CardGraph("needle-mini").save("mine.safetensors")
-    assert_refused(cli(*command), "from a run with another")
+    assert_refused(cli(*command), "other weights. Delete it")
     CardGraph.load("needle-mini").save("mine.safetensors")
     assert "Going on" in cli(*command).err and not journal.exists()
     assert Evaluation.load("a.json") == evaluate("mine.safetensors", "needle-mini", sample=True)

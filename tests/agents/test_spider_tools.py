@@ -156,7 +156,7 @@ def test_a_plan_does_not_depend_on_the_unseen_cards():
     for _ in range(8):
         here, lines = played_into("spider", rng), []
         for position in here, reshuffled(here, rng):
-            planner, env = Planner(load_agent(game), game, "features", 8, 0), make_at(position)
+            planner, env = Planner(load_agent(game).as_guide(), game, 8, 0), make_at(position)
             seen, line, unseen = env.set_state(env.get_state())[0], [], env.board().count("<")
             while env.board().count("<") == unseen and env.action_masks().any() and len(line) < 40:
                 [action] = planner(seen[None], env.action_masks()[None])

@@ -43,6 +43,13 @@ def evaluate(
     ] = None,
     retries: Annotated[int, Option(min=0, help="Under text, ask again after a refused reply.")] = 0,
     json: flags.Json = None,
+    same_policy: Annotated[
+        bool,
+        Option(
+            "--same-policy",
+            help="Go on from a journal, for a policy that draws at random.",
+        ),
+    ] = False,
     ray: flags.Ray = None,
 ) -> None:
     """Let an agent play each deal once, and report how it did.
@@ -50,14 +57,14 @@ def evaluate(
     With --json, a stopped run goes on when repeated.
     """
     from solitaire_agents.evaluation import evaluator
-    from solitaire_agents.evaluation.journal import journal_path, keeping
+    from solitaire_agents.evaluation.journal import journal_path, open_journal
     from solitaire_agents.evaluation.results import RESULT
 
     if context.args and not boards:
         raise BadValueError(f"unexpected extra argument {context.args[0]!r}")
     found, files = find_game(game), [*(boards or []), *map(Path, context.args)]
     check_outputs({RESULT: json}, [game, agent, deals, *files, *flags.module_files(agent, network)])
-    with keeping(journal_path(json)) as journal:
+    with open_journal(journal_path(json)) as journal:
         result = evaluator.evaluate(
             agent,
             found,
@@ -77,6 +84,7 @@ def evaluate(
             search=search,
             retries=retries,
             journal=journal,
+            same_policy=same_policy,
         )
         with reports.printed_after(reports.evaluation(result)):
             if json:
@@ -106,7 +114,7 @@ def compare(
         if plot:
             from solitaire_agents.evaluation.plots import plot_win_rates
 
-            bars = [(method.name, method.mean, method.ci95) for method in compared.methods]
+            bars = comparison.bars_of(compared)
             plot_win_rates(plot, game_of(compared.results[0]).title, bars)
 
 
@@ -151,8 +159,7 @@ def review(
     from solitaire_agents.evaluation.commentary import opinions_along
     from solitaire_agents.evaluation.results import Evaluation, game_of
     from solitaire_agents.evaluation.review import analysis, page
-    from solitaire_agents.policies.loading import as_policy, observation_of
-    from solitaire_agents.policies.policy import Guide
+    from solitaire_agents.policies.describing import as_policy
     from solitaire_agents.search.solver import Budget
 
     check_outputs(
@@ -161,15 +168,14 @@ def review(
     read, budget, commentator = Evaluation.load(result), Budget(positions=positions), None
     if agent:
         policy = as_policy(game_of(read), agent, network)
-        if not isinstance(policy, Guide):
+        if policy.guide is None:
             raise BadValueError(
                 f"{agent} has no values to show: give a trained agent, or no --agent"
             )
         commentator = functools.partial(
             opinions_along,
-            policy,
+            policy.guide,
             game_of(read),
-            observation=observation_of(policy),
             prune=read.prune,
         )
     losses = analysis.review(read, budget, threads or usable_cores())

@@ -120,13 +120,13 @@ def puzzles(
 
     A stopped run goes on when repeated.
     """
-    from solitaire_agents.evaluation.journal import journal_path, keeping
+    from solitaire_agents.evaluation.journal import journal_path, open_journal
     from solitaire_agents.puzzles.lines import PUZZLES, with_prompt, write_puzzles
     from solitaire_agents.puzzles.making import make_puzzles
 
     found = find_game(game)
     check_outputs({PUZZLES: out}, [game, deals])
-    with keeping(journal_path(out)) as journal:
+    with open_journal(journal_path(out)) as journal:
         made = make_puzzles(found, count, deals, seed, threads or usable_cores(), journal)
         write_puzzles(out, map(with_prompt, made))
     print(printable(f"Wrote {count:,} puzzles of {found.title} to {out}"))

@@ -69,40 +69,33 @@ def games(listed: Iterable[Game]) -> Table:
 
 
 def evaluation(result: Evaluation) -> str:
-    from solitaire_agents.evaluation.results import (
-        ENDINGS,
-        NOT_STATED,
-        asking_of,
-        game_of,
-        search_of,
-    )
+    from solitaire_agents.evaluation import results
 
+    agent = f"{result.agent} on {result.game}"
+    if results.search_of(result) != results.NOT_STATED:
+        agent += f", {results.search_of(result)}"
+    pruning = f"prune={result.prune}"
+    if result.avoid_repeats:
+        pruning = "prune=auto (repeats masked until no other move is left)"
+    asking = results.asking_of(result)
+    options = [f"observation={result.observation}", pruning, asking, f"seed={result.seed}"]
     interval = "{:.2%} to {:.2%}".format(*result.ci95)
-    losses = ", ".join(f"{count:,} {ENDINGS[ending]}" for ending, count in result.losses.items())
-    pruning = "prune=auto (repeats masked while another move is left)"
-    pruning = pruning if result.avoid_repeats else f"prune={result.prune}"
+    losses = [f"{count:,} {results.ENDINGS[ending]}" for ending, count in result.losses.items()]
     lines = {
-        "Agent": f"{result.agent} on {result.game}"
-        + f", {search_of(result)}" * (search_of(result) != NOT_STATED),
-        "Options": ", ".join(
-            filter(
-                None,
-                [
-                    f"observation={result.observation}",
-                    pruning,
-                    asking_of(result),
-                    f"seed={result.seed}",
-                ],
-            )
-        ),
+        "Agent": agent,
+        "Options": ", ".join(filter(None, options)),
         "Win rate": f"{_share(result.wins, len(result.games))}, 95% interval {interval}",
         **{f"  of {name}": _share(**tally) for name, tally in result.by_class.items()},
         "Mean score": f"{result.mean_score:.2f}",
         "Moves per win": f"{result.moves_per_win:.1f}" if result.moves_per_win else "-",
-        "Losses": losses or "none",
+        "Losses": ", ".join(losses) or "none",
     }
+    if caveats := results.caveats_of(result):
+        lines["Caveat"] = "; ".join(caveats)
     shown = [f"{label:<15}{printable(text)}" for label, text in lines.items()]
-    return "\n".join(shown + (sees_all(game_of(result)) if result.by_class else []))
+    if result.by_class:
+        shown += sees_all(results.game_of(result))
+    return "\n".join(shown)
 
 
 def entry(path: Path, checked: Entry) -> str:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from solitaire_agents.cli.keyboard import Keyboard
 from solitaire_agents.cli.reports import sees_all
 from solitaire_agents.cli.screen import draw, new_console
-from solitaire_agents.evaluation.rollouts import Start, positions_of
+from solitaire_agents.evaluation.games_in_play import Start
 from solitaire_agents.policies.loading import load_agent, strongest_shipped
 from solitaire_agents.search.solver import Budget, Solution, Solver
 from solitaire_env import Simulator
@@ -41,7 +41,9 @@ class TerminalGame:
     def _begin(self, start: Start | None) -> None:
         start = start or DEAL_SETS["train"][secrets.randbelow(10**9)]
         self._title = self._game.title + ("" if isinstance(start, str) else f", deal {start}")
-        self._positions = [positions_of(self._game, [start])]  # each a batch of one
+        simulator = self._simulator
+        first = simulator.read([start]) if isinstance(start, str) else simulator.deal([start])
+        self._positions = [first]  # each a batch of one
         self._actions: list[int] = []  # past those that led here are the ones to redo
         self._plan: list[str] = []  # a known way to win from here, so that hints never circle
 

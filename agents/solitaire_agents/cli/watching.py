@@ -12,12 +12,11 @@ from PIL import Image
 from solitaire_agents.cli.screen import draw, new_console
 from solitaire_agents.evaluation.commentary import Opinion, opinions_along
 from solitaire_agents.evaluation.evaluator import evaluate
+from solitaire_agents.evaluation.games_in_play import Start
 from solitaire_agents.evaluation.replay import name_of, positions_along
 from solitaire_agents.evaluation.results import ENDINGS, Evaluation, game_of, start_of
-from solitaire_agents.evaluation.rollouts import Start
 from solitaire_agents.files import GIF, write_sealed
-from solitaire_agents.policies.loading import as_policy
-from solitaire_agents.policies.policy import Guide
+from solitaire_agents.policies.describing import as_policy
 from solitaire_env import Simulator
 from solitaire_env.boards import Board
 from solitaire_env.deals import NO_DEAL
@@ -49,13 +48,12 @@ def played(
     options: dict[str, Any],
 ) -> Shown:
     """The game that `eval` would play."""
-    policy = as_policy(game, agent, network)
+    policy = as_policy(game, agent, network, options["observation"])
     starts: dict[str, Any] = {"boards" if isinstance(start, str) else "deals": [start]}
     result = evaluate(policy, game, prune=prune, **starts, **options)
     moves, opinions = result.games[0]["moves"], list[Opinion]()
-    if isinstance(policy, Guide) and result.observation != "text":
-        reads = getattr(policy, "observation", None) or result.observation
-        opinions = opinions_along(policy, game, start, moves, reads, result.prune)
+    if policy.guide:
+        opinions = opinions_along(policy.guide, game, start, moves, result.prune)
     return Shown(_turns(game, start, moves, opinions), ENDINGS[next(iter(result.losses), "won")])
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from solitaire_agents.evaluation.games_in_play import Start
 from solitaire_agents.evaluation.replay import reset_options
-from solitaire_agents.evaluation.rollouts import Start
-from solitaire_agents.policies.policy import Guide, consult, probabilities
+from solitaire_agents.policies.guide import Guide, probabilities
 from solitaire_env import Simulator, SolitaireEnv
 from solitaire_env.boards import Board
 from solitaire_env.games import Game
@@ -21,10 +21,10 @@ class Opinion(NamedTuple):
 
 
 def opinions_along(
-    guide: Guide, game: Game, start: Start, moves: Sequence[str], observation: str, prune: bool
+    guide: Guide, game: Game, start: Start, moves: Sequence[str], prune: bool
 ) -> list[Opinion]:
     """One for the position before each of these legal moves, which need not be the guide's."""
-    env, simulator = SolitaireEnv(game, observation=observation, prune=prune), Simulator(game)
+    env, simulator = SolitaireEnv(game, observation=guide.observation, prune=prune), Simulator(game)
     shown, info = env.reset(options=reset_options(start))
     observations, masks, boards, actions = [], [], [], list[int]()
     for move in moves:
@@ -45,7 +45,7 @@ def opinions_along(
             masks[-1][action] = True
     if not moves:
         return []
-    logits, values = consult(guide, np.array(observations), np.array(masks))
+    logits, values = guide.consult(np.array(observations), np.array(masks))
     opinions = []
     for value, shares, allowed, board, action in zip(
         values.tolist(), probabilities(logits), masks, boards, actions, strict=True

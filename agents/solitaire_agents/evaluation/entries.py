@@ -140,6 +140,8 @@ def _listed_game(game: Game) -> Game:
 
 def _check_played(facts: Facts, game: Game, result: Evaluation) -> None:
     wanted, played = set(facts.deal_numbers(game)), {record["deal"] for record in result.games}
+    if result.trained_on:
+        raise BadValueError(f"its weights were trained on {result.trained_on:,} of its deals")
     if NO_DEAL in played:
         raise BadValueError(f"it is of boards, and the entry's deals are {facts.deals}")
     if others := played - wanted:

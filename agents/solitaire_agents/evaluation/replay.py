@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.evaluation.rollouts import BATCH, Ending, Start, envs_in_turn
+from solitaire_agents.evaluation.games_in_play import Ending, Start, envs_in_turn
 from solitaire_env import SolitaireEnv
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
 from solitaire_env.games.labels import actions_of, labels_of
+
+BATCH = 512
 
 Numbers = NDArray[np.int64]
 Translation = Callable[[NDArray[np.int8], Numbers], Numbers]  # of a number for each mask

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from typing_extensions import TypedDict
 
+from solitaire_agents.evaluation.games_in_play import Played, Start
 from solitaire_agents.evaluation.intervals import wilson_interval
 from solitaire_agents.evaluation.packing import packed, unpacked
 from solitaire_agents.evaluation.replay import FalseGameError, name_of, replay_moves
-from solitaire_agents.evaluation.rollouts import Played, Start
 from solitaire_agents.files import (
     Output,
     check_replaceable,
@@ -21,6 +21,7 @@ from solitaire_agents.files import (
     write_document,
 )
 from solitaire_agents.networks.header import ObservationName
+from solitaire_agents.policies.policy import Pruning
 from solitaire_agents.search.transitions import transitions
 from solitaire_env import Simulator
 from solitaire_env.boards import as_stored
@@ -38,7 +39,11 @@ ENDINGS = {
     "move_limit": "move limit reached",
     "illegal_move": "illegal move",
 }
-_OPTIONAL = ("rules", "avoid_repeats", "search", "retries", "list_moves")  # left out when None
+# A file leaves these out when they are None.
+_OPTIONAL = (
+    *("rules", "avoid_repeats", "search", "retries", "list_moves"),
+    *("unnamed", "same_policy", "trained_on"),
+)
 
 
 class GameRecord(TypedDict):
@@ -56,7 +61,34 @@ class Tally(TypedDict):
 
 
 class Evaluation(BaseModel):
-    """What `evaluate` returns. Its attributes are the fields of a result file."""
+    """What `evaluate` returns. Its attributes are the fields of a result file.
+
+    Attributes:
+        wins: How many games were won.
+        win_rate: Their share, from 0 to 1.
+        ci95: The 95% Wilson interval of that share, as `(low, high)`.
+        mean_score: The mean of the games' last `info["score"]`.
+        moves_per_win: The mean length of the wins, or None if there are none.
+        losses: How many games ended by `dead_end`, `move_limit` and `illegal_move`.
+        by_class: `{"wins", "deals"}` for the `winnable` deals and each tier, where they are known.
+        games: A dict for each game, with `deal`, `won`, and `moves` as a list of text. A board's
+            also has `board`.
+        game: The game's name.
+        rules: Its rules, if it is not a shipped one.
+        agent: The policy's name.
+        unnamed: True if that name was not given by the user.
+        observation: What the policy was given.
+        prune: Whether repeats were illegal.
+        avoid_repeats: True if they were legal, and masked until no other move was left.
+        beam: The beam's width, or None.
+        sample: Whether moves were drawn from the policy's probabilities.
+        search: Any other look-ahead, if it is known.
+        seed: The seed of the draws.
+        retries: On text, how often a refused reply was asked for again.
+        list_moves: On text, whether prompts listed the legal moves.
+        trained_on: How many of these deals the weights were trained on, or None.
+        same_policy: True if it went on from a journal without the check of the policy.
+    """
 
     model_config = ConfigDict(strict=True, frozen=True)
 
@@ -66,14 +98,16 @@ class Evaluation(BaseModel):
     agent: str
     observation: ObservationName | Literal["text"]
     prune: bool
-    avoid_repeats: bool | None = None  # whether they were masked while another move was left
+    avoid_repeats: bool | None = None
     beam: Annotated[int, Field(ge=1)] | None
     sample: bool = False
-    # How the moves were chosen, where `beam` and `sample` do not say it and it is known.
     search: Annotated[str, Field(min_length=1, max_length=MOST_SEARCH_LETTERS)] | None = None
-    retries: Annotated[int, Field(ge=0)] | None = None  # these two are of text
+    retries: Annotated[int, Field(ge=0)] | None = None
     list_moves: bool | None = None
     seed: int
+    unnamed: bool | None = None
+    same_policy: bool | None = None
+    trained_on: Annotated[int, Field(ge=0)] | None = None
     wins: int
     win_rate: float
     ci95: Annotated[tuple[float, float], Field(strict=False)]
@@ -131,9 +165,18 @@ def search_of(result: Evaluation) -> str:
     return ", ".join(filter(None, [own, result.search])) or NOT_STATED
 
 
-def pruning_of(result: Evaluation) -> bool | None:
-    """The `prune` that makes `evaluate` play as it did."""
-    return None if result.avoid_repeats else result.prune
+def pruning_of(result: Evaluation) -> Pruning:
+    return Pruning.AUTO if result.avoid_repeats else Pruning.of(result.prune)
+
+
+def caveats_of(result: Evaluation) -> list[str]:
+    """What a reader must know, before taking the win rate for that of the policy on new deals."""
+    caveats = []
+    if result.trained_on:
+        caveats.append(f"trained on {result.trained_on:,} of these {len(result.games):,} deals")
+    if result.same_policy:
+        caveats.append("resumed with --same-policy, and so unchecked")
+    return caveats
 
 
 def asking_of(result: Evaluation) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from solitaire_agents.cluster import spread
-from solitaire_agents.evaluation.journal import journal_path, keeping
+from solitaire_agents.evaluation.journal import journal_path, open_journal
 from solitaire_agents.evaluation.replay import check_wins
 from solitaire_agents.files import Output, write_document
 from solitaire_agents.progress import progress_bar
@@ -58,10 +58,11 @@ def solve_deals(
 ) -> list[Decision]:
     """Decide each deal. With `out`, a journal beside it lets an interrupted run go on."""
     heading, decide = _heading(game, budget), functools.partial(_decide, game, budget)
-    with keeping(journal_path(out)) as journal:
-        decided = {one["deal"]: one for one in journal.begin(heading, Decision)}
+    with open_journal(journal_path(out)) as journal:
+        decided = {one["deal"]: one for one in journal.read(heading, Decision)}
         if decided and not decided.keys() <= set(deals):
             raise journal.refusal("is from a run with other deals")
+        journal.begin()
         remaining = [deal for deal in deals if deal not in decided]
         if ray is None:
             decisions = decide(threads or usable_cores(), remaining)

@@ -14,9 +14,9 @@ from unittest import mock
 import gymnasium as gym
 import numpy as np
 
-from solitaire_agents.evaluation.rollouts import Rollouts, own_pruning
+from solitaire_agents.evaluation.rollouts import Rollouts
 from solitaire_agents.files import locked
-from solitaire_agents.policies.loading import as_policy, observation_of
+from solitaire_agents.policies.describing import as_policy
 from solitaire_agents.policies.policy import Policy
 from solitaire_agents.progress import progress_bar
 from solitaire_agents.search.solver import Budget, Solver
@@ -128,7 +128,7 @@ def _agent_games(
 ) -> Iterator[tuple[int, list[int]]]:
     """The seed and the actions of each game, in the order of the seeds."""
     deals = [env.reset(seed=own)[1]["deal"] for own in range(seed, seed + episodes)]
-    games = Rollouts(policy, game, observation_of(policy), own_pruning(policy), seed).play(deals)
+    games = Rollouts(policy, game, policy.pruning, seed).play(deals)
     early: dict[int | str, list[str]] = {}
     for own_seed, deal in enumerate(deals, seed):
         while deal not in early:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
+from solitaire_env.deals.sets import DealRuns
 from solitaire_env.games import Game, stored_game
 
 MIX = "mix"  # in place of a game's name
@@ -40,6 +41,7 @@ class Header(BaseModel):
     env: TrainedEnv
     network: Network
     edited: bool | None = None  # trained with a `CardGraph` whose code had been changed
+    trained_on: DealRuns | None = None  # the deals that it or an earlier run was given to play
     steps: int
     seconds: float
     hardware: str

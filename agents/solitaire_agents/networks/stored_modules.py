@@ -81,10 +81,16 @@ def load_card_graph(make: Callable[[Game, int, int], M], game: Game, source: str
     return module
 
 
+def loaded_header(module: nn.Module) -> dict[str, Any]:
+    """What the file that a module was loaded from said of its training."""
+    header: dict[str, Any] = getattr(module, "_loaded", _NO_TRAINING)
+    return header
+
+
 def save_card_graph(module: Any, stock: type, path: Path) -> None:
     rounds, *_, width = module.rounds.shape
     kind = "card-graph" if type(module) is stock else "custom"
-    loaded = getattr(module, "_loaded", _NO_TRAINING)
+    loaded = loaded_header(module)
     header = loaded | {
         "rules": None,
         **stored_keys(module.game),

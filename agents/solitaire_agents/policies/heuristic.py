@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.policies.policy import Agent
+from solitaire_agents.policies.agent import Agent
 from solitaire_env.cards import CARDS, NO_CARD, RANKS
 from solitaire_env.games import Game
 from solitaire_env.games.record import lands_on

@@ -1,14 +1,19 @@
 """An agent with a network. It scores moves and values positions, so it can guide a search."""
 
+import dataclasses
+import zlib
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_agents.networks.card_graph.compiled.batch import Moves, Scores, list_moves
-from solitaire_agents.networks.header import TrainedEnv
+from solitaire_agents.networks.header import Arrays, TrainedEnv
 from solitaire_agents.networks.scorers import Scorer
-from solitaire_agents.policies.policy import Agent, Floats
+from solitaire_agents.policies.agent import Agent
+from solitaire_agents.policies.guide import Floats, Guide
+from solitaire_agents.policies.policy import Policy
+from solitaire_env.deals.sets import DealRuns
 from solitaire_env.games import Game
 
 
@@ -17,10 +22,29 @@ class NetworkAgent(Agent):
 
     def __init__(self, game: Game, env: TrainedEnv, name: str, scorer: Scorer) -> None:
         super().__init__(game, name, env.observation, env.prune)
-        self.reward, self._scorer = env.reward, scorer
-        self.checksum = 0  # of its weights, where those are fixed
+        self.reward = env.reward
+        self._scorer = scorer
+        self._checksum = 0
+        self._trained_on: DealRuns = []
+
+    def note_weights(self, arrays: Arrays, trained_on: DealRuns | None) -> None:
+        """Keep what tells these weights from others, and the deals that they were trained on."""
+        self._checksum = sum(zlib.crc32(array.tobytes()) for array in arrays.values())
+        self._trained_on = trained_on or []
+
+    def as_guide(self) -> Guide:
+        return Guide(self.logits_and_values, self.observation, self.reward)
+
+    def as_policy(self, observation: str) -> Policy:
+        return dataclasses.replace(
+            super().as_policy(observation),
+            guide=self.as_guide(),
+            checksum=self._checksum,
+            trained_on=self._trained_on,
+        )
 
     def best(self, observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[np.int64]:
+        """The action with the highest logit for each row, with no memory of the game."""
         moves, scores = self.score(observations, masks)
         return np.array(moves.actions[np.arange(len(masks)), scores.logits.argmax(1)], np.int64)
 
@@ -33,6 +57,6 @@ class NetworkAgent(Agent):
 
     def score(self, observations: NDArray[Any], masks: NDArray[Any]) -> tuple[Moves, Scores]:
         """The same, for each row's allowed actions alone."""
-        self._kinds(observations, masks, [self.observation])
+        self._fitting_kinds(observations, masks, [self.observation])
         moves = list_moves(masks)
         return moves, self._scorer(observations, moves)

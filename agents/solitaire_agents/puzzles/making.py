@@ -37,7 +37,8 @@ def make_puzzles(
         numbers = read_deals(game, deals)
     heading = {"format_version": FORMAT_VERSION, **stored_keys(game), "seed": seed}
     heading["deals"] = hashlib.sha256(repr(numbers).encode()).hexdigest()
-    puzzles = journal.begin(heading, Puzzle)[:count]
+    puzzles = journal.read(heading, Puzzle)[:count]
+    journal.begin()
     remaining = numbers[numbers.index(puzzles[-1]["deal"]) + 1 :] if puzzles else numbers
 
     found, barren = _in_order(game, remaining, seed, threads), 0

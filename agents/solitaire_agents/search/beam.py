@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.policies.policy import appraise, consult
+from solitaire_agents.policies.guide import Guide
 from solitaire_agents.search.compiled import beam, guides
 from solitaire_agents.search.guided import Search
 from solitaire_env.batch import Batch, new_feature_caches
 from solitaire_env.engine.rewards import REWARDS
 from solitaire_env.errors import BadValueError
+from solitaire_env.games import Game
 from solitaire_env.games.record import rules_record
 from solitaire_env.spaces import OBSERVATIONS, observation_space
 
@@ -21,11 +22,14 @@ _POSITIONS_PER_CALL = 1024
 class BeamSearch(Search):
     """Its plan is the guide's greedy game if that wins, and else the beam's deepest line."""
 
-    title, size_name, most = "a beam", "the beam's width", beam.MOST_WIDTH
-    needs_reward, needs_pruning = False, True
+    title = "a beam"
+    size_name = "the beam's width"
+    largest_size = beam.MOST_WIDTH
+    needs_reward = False
+    has_memory = True
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def __init__(self, guide: Guide, game: Game, size: Any, seed: int) -> None:
+        super().__init__(guide, game, size, seed)
         if self._game.has_unseen:
             raise BadValueError(
                 f"a beam takes moves back, so in {self._game.title} it would learn unseen cards: "
@@ -33,7 +37,7 @@ class BeamSearch(Search):
             )
         self._plans: dict[int, Iterator[int]] = {}
 
-    def reset(self, rows: NDArray[np.int64]) -> None:
+    def start_games(self, rows: NDArray[np.int64], seeds: NDArray[np.uint64]) -> None:
         for row in rows.tolist():
             self._plans.pop(row, None)
 
@@ -49,13 +53,13 @@ class BeamSearch(Search):
         return np.array([next(self._plans[row], action) for row, action in enumerate(spare)])
 
     def _greedy_lines(self, tables: NDArray[np.int8]) -> tuple[list[list[int]], NDArray[np.bool_]]:
-        batch = Batch(self._game, len(tables), observation=self._reads, prune=True)
+        batch = Batch(self._game, len(tables), observation=self._guide.observation, prune=True)
         batch.start_tables(tables)
         outcome, turns = batch.observe(batch.rows), list[NDArray[np.int64]]()
         while len(turns) < self._game.move_limit and (live := outcome.masks.any(axis=1)).any():
             turns.append(actions := np.full(len(tables), -1))
             shown = outcome.observations[live], outcome.masks[live].view(np.bool_)
-            actions[live] = consult(self._guide, *shown)[0].argmax(axis=1)
+            actions[live] = self._guide.consult(*shown)[0].argmax(axis=1)
             outcome = batch.step(actions.clip(0))
         lines = [line[line >= 0].tolist() for line in np.transpose(turns)]
         return lines, outcome.info()["is_success"]
@@ -67,11 +71,14 @@ class BeamSearch(Search):
         game, width = self._game, self._size
         count = min(len(rows), max(_POSITIONS_PER_CALL // width, 1))
         beams = beam.new_beams(rules_record(game), count, width)
-        space, kind = observation_space(game, self._reads), OBSERVATIONS.index(self._reads)
+        space, kind = (
+            observation_space(game, self._guide.observation),
+            OBSERVATIONS.index(self._guide.observation),
+        )
         observations = np.empty((count * width, *space.shape), space.dtype)
         masks = np.empty((count * width, game.actions), np.int8)
-        cache = new_feature_caches(game, self._reads, 1)[0]
-        reward = REWARDS.index(self.reward) if self.reward in REWARDS else beam.UNKNOWN_REWARD
+        cache = new_feature_caches(game, self._guide.observation, 1)[0]
+        reward = REWARDS.index(self._reward) if self._reward in REWARDS else beam.UNKNOWN_REWARD
         waiting, searching, free = iter(rows), dict[int, int](), list(range(count))
         beams.progress["status"] = beam.FAILED
         while True:
@@ -81,7 +88,7 @@ class BeamSearch(Search):
             if not searching:
                 return
             if shown := guides.show_levels(beams, kind, cache, observations, masks):
-                scores = appraise(self._guide, observations[:shown], masks[:shown].view(np.bool_))
+                scores = self._guide.appraise(observations[:shown], masks[:shown].view(np.bool_))
                 guides.advance_all(beams, reward, *scores)
             statuses = beams.progress["status"].tolist()
             free = [search for search in searching if statuses[search] != beam.SEARCHING]

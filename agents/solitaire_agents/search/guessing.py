@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.policies.policy import Floats, appraise, probabilities
+from solitaire_agents.policies.guide import Floats, Guide, probabilities
 from solitaire_agents.search.guided import Search
 from solitaire_env import Simulator
 from solitaire_env.batch import Batch, Outcome, Rows
 from solitaire_env.engine.position import PILE
+from solitaire_env.games import Game
 
 _MOST_TRIED, _LEAST_CHANCE = 4, 0.005  # of the policy's moves
 _DOUBT = 1.0  # by how many standard errors a move must beat the policy's first choice
@@ -29,14 +30,16 @@ class FairSearch(Search):
     and the guide is not asked again.
     """
 
-    title, size_name, most = "the fair search", "guesses", 1000
+    title = "the fair search"
+    size_name = "guesses"
+    largest_size = 1000
     horizon = 14  # moves, after which the guide's value stands for the rest
     margin = 0.01  # the share of its return that a rival must gain, lest errors cause dithering
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.search = f"{self._size} guess{'es' * (self._size > 1)}"
-        self._simulator = Simulator(self._game, self.reward)
+    def __init__(self, guide: Guide, game: Game, size: Any, seed: int) -> None:
+        super().__init__(guide, game, size, seed)
+        self.label = f"{self._size} guess{'es' * (self._size > 1)}"
+        self._simulator = Simulator(self._game, self._reward)
         self._count = self._size if self._game.has_unseen else 1  # else all are the same
         self._newer: dict[int, tuple[int, float]] = {}  # a position's best action, and its value
         self._older: dict[int, tuple[int, float]] = {}
@@ -91,7 +94,7 @@ class FairSearch(Search):
 
     def _batch(self, tables: NDArray[np.int8], observation: str) -> Batch:
         batch = Batch(
-            self._game, len(tables), observation=observation, reward=self.reward, prune=True
+            self._game, len(tables), observation=observation, reward=self._reward, prune=True
         )
         batch.start_tables(tables)
         return batch
@@ -99,7 +102,9 @@ class FairSearch(Search):
     def _consult(
         self, positions: NDArray[np.int8], masks: NDArray[np.bool_]
     ) -> tuple[Floats, Floats]:
-        return appraise(self._guide, self._simulator.observe(positions, self._reads), masks)
+        return self._guide.appraise(
+            self._simulator.observe(positions, self._guide.observation), masks
+        )
 
     def _play_out(self, batch: Batch, actions: NDArray[np.int64]) -> NDArray[np.float64]:
         """Each slot's return from this first action on, with the guide's own moves after it."""

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.policies.policy import appraise, probabilities
+from solitaire_agents.policies.guide import Guide, probabilities
 from solitaire_agents.search.guessing import FairSearch
 from solitaire_env.engine.position import FACE_DOWN, PILE
+from solitaire_env.games import Game
 
 _GUESSES_PER_LINE = 4  # the beam is this much narrower than there are guesses
 _MOST_TRIED, _LEAST_CHANCE = 4, 0.005  # of the policy's moves in one position
@@ -41,14 +42,15 @@ class _Line(NamedTuple):
 
 class Planner(FairSearch):
     horizon = 1
+    has_memory = True
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def __init__(self, guide: Guide, game: Game, size: Any, seed: int) -> None:
+        super().__init__(guide, game, size, seed)
         self._width = -(-self._size // _GUESSES_PER_LINE)
         self._plans: dict[int, dict[bytes, int]] = {}  # each row's action for what it will see
         self._trails: dict[int, list[NDArray[np.int8]]] = {}  # and the positions on its way
 
-    def reset(self, rows: NDArray[np.int64]) -> None:
+    def start_games(self, rows: NDArray[np.int64], seeds: NDArray[np.uint64]) -> None:
         for row in rows.tolist():
             self._plans.pop(row, None)
             self._trails.pop(row, None)
@@ -118,10 +120,12 @@ class Planner(FairSearch):
     ) -> list[tuple[int, _Line, int | None]]:
         """The best lines of each row, each with a move more and its new key, or None if it ends."""
         positions = np.array([line.positions[-1] for _, line in level])
-        batch = self._batch(positions.reshape(len(level), self._game.rows, -1), self._reads)
+        batch = self._batch(
+            positions.reshape(len(level), self._game.rows, -1), self._guide.observation
+        )
         shown = batch.observe(batch.rows)
         masks = shown.masks.view(np.bool_) if masks is None else masks
-        logits, values = appraise(self._guide, shown.observations, masks)
+        logits, values = self._guide.appraise(shown.observations, masks)
         valued = [
             line._replace(promise=line.earned + value - _HEED * line.surprise)
             for (_, line), value in zip(level, values.tolist(), strict=True)

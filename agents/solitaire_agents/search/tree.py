@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from solitaire_agents.policies.loading import as_policy, observation_of
-from solitaire_agents.policies.policy import Floats, appraise
+from solitaire_agents.policies.describing import as_policy
+from solitaire_agents.policies.guide import Floats, Guide
 from solitaire_agents.search.compiled import tree
 from solitaire_agents.search.guided import Search
 from solitaire_env import Simulator
 from solitaire_env.batch import new_feature_caches
 from solitaire_env.engine.rewards import REWARDS
-from solitaire_env.games import GameLike, find_game
+from solitaire_env.games import Game, GameLike, find_game
 from solitaire_env.games.record import rules_record
 from solitaire_env.spaces import OBSERVATIONS, observation_space
 from solitaire_env.starts import checked_seed
@@ -38,19 +38,22 @@ def tree_search(
         `(policy, values)`. `policy` has the shape `(n, actions)`. Each row sums to 1 over the legal
             moves, or is 0 where the game is over. `values`, `(n,)`, is on the agent's scale.
     """
-    found, simulator = find_game(game), Simulator(game)
-    guide = as_policy(found, agent)
-    search = TreeSearch(guide, found, observation_of(guide), simulations, checked_seed(seed) or 0)
+    found = find_game(game)
+    guide = TreeSearch.guide_in(as_policy(found, agent))
+    search = TreeSearch(guide, found, simulations, checked_seed(seed) or 0)
+    simulator = Simulator(found)
     guessed = simulator.guess(positions, 0)
     return search.run(simulator.observe(guessed, "cards"), simulator.masks(guessed))
 
 
 class TreeSearch(Search):
-    title, size_name, most = "a tree search", "simulations", 100_000
+    title = "a tree search"
+    size_name = "simulations"
+    largest_size = 100_000
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.search = f"tree {self._size}"
+    def __init__(self, guide: Guide, game: Game, size: Any, seed: int) -> None:
+        super().__init__(guide, game, size, seed)
+        self.label = f"tree {self._size}"
 
     def __call__(self, seen: NDArray[np.int8], masks: NDArray[np.bool_]) -> NDArray[np.int64]:
         return self.run(seen, masks)[0].argmax(axis=1)  # type: ignore[no-any-return]
@@ -73,20 +76,20 @@ class TreeSearch(Search):
     def _grown(
         self, seen: NDArray[np.int8], allowed: NDArray[np.bool_], stop: Callable[[], bool]
     ) -> tree.Forest:
-        game, count, kind = self._game, len(seen), OBSERVATIONS.index(self._reads)
+        game, count, kind = self._game, len(seen), OBSERVATIONS.index(self._guide.observation)
         trees, nodes = (
             np.zeros(count, tree.tree_type(game.rows)),
             np.zeros((count, self._size + 1), tree.node_type(game.rows)),
         )
         trees["stream"] = streams = self._streams(seen)
         forest = tree.Forest(
-            rules_record(game), REWARDS.index(self.reward), self._size, trees, nodes
+            rules_record(game), REWARDS.index(self._reward), self._size, trees, nodes
         )
         tables = self._guesses(seen, streams, 1).reshape(count, game.rows, -1)
         tree.plant(forest, tables, np.array(allowed, np.int8))
         space, cache = (
-            observation_space(game, self._reads),
-            new_feature_caches(game, self._reads, 1),
+            observation_space(game, self._guide.observation),
+            new_feature_caches(game, self._guide.observation, 1),
         )
         shown = np.empty((count, *space.shape), space.dtype)
         masks = np.empty((count, game.actions), np.int8)
@@ -94,7 +97,7 @@ class TreeSearch(Search):
             if simulation:
                 tree.descend(forest)
             if rows := tree.show(forest, kind, cache[0], shown, masks):
-                scores = appraise(self._guide, shown[:rows], masks[:rows].view(np.bool_))
+                scores = self._guide.appraise(shown[:rows], masks[:rows].view(np.bool_))
                 tree.back_up(forest, *scores)
             if stop():
                 break

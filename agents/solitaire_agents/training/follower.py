@@ -15,7 +15,7 @@ def main(folder: str, rank: str, size: str, network: str, reward: str) -> None:
 
     threading.Thread(target=end_with_leader, daemon=True).start()
 
-    from solitaire_agents.policies.loading import import_named
+    from solitaire_agents.policies.importing import import_named
     from solitaire_agents.training.learner import follow
     from solitaire_agents.training.workers.processes import joined_team
     from solitaire_env.errors import UserError

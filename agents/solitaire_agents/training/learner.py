@@ -14,9 +14,11 @@ from stable_baselines3.common.vec_env import VecEnv
 from solitaire_agents.networks.header import Header, Trained
 from solitaire_agents.networks.kinds import kind_of
 from solitaire_agents.networks.random_state import RandomState
+from solitaire_agents.networks.scorers import module_scorer
 from solitaire_agents.networks.stored_modules import arrays_of
 from solitaire_agents.networks.weights import for_game
-from solitaire_agents.policies.loading import agent_of, agent_of_module
+from solitaire_agents.policies.loading import agent_of
+from solitaire_agents.policies.network_agent import NetworkAgent
 from solitaire_agents.training.ppo.model import build_model, derived_seed
 from solitaire_agents.training.ppo.teacher import Teacher
 from solitaire_agents.training.recipes.recipe import Recipe
@@ -73,7 +75,12 @@ class Learner:
             self.model = build_model(env, games, recipe, self.kind, self.threads, team)
         if recipe.teacher:
             assert self.game and isinstance(env, CurriculumVecEnv)
-            agent = agent_of_module(self.game, self.header().env, self.model.policy.graph)
+            agent = NetworkAgent(
+                self.game,
+                self.header().env,
+                "the run",
+                module_scorer(self.game, self.model.policy.graph),
+            )
             teacher = Teacher(self.game, env, agent, recipe.teacher, self._is_stopping)
             self.callback.callbacks.append(teacher)
 
@@ -159,7 +166,7 @@ class Learner:
         """The greedy wins and the games of this worker's share of a validation."""
         trained, graph = self.trained(self.header()), self.model.policy.graph
         agents = {
-            game: agent_of_module(game, trained.header.env, graph)
+            game: NetworkAgent(game, trained.header.env, "the run", module_scorer(game, graph))
             if self.kind.needs_code
             else agent_of(game, for_game(trained, game), "the run", threads=self.threads)
             for game in self.validated

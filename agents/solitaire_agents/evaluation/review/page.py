@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 
 from solitaire_agents.evaluation.commentary import Opinion
+from solitaire_agents.evaluation.games_in_play import Start
 from solitaire_agents.evaluation.replay import positions_along, reset_options
 from solitaire_agents.evaluation.results import (
     ENDINGS,
@@ -23,7 +24,6 @@ from solitaire_agents.evaluation.results import (
     start_of,
 )
 from solitaire_agents.evaluation.review.analysis import KINDS, Loss
-from solitaire_agents.evaluation.rollouts import Start
 from solitaire_agents.files import PAGE, write_sealed
 from solitaire_env import Simulator, SolitaireEnv
 from solitaire_env.boards import Board

@@ -11,8 +11,8 @@ import torch
 from numpy.typing import NDArray
 from stable_baselines3.common.callbacks import BaseCallback
 
+from solitaire_agents.policies.guide import Floats
 from solitaire_agents.policies.network_agent import NetworkAgent
-from solitaire_agents.policies.policy import Floats
 from solitaire_agents.search.tree import TreeSearch
 from solitaire_agents.training.ppo.model import Ppo
 from solitaire_agents.training.recipes.recipe import TeacherSection
@@ -62,9 +62,7 @@ class Teacher(BaseCallback):
         if not len(rows):
             return
         seen = self._simulator.observe(np.concatenate(self._positions)[rows], "cards")
-        search = TreeSearch(
-            agent, self._game, agent.observation, options.simulations, self.num_timesteps
-        )
+        search = TreeSearch(agent.as_guide(), self._game, options.simulations, self.num_timesteps)
         searched, _ = search.run(seen, masks[rows], self._stop)
         if not self._stop():
             own, _ = agent.logits_and_values(observations[rows], masks[rows])

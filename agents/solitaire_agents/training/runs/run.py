@@ -16,7 +16,7 @@ from solitaire_agents.files import check_writable, locked
 from solitaire_agents.networks.header import Header
 from solitaire_agents.networks.weights import BEST, LATEST, check_name, read_arrays
 from solitaire_agents.policies.loading import load_agent
-from solitaire_agents.policies.policy import Policy
+from solitaire_agents.policies.policy import Choose
 from solitaire_agents.training.recipes.recipe import Recipe, read_recipe
 from solitaire_env.errors import BadValueError
 from solitaire_env.files import remove_drafts, write_atomically
@@ -58,7 +58,7 @@ class Run:
     folder: Path
     network: Any = field(default=None, repr=False, compare=False)
 
-    def agent(self, game: GameLike | None = None) -> Policy:
+    def agent(self, game: GameLike | None = None) -> Choose:
         """The agent with the best weights. After training on a mix, say which `game` it plays."""
         recipe = self.recipe
         if game is None and recipe.mix:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from solitaire_agents.evaluation.rollouts import Rollouts, Start
+from solitaire_agents.evaluation.games_in_play import Start
+from solitaire_agents.evaluation.rollouts import Rollouts
 from solitaire_agents.policies.network_agent import NetworkAgent
+from solitaire_agents.policies.policy import Pruning
 from solitaire_agents.training.recipes.recipe import EnvSection
 from solitaire_env import Simulator, SolitaireVectorEnv
 from solitaire_env.deals import DEAL_SETS
@@ -38,7 +40,7 @@ def wins(
     won = [
         one.ending == "won"
         for game, agent in agents.items()
-        for one in Rollouts(agent, game, agent.observation, agent.prune).play(
+        for one in Rollouts(agent.as_policy(agent.observation), game, Pruning.of(agent.prune)).play(
             share_of(starts_of(game, env, count))
         )
     ]
