@@ -17,7 +17,8 @@ import tomli_w
 from solitaire_agents import evaluate, train
 from solitaire_agents.evaluation.entries import Facts, listed_games, thoughtful
 from solitaire_agents.evaluation.results import search_of
-from solitaire_agents.networks.weights import pretrained_path, read_any_weights, weights_path
+from solitaire_agents.networks.loading import read_any_weights
+from solitaire_agents.networks.weights import pretrained_path, weights_path
 from solitaire_env.deals.sets import CHALLENGE
 from solitaire_env.files import write_atomically
 from solitaire_env.games import GAMES, Game

@@ -17,7 +17,8 @@ from solitaire_agents.evaluation.comparison import results_table
 from solitaire_agents.evaluation.plots import save_figure
 from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.networks.header import Header
-from solitaire_agents.networks.weights import PRETRAINED, read_weights
+from solitaire_agents.networks.loading import read_weights
+from solitaire_agents.networks.weights import PRETRAINED
 from solitaire_agents.training.runs.run import Run, read_curve
 from solitaire_env.files import write_atomically
 from solitaire_env.games import GAMES, Game

@@ -1,11 +1,14 @@
 """Inputs for the networks."""
 
+from unittest import mock
+
 import gymnasium as gym
 import numpy as np
 import torch
 
 from reference import position
 from solitaire_agents import load_agent
+from solitaire_agents.networks.card_graph import fast_path
 
 
 def some_positions(game):
@@ -20,3 +23,10 @@ def some_positions(game):
         np.concatenate, zip(*seen[::9], (won[0], won[1]["action_mask"]), strict=True)
     )
     return torch.from_numpy(observations), masks.astype(bool)
+
+
+def is_compiled(graph, *given):
+    """Whether the compiled copy runs when the module is called."""
+    with mock.patch.object(fast_path._Compiled, "apply", wraps=fast_path._Compiled.apply) as apply:
+        graph(*given)
+    return any(call.args[0] is graph for call in apply.call_args_list)

@@ -1,27 +1,22 @@
 """`CardGraph`, and its compiled copy."""
 
+import importlib
 import random
-from unittest import mock
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 from reference import position, suit_run
-from samples import some_positions
-from solitaire_agents import CardGraph, evaluate, load_agent
-from solitaire_agents.networks.card_graph import fast_path, layout
+from samples import is_compiled, some_positions
+from solitaire_agents import CardGraph, evaluate, load_agent, train
+from solitaire_agents.networks.card_graph import edits, layout, module
 from support import any_rules, make, python
 
 
 def inputs(game):
     return tuple(map(torch.as_tensor, some_positions(game)))
-
-
-def is_compiled(graph, *given):
-    with mock.patch.object(fast_path._Compiled, "apply", wraps=fast_path._Compiled.apply) as apply:
-        graph(*given)
-    return any(call.args[0] is graph for call in apply.call_args_list)
 
 
 @pytest.mark.parametrize(
@@ -30,6 +25,8 @@ def is_compiled(graph, *given):
         ("simple-simon", 1, 32, 1),
         ("needle", 3, 64, 2),
         ("freecell", 2, 32, 1),
+        *((game, 2, 32, 1) for game in ("klondike", "yukon", "spider", "spider-1-suit")),
+        *((game, 1, 32, 2) for game in ("spiderette", "scorpion", "mrs-mop")),
         *((any_rules(random.Random(seed)), 1, 32, 2) for seed in range(8)),
     ],
 )
@@ -51,6 +48,38 @@ def test_the_compiled_network_equals_the_torch_one(game, rounds, width, threads)
     for ours, theirs in zip(*gradients, strict=True):
         assert (ours - theirs).norm() <= theirs.norm() / 200
         assert theirs.any() or not masks.any()
+
+
+def test_the_compiled_copy_is_that_of_todays_module():
+    """If the test above passes after a change of module.py, give `COPIED_SOURCE` this value."""
+    assert edits.source_hash(CardGraph) == edits.COPIED_SOURCE
+
+
+def test_an_edit_of_the_file_counts_whatever_games_it_touches(scratch, monkeypatch):
+    source = Path(module.__file__).read_text()
+    edited = source.replace("inputs = pad(inputs,", "inputs = pad(inputs * self.game.copies,")
+    (scratch / "edited_graph.py").write_text(edited)
+    monkeypatch.syspath_prepend(scratch)
+    monkeypatch.setattr(module, "CardGraph", importlib.import_module("edited_graph").CardGraph)
+    monkeypatch.setattr("solitaire_agents.training.policy.CardGraph", module.CardGraph)
+    settings = {"env.num_envs": 4, "ppo.batch_size": 64, "network.rounds": 1, "validation.deals": 1}
+    run, given = train("mrs-mop", "run", steps=1, settings=settings), some_positions("mrs-mop")
+    played = run.agent().logits_and_values(given[0].numpy(), given[1])[1]
+    values = [
+        kind.load("mrs-mop", "run")(*inputs("mrs-mop"))[1] for kind in (module.CardGraph, CardGraph)
+    ]
+    assert [np.allclose(played, one.detach(), atol=1e-5) for one in values] == [True, False]
+    monkeypatch.undo()
+    with pytest.raises(ValueError, match="trained with an edit"):
+        load_agent("mrs-mop", scratch / "run")
+
+
+@pytest.mark.parametrize(
+    ("place", "name", "value"), [(layout, "SPLIT_COST", 0.0), (module, "relu", torch.tanh)]
+)
+def test_so_does_a_constant_or_a_function_that_is_replaced(place, name, value, monkeypatch):
+    monkeypatch.setattr(place, name, value)
+    assert not is_compiled(CardGraph("needle", 1), *inputs("needle"))
 
 
 class Quiet(CardGraph):

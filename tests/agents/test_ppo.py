@@ -16,8 +16,9 @@ from torch import nn
 
 import solitaire_agents
 from reference import position
+from samples import is_compiled
 from solitaire_agents import CardGraph, evaluate
-from solitaire_agents.networks.weights import read_any_weights
+from solitaire_agents.networks.loading import read_any_weights
 from solitaire_agents.training.ppo import model as ppo
 from solitaire_agents.training.ppo.buffer import draw_steps
 from solitaire_agents.training.recipes.recipe import read_recipe, read_setting
@@ -334,6 +335,7 @@ def test_the_compiled_copy_has_the_modules_second_derivative():
     network, results = CardGraph("needle", 1), []
     observations, masks = inputs_of("needle")
     for network.compiled in True, False:
+        assert is_compiled(network, observations, masks) == network.compiled
         logits, values = network(observations, masks)
         [first] = torch.autograd.grad(
             logits[masks].sum() + values.sum(), network.rounds, create_graph=True

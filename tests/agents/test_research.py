@@ -13,8 +13,8 @@ import reference
 import solitaire_agents
 from solitaire_agents import CardGraph, evaluate, load_agent
 from solitaire_agents.networks.card_graph.generalist import Generalist
+from solitaire_agents.networks.loading import read_any_weights, read_weights
 from solitaire_agents.networks.stored_modules import set_arrays
-from solitaire_agents.networks.weights import read_any_weights, read_weights
 from solitaire_agents.training.tasks.random_rules import HELD_OUT, random_game
 from solitaire_env import Simulator
 from solitaire_env.games import GAMES, find_game

@@ -271,8 +271,14 @@ def test_the_solver_still_finds_what_is_published(game):
         ("streets-and-alleys", 0.51187),
     ],
 )
-def test_our_verdicts_agree_with_blake_and_gents_winnability(game, published):
-    verdicts = [fact.verdict for fact in known_deals(GAMES[game]).values()]
+def test_the_solver_gives_the_stored_verdicts_which_agree_with_blake_and_gents(game, published):
+    known = known_deals(GAMES[game])
+    solved = {
+        deal: solve(game, deal=deal, positions=20_000).verdict for deal in range(10001, 10021)
+    }
+    decided = {deal: verdict for deal, verdict in solved.items() if verdict != "unknown"}
+    assert len(decided) >= 14 and all(known[deal].verdict == decided[deal] for deal in decided)
+    verdicts = [fact.verdict for fact in known.values()]
     least, most = verdicts.count("winnable"), len(verdicts) - verdicts.count("unwinnable")
     assert (
         wilson_interval(least, len(verdicts))[0]

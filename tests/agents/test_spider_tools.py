@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import reference
+from samples import is_compiled
 from solitaire_agents import CardGraph, Evaluation, evaluate, load_agent, solve, train
 from solitaire_agents.search.planning import Planner
 from solitaire_agents.training.recipes.recipe import EnvSection, read_recipe
@@ -54,7 +55,7 @@ def test_the_compiled_network_is_the_torch_one(game):
     for _ in range(2):
         shown, *_, info = envs.step(random_actions(info["action_mask"], rng))
     network, given = CardGraph(game, 2), (torch.tensor(shown), torch.tensor(envs.action_masks()))
-    assert given[1][:, -1].any()
+    assert given[1][:, -1].any() and is_compiled(network, *given)
     compiled, network.compiled = network(*given), False
     torch.testing.assert_close(compiled, network(*given), atol=1e-4, rtol=1e-4)
 

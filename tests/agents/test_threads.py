@@ -6,7 +6,7 @@ import pytest
 
 from solitaire_agents.networks.card_graph.compiled.batch import Pass, aligned_copy, list_moves
 from solitaire_agents.networks.card_graph.layout import Weights
-from solitaire_agents.networks.weights import read_weights
+from solitaire_agents.networks.loading import read_weights
 from solitaire_env import SolitaireVectorEnv
 from solitaire_env.games import GAMES
 from solitaire_env.runtime.threads import run_in_parts, thread_pool

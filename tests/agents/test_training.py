@@ -14,12 +14,8 @@ from hypothesis import strategies as st
 import solitaire_agents
 from solitaire_agents import evaluate, load_agent
 from solitaire_agents.files import locked
-from solitaire_agents.networks.weights import (
-    PRETRAINED,
-    read_any_weights,
-    read_arrays,
-    read_weights,
-)
+from solitaire_agents.networks.loading import read_any_weights, read_weights
+from solitaire_agents.networks.weights import PRETRAINED, read_arrays
 from solitaire_agents.training.recipes.recipe import (
     CONFIGS,
     EnvSection,

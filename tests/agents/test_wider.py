@@ -10,6 +10,7 @@ import torch
 
 import reference
 from reference import Rules, position
+from samples import is_compiled
 from solitaire_agents import (
     CardGraph,
     Evaluation,
@@ -114,6 +115,7 @@ def test_the_compiled_network_reads_unseen_cards_as_the_module_does():
     ]
     results = []
     for network.compiled in True, False:
+        assert is_compiled(network, *inputs) == network.compiled
         logits, values = network(*inputs)
         gradients = torch.autograd.grad(
             logits[inputs[1]].sum() + values.sum(), [*network.parameters()]

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from solitaire_agents import train
-from solitaire_agents.networks.weights import read_any_weights
+from solitaire_agents.networks.loading import read_any_weights
 from solitaire_agents.training import launch
 from solitaire_agents.training.recipes.recipe import Recipe
 from support import COMMAND, cli, weights_in

@@ -15,7 +15,7 @@ from safetensors.numpy import load_file
 import probes
 from own_networks import PerCard
 from solitaire_agents import Evaluation, evaluate, train
-from solitaire_agents.networks.weights import read_any_weights
+from solitaire_agents.networks.loading import read_any_weights
 from solitaire_agents.training.runs.run import Run
 from support import DATA, cli
 

@@ -12,6 +12,7 @@ MIX = "mix"  # in place of a game's name
 PREFIX = "graph."
 
 Arrays = dict[str, NDArray[Any]]
+Shapes = dict[str, tuple[int, ...]]
 ObservationName = Literal["cards", "grid", "features"]
 RewardName = Literal["score", "win", "shaped", "custom"]
 

@@ -4,20 +4,20 @@ Torch is imported only where a module is made.
 """
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from solitaire_agents.networks import scorers
-from solitaire_agents.networks.card_graph import transfer
-from solitaire_agents.networks.card_graph.layout import Weights, weight_shapes
-from solitaire_agents.networks.header import PREFIX, Arrays, Header, Network, Trained
+from solitaire_agents.networks.card_graph import edits, stored, transfer
+from solitaire_agents.networks.card_graph.layout import Weights
+from solitaire_agents.networks.header import PREFIX, Arrays, Header, Network, Shapes, Trained
 from solitaire_env.errors import BadValueError, require
-from solitaire_env.games import Game, stored_keys
+from solitaire_env.games import Game
 from solitaire_env.spaces import observation_space
 
-Shapes = dict[str, tuple[int, ...]]
 _MOST_GRAPH_CELLS = 2**23
 
 
@@ -26,6 +26,7 @@ class Kind:
 
     prefix = PREFIX  # what a file puts before the module's own names
     needs_code = True
+    has_compiled_copy = False
 
     def check(self, network: Network, observation: str, is_mix: bool) -> None:
         """Refuse what it cannot be trained on."""
@@ -40,10 +41,6 @@ class Kind:
     def shapes(self, header: Header) -> Shapes:
         """Those of its arrays in a file, if they are known without a module."""
         return {}
-
-    def fields(self, header: Header) -> tuple[str, ...]:
-        """The features that it reads."""
-        return header.found_game().features
 
     def for_game(self, trained: Trained, game: Game) -> Trained:
         return trained
@@ -64,9 +61,13 @@ class Kind:
         """Those of `CardGraphPolicy`, if that can hold it. A saved model then holds no code."""
         return {}
 
-    def is_edited(self, network: Network) -> bool | None:
-        """Whether its compiled copy differs from its module's code; None if it has no such copy."""
-        return None
+    def is_edited(self) -> bool:
+        """Whether its module's code is no longer what its compiled copy was made from."""
+        return False
+
+    def is_patched(self) -> bool:
+        """Whether it was edited in this process alone."""
+        return False
 
     def scorer(self, game: Game, trained: Trained, threads: int | None) -> scorers.Scorer:
         """The quickest way to run these weights."""
@@ -91,7 +92,8 @@ class Own(Kind):
 class Mlp(Kind):
     """Stable-Baselines3's stock policy: two towers of dense layers."""
 
-    prefix, needs_code = "", False
+    prefix = ""
+    needs_code = False
 
     def build(self, network: Network, games: Sequence[Game], observation: str, threads: int) -> Any:
         from solitaire_agents.networks.mlp import Towers
@@ -100,13 +102,15 @@ class Mlp(Kind):
         return Towers(inputs, games[0].actions, network.rounds, network.width)
 
     def shapes(self, header: Header) -> Shapes:
-        game, hidden = header.found_game(), [header.network.width] * header.network.rounds
-        [inputs], shapes = observation_space(game, header.env.observation).shape, Shapes()
-        for layers, last in zip(self._towers(len(hidden)), (game.actions, 1), strict=True):
-            for layer, before, after in zip(
-                layers, [inputs, *hidden], [*hidden, last], strict=True
-            ):
-                shapes |= {f"{layer}.weight": (after, before), f"{layer}.bias": (after,)}
+        game = header.found_game()
+        [inputs] = observation_space(game, header.env.observation).shape
+        hidden = [header.network.width] * header.network.rounds
+        shapes: Shapes = {}
+        for layers, outputs in zip(self._towers(len(hidden)), (game.actions, 1), strict=True):
+            sizes = itertools.pairwise([inputs, *hidden, outputs])
+            for layer, (before, after) in zip(layers, sizes, strict=True):
+                shapes[f"{layer}.weight"] = after, before
+                shapes[f"{layer}.bias"] = (after,)
         return shapes
 
     def scorer(self, game: Game, trained: Trained, threads: int | None) -> scorers.Scorer:
@@ -129,6 +133,7 @@ class Graph(Kind):
     """The card-graph network of one game."""
 
     needs_code = False
+    has_compiled_copy = True
 
     def check(self, network: Network, observation: str, is_mix: bool) -> None:
         if observation != "features":
@@ -146,35 +151,43 @@ class Graph(Kind):
         return graph
 
     def shapes(self, header: Header) -> Shapes:
-        return {PREFIX + name: shape for name, shape in self._shapes(header)._asdict().items()}
-
-    def _shapes(self, header: Header) -> Weights:
-        return weight_shapes(self.fields(header), header.network.rounds, header.network.width)
+        return stored.shapes_of(header)
 
     def continued(self, network: Network, deepen: int, is_mix: bool) -> Network:
         kind = "generalist" if is_mix else "card-graph"
         return network.model_copy(update={"kind": kind, "rounds": network.rounds + deepen})
 
     def carried_over(self, trained: Trained, fresh: Arrays, header: Header) -> Arrays:
-        old, new = self.fields(trained.header), kind_of(header.network).fields(header)
-        arrays, name = dict(trained.arrays), f"{PREFIX}embedding"
-        arrays[name] = transfer.refitted(arrays[name], old, new)
+        name = f"{PREFIX}embedding"
+        old_fields = stored.fields_of(trained.header)
+        embedding = transfer.refitted(trained.arrays[name], old_fields, stored.fields_of(header))
+        arrays = trained.arrays | {name: embedding}
         # A generalist's rules, or a subclass's own layers, start afresh.
         return fresh | transfer.deepened(arrays, fresh)
 
     def policy_options(self, network: Network, threads: int) -> dict[str, Any]:
         return {"rounds": network.rounds, "width": network.width, "threads": threads}
 
-    def is_edited(self, network: Network) -> bool | None:
-        from solitaire_agents.networks.card_graph.fast_path import copy_agrees
+    def is_edited(self) -> bool:
         from solitaire_agents.networks.card_graph.module import CardGraph
 
-        return not copy_agrees(CardGraph, network.rounds)
+        return edits.is_edited(CardGraph)
+
+    def is_patched(self) -> bool:
+        from solitaire_agents.networks.card_graph.module import CardGraph
+
+        return edits.is_patched(CardGraph)
 
     def scorer(self, game: Game, trained: Trained, threads: int | None) -> scorers.Scorer:
-        if trained.header.edited:
-            return super().scorer(game, trained, threads)
-        return scorers.Compiled(game, Weights(**trained.own_names()), threads)
+        if not trained.header.edited:
+            return scorers.Compiled(game, Weights(**trained.own_names()), threads)
+        require("train", "torch")
+        if not self.is_edited():
+            raise BadValueError(
+                "these weights were trained with an edit of CardGraph, which this program lacks: "
+                "make the edit again, or play them without it as CardGraph.load(game, path)"
+            )
+        return super().scorer(game, trained, threads)
 
 
 class General(Graph):
@@ -190,22 +203,11 @@ class General(Graph):
 
         return Generalist(games, network.rounds, network.width, threads)
 
-    def shapes(self, header: Header) -> Shapes:
-        conditioning = transfer.conditioning_shape(self._shapes(header))
-        return super().shapes(header) | {PREFIX + transfer.CONDITIONING: conditioning}
-
-    def fields(self, header: Header) -> tuple[str, ...]:
-        return transfer.EVERY_FIELD
-
     def policy_options(self, network: Network, threads: int) -> dict[str, Any]:
         return {}
 
     def for_game(self, trained: Trained, game: Game) -> Trained:
-        own, network = trained.own_names(), self.continued(trained.header.network, 0, False)
-        changes = transfer.rule_inputs(game) @ own[transfer.CONDITIONING]
-        arrays = transfer.specialised(own, changes, game)
-        header = trained.header.model_copy(update=stored_keys(game) | {"network": network})
-        return Trained(header, {PREFIX + name: array for name, array in arrays.items()})
+        return stored.specialised(trained, game)
 
 
 _KINDS = {"custom": Kind(), "mlp": Mlp(), "card-graph": Graph(), "generalist": General()}

@@ -1,7 +1,6 @@
 """Between torch modules and weights files."""
 
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import torch
@@ -9,12 +8,9 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 from torch import nn
 
-from solitaire_agents.files import Output, check_replaceable, describe
-from solitaire_agents.networks.card_graph.fast_path import is_stock
-from solitaire_agents.networks.header import PREFIX, Arrays, Header, TrainedEnv
-from solitaire_agents.networks.weights import holds_weights, read_weights, write_arrays
+from solitaire_agents.files import describe
+from solitaire_agents.networks.header import PREFIX, Arrays, TrainedEnv
 from solitaire_env.errors import BadValueError
-from solitaire_env.games import Game, stored_keys
 
 M = TypeVar("M", bound=nn.Module)
 
@@ -70,37 +66,7 @@ def options_of_module(module: nn.Module) -> TrainedEnv:
         raise BadValueError(f"the network's {describe(error)}") from None
 
 
-def load_card_graph(make: Callable[[Game, int, int], M], game: Game, source: str | Path) -> M:
-    trained = read_weights(game, source)
-    arrays = trained.own_names()
-    if getattr(arrays.get("rounds"), "ndim", None) != 4:
-        raise BadValueError(f"{source} holds no card-graph network")
-    rounds, *_, width = arrays["rounds"].shape
-    module, env = set_arrays(make(game, rounds, width), arrays, source), trained.header.env
-    vars(module).update(prune=env.prune, reward=env.reward, _loaded=trained.header.model_dump())
-    return module
-
-
 def loaded_header(module: nn.Module) -> dict[str, Any]:
     """What the file that a module was loaded from said of its training."""
     header: dict[str, Any] = getattr(module, "_loaded", _NO_TRAINING)
     return header
-
-
-def save_card_graph(module: Any, stock: type, path: Path) -> None:
-    rounds, *_, width = module.rounds.shape
-    kind = "card-graph" if type(module) is stock else "custom"
-    loaded = loaded_header(module)
-    header = loaded | {
-        "rules": None,
-        **stored_keys(module.game),
-        "env": loaded["env"] | options_of_module(module).model_dump(),
-        "network": {"kind": kind, "rounds": rounds, "width": width},
-        "edited": True if kind == "card-graph" and not is_stock(module, stock) else None,
-    }
-    arrays = {
-        PREFIX + name: array.astype("float32") if array.dtype.kind == "f" else array
-        for name, array in arrays_of(module).items()
-    }
-    check_replaceable(path, Output("weights", holds_weights))
-    write_arrays(path, Header.model_validate(header), arrays)

@@ -11,8 +11,7 @@ import safetensors.numpy
 from pydantic import ValidationError
 
 from solitaire_agents.files import describe
-from solitaire_agents.networks.header import PREFIX, Arrays, Header, Trained
-from solitaire_agents.networks.kinds import kind_of
+from solitaire_agents.networks.header import PREFIX, Arrays, Header, Shapes
 from solitaire_env.errors import BadValueError
 from solitaire_env.files import check_version, using_file, write_atomically
 from solitaire_env.games import Game, shipped_name
@@ -22,6 +21,7 @@ FORMAT_VERSION = 1
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
 SHIPPED = ("pretrained", "generalist")
 BEST, LATEST = "best.safetensors", "latest.safetensors"
+OPTIMIZER = "optimizer/"  # what a checkpoint puts before the names of its state
 
 _HEADER_KEY = "solitaire_env"
 
@@ -62,7 +62,8 @@ def read_arrays(path: Path, kind: type[H]) -> tuple[H, Arrays]:
     check_version(path, document.get("format_version"), FORMAT_VERSION)
     try:
         header = kind.model_validate(document)
-        kind_of(header.network).fields(header)
+        if header.network.kind != "generalist":
+            header.found_game()
     except ValidationError as error:
         raise BadValueError(f"{path} has a damaged header: {describe(error)}") from None
     except BadValueError as error:
@@ -98,26 +99,9 @@ def weights_path(game: Game | None, source: str | Path) -> Path:
     return path
 
 
-def read_any_weights(path: Path) -> Trained:
-    header, arrays = read_arrays(path, Header)
-    return Trained(header, checked_weights(path, header, arrays))
-
-
-def for_game(trained: Trained, game: Game) -> Trained:
-    return kind_of(trained.header.network).for_game(trained, game)
-
-
-def read_weights(game: Game, source: str | Path) -> Trained:
-    """Weights that play this game."""
-    path = weights_path(game, source)
-    trained = for_game(read_any_weights(path), game)
-    game.check_same(trained.header.found_game(), f"{path} was trained on")
-    return trained
-
-
-def checked_weights(path: Path, header: Header, arrays: Arrays) -> Arrays:
-    """The network's own arrays, if they are what the header describes."""
-    if header.edited or not (shapes := kind_of(header.network).shapes(header)):
+def checked_arrays(path: Path, arrays: Arrays, shapes: Shapes) -> Arrays:
+    """The arrays of these shapes. With no shapes, all that belong to the network."""
+    if not shapes:
         return {name: array for name, array in arrays.items() if name.startswith(PREFIX)}
     for name, shape in shapes.items():
         if name not in arrays or arrays[name].shape != shape or arrays[name].dtype != "float32":
@@ -128,6 +112,6 @@ def checked_weights(path: Path, header: Header, arrays: Arrays) -> Arrays:
 
 
 def holds_weights(path: Path) -> bool:
-    """Whether a file has our weights and no more, as a checkpoint has."""
-    header, arrays = read_arrays(path, Header)
-    return len(checked_weights(path, header, arrays)) == len(arrays)
+    """Whether a file has our weights, and is no checkpoint with an optimizer too."""
+    _, arrays = read_arrays(path, Header)
+    return not any(name.startswith(OPTIMIZER) for name in arrays)

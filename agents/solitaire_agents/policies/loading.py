@@ -6,7 +6,8 @@ from typing import Any
 
 from solitaire_agents.networks.header import Trained
 from solitaire_agents.networks.kinds import kind_of
-from solitaire_agents.networks.weights import SHIPPED, pretrained_path, read_weights
+from solitaire_agents.networks.loading import read_weights
+from solitaire_agents.networks.weights import SHIPPED, pretrained_path
 from solitaire_agents.policies.heuristic import HeuristicAgent
 from solitaire_agents.policies.importing import IMPORTABLE, as_factory, import_named
 from solitaire_agents.policies.network_agent import NetworkAgent

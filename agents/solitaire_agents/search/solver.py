@@ -22,7 +22,8 @@ from numpy.typing import NDArray
 from solitaire_agents.networks.card_graph.compiled.batch import aligned_copy
 from solitaire_agents.networks.card_graph.compiled.tape import new_tape
 from solitaire_agents.networks.card_graph.layout import Weights, wiring_of
-from solitaire_agents.networks.weights import pretrained_path, read_weights
+from solitaire_agents.networks.loading import read_weights
+from solitaire_agents.networks.weights import pretrained_path
 from solitaire_agents.policies.loading import strongest_shipped
 from solitaire_agents.search.compiled import beam, exhaustive, guides, ordering
 from solitaire_agents.search.transitions import transitions

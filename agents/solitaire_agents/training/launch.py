@@ -8,7 +8,8 @@ from typing import Any
 
 from solitaire_agents.networks.header import MIX
 from solitaire_agents.networks.kinds import kind_of
-from solitaire_agents.networks.weights import read_any_weights, weights_path
+from solitaire_agents.networks.loading import read_any_weights
+from solitaire_agents.networks.weights import weights_path
 from solitaire_agents.policies.importing import as_factory
 from solitaire_agents.training.recipes.recipe import Recipe, read_recipe
 from solitaire_agents.training.recipes.resolving import resolved, with_own_code

@@ -13,10 +13,10 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from solitaire_agents.networks.header import Header, Trained
 from solitaire_agents.networks.kinds import kind_of
+from solitaire_agents.networks.loading import for_game
 from solitaire_agents.networks.random_state import RandomState
 from solitaire_agents.networks.scorers import module_scorer
 from solitaire_agents.networks.stored_modules import arrays_of
-from solitaire_agents.networks.weights import for_game
 from solitaire_agents.policies.loading import agent_of
 from solitaire_agents.policies.network_agent import NetworkAgent
 from solitaire_agents.training.ppo.model import build_model, derived_seed
@@ -68,9 +68,8 @@ class Learner:
             assert recipe.mix is not None
             env = MixedVecEnv(recipe.mix, recipe.env, (team.rank, team.size))
         games = getattr(env, "games", self.validated)
-        with self._user_state.in_use():
-            edited = self.kind.is_edited(recipe.network)
-        self._edited, self._is_compiled = edited or None, edited is False
+        self._edited = self.kind.is_edited() or None
+        self._is_compiled = self.kind.has_compiled_copy and not self._edited
         with _torch_threads(1):
             self.model = build_model(env, games, recipe, self.kind, self.threads, team)
         if recipe.teacher:

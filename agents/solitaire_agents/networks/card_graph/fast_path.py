@@ -1,45 +1,49 @@
 """Running the compiled copy in place of a `CardGraph`, where that is known to change nothing.
 
 The copy is several times faster on the CPU. It is not used for a subclass, for a module that was
-changed after it was made, or when torch needs to see the operations. And before its first use it
-is compared with the class as that is written now, so an edit of module.py turns it off.
+changed after it was made, after an edit of module.py, or when torch needs to see the operations.
 """
 
-import functools
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from solitaire_agents.networks.card_graph.compiled.batch import Moves, Pass, list_moves
+from solitaire_agents.networks.card_graph.edits import is_edited
 from solitaire_agents.networks.card_graph.layout import MASKED, Weights
-from solitaire_agents.networks.random_state import RandomState
-from solitaire_env import SolitaireVectorEnv
 from solitaire_env.errors import BadValueError
-from solitaire_env.games import GAMES, Game
+from solitaire_env.games import Game
 from solitaire_env.runtime.memory import Recycler
 
 
 def check_inputs(game: Game, observations: Tensor, masks: Tensor) -> None:
     wanted = (game.rows * len(game.features),), (game.actions,)
-    if not torch.jit.is_tracing() and (observations.shape[1:], masks.shape[1:]) != wanted:  # type: ignore[attr-defined,no-untyped-call]
+    if not is_tracing() and (observations.shape[1:], masks.shape[1:]) != wanted:
         raise BadValueError(
             f"the network needs batches of {game.title}'s 'features' observation and of its masks, "
             f"with rows of the shapes {wanted}, not {tuple(observations.shape), tuple(masks.shape)}"
         )
 
 
-def applies(module: Any, stock: Any, observations: Tensor) -> bool:
-    is_watched = (
-        torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
+def is_tracing() -> bool:
+    return bool(torch.jit.is_tracing())  # type: ignore[attr-defined,no-untyped-call]
+
+
+def applies(module: Any, stock: type, observations: Tensor) -> bool:
+    """Whether the compiled copy may take the place of this call. `stock` is `CardGraph`."""
+    needs_operations = (
+        is_tracing()
         or torch.compiler.is_compiling()
         or torch._C._are_functorch_transforms_active()
         or torch.is_autocast_enabled("cpu")
+        or observations.requires_grad
     )
-    if is_watched or type(module) is not stock or not module.compiled or observations.requires_grad:
+    if needs_operations or not is_stock(module, stock) or not module.compiled:
         return False
-    on_cpu = observations.is_cpu and module.rounds.is_cpu and module.rounds.dtype == torch.float32
-    return on_cpu and is_stock(module, stock)
+    return bool(
+        observations.is_cpu and module.rounds.is_cpu and module.rounds.dtype == torch.float32
+    )
 
 
 def is_hooked(module: Any) -> bool:
@@ -48,56 +52,13 @@ def is_hooked(module: Any) -> bool:
     return any((*hooks, module._backward_hooks, module._backward_pre_hooks))
 
 
-def is_stock(module: Any, stock: Any) -> bool:
+def is_stock(module: Any, stock: type) -> bool:
     """Whether the compiled copy computes what this module does."""
     is_subclass = type(module) is not stock
     if is_subclass or tuple(module._parameters) != Weights._fields or module._modules:
         return False
     is_overridden = any(callable(vars(stock).get(name)) for name in vars(module))
-    return not is_overridden and copy_agrees(stock, len(module.rounds), module.game.copies)
-
-
-def copy_agrees(stock: Any, rounds: int, copies: int = 1) -> bool:
-    """Whether both forms of the class give the same outputs and gradients, with random weights."""
-    return _copy_agrees(stock, tuple(filter(callable, vars(stock).values())), rounds, copies)
-
-
-@functools.cache
-def _copy_agrees(stock: Any, _methods: tuple[Any, ...], rounds: int, copies: int) -> bool:
-    with (
-        RandomState(0).in_use(),
-        torch.inference_mode(False),
-        torch.enable_grad(),
-        torch.device("cpu"),
-    ):
-        games = (game for game in GAMES.values() if game.copies in (1, copies))
-        return all(_agrees_on(stock(game, rounds).float()) for game in games)
-
-
-def _agrees_on(module: Any) -> bool:
-    """It is tried on a deal, on the middle of a game, and on its end."""
-    module.compiled, game = False, module.game
-    for parameter in module.parameters():
-        parameter.data += 0.02 * torch.randn_like(parameter)
-    ahead = [0, game.score_to_make // 2, game.score_to_make - 1]
-    envs, seen = SolitaireVectorEnv(game, 6, observation="features", head_start=ahead), []
-    info = envs.reset(seed=0)[1]
-    for _ in range(2):  # the last allowed action fills a reserve, or founds a card
-        shown, *_, info = envs.step(game.actions - 1 - info["action_mask"][:, ::-1].argmax(axis=1))
-        seen.append((torch.from_numpy(shown), torch.from_numpy(envs.action_masks())))
-    observations, masks = map(torch.cat, zip(*seen, strict=True))
-    results = []
-    for logits, values in module.forward(observations, masks), run(module, observations, masks):
-        outputs = torch.cat([logits[masks], values])
-        gradients = torch.autograd.grad(
-            outputs.sum(), [*module.parameters()], materialize_grads=True
-        )
-        results.append([logits[masks], values, *gradients])
-    # A gradient may differ a little more, where a ReLU's input rounds to either side of zero.
-    limits = [1e-4, 1e-4, *[2e-2] * len(gradients)]
-    return all(
-        (a - b).norm() <= most * a.norm() for a, b, most in zip(*results, limits, strict=True)
-    )
+    return not is_overridden and not is_edited(stock)
 
 
 def run(module: Any, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
@@ -131,7 +92,9 @@ class _Compiled(torch.autograd.Function):
         observations = observations.float()
         ctx.run = Pass(module.game, arrays, observations.numpy(), moves, module.threads, memory)
         if memory is not None:
-            ctx.module, ctx.observations, ctx.moves = module, observations, moves
+            ctx.module = module
+            ctx.observations = observations
+            ctx.moves = moves
             ctx.save_for_backward(*weights)
         return torch.from_numpy(ctx.run.scores.logits), torch.from_numpy(ctx.run.scores.values)
 

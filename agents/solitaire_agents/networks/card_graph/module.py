@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, relu
 
-from solitaire_agents.networks.card_graph import fast_path, layout
+from solitaire_agents.networks.card_graph import edits, fast_path, layout
 from solitaire_agents.networks.card_graph.parameters import add_parameters
-from solitaire_agents.networks.stored_modules import load_card_graph, save_card_graph
+from solitaire_agents.networks.card_graph.saving import load_card_graph, save_card_graph
 from solitaire_env.cards import NO_CARD
 from solitaire_env.games import GameLike, find_game
 
@@ -19,7 +19,7 @@ class CardGraph(nn.Module):
 
     Each card is a vector, which gets messages from its neighbours for some rounds. Moves are scored
     from the cards that they involve. Subclass, copy or edit it: on the CPU a compiled copy takes
-    its place only while it computes the same thing. Set `compiled = False` to rule that out, and
+    its place only while it is as it was shipped. Set `compiled = False` to rule that out, and
     `threads` to give that copy more cores.
 
     `prune` and `reward` are the env options that it plays with and whose values it predicts. `load`
@@ -31,8 +31,10 @@ class CardGraph(nn.Module):
         width: The length of a card's vector, a multiple of 32.
     """
 
-    compiled, threads = True, 1
-    prune, reward = True, "shaped"
+    compiled = True
+    threads = 1
+    prune = True
+    reward = "shaped"
     # The weights, whose shapes are in layout.py, and the wiring.
     embedding: Tensor
     embedding_bias: Tensor
@@ -151,7 +153,8 @@ class CardGraph(nn.Module):
         below: Tensor,
     ) -> Tensor:
         """A logit for each move, from the cards moved, landed on and uncovered."""
-        moved, target = actions // self.wiring.targets, actions % self.wiring.targets
+        moved = actions // self.wiring.targets
+        target = actions % self.wiring.targets
         is_deal = moved == self.game.rows  # which moves no card onto no card
         top = tops[rows, target].masked_fill(is_deal, NO_CARD)
         kind = torch.where(
@@ -162,10 +165,8 @@ class CardGraph(nn.Module):
         kind = kind.masked_fill(top == NO_CARD, layout.EMPTY_COLUMN)
         kind = kind.masked_fill(is_deal | (target == self.wiring.columns), layout.TO_RESERVE)
         kind = kind.masked_fill(target == self.wiring.foundation, layout.TO_FOUNDATION)
-        involved = [
-            cards[rows, card]
-            for card in (moved, top, pad(below, (0, 1), value=NO_CARD)[rows, moved])
-        ]
+        uncovered = pad(below, (0, 1), value=NO_CARD)[rows, moved]
+        involved = [cards[rows, card] for card in (moved, top, uncovered)]
         context = _product([position], self.context)[rows]
         hidden = relu(_product(involved, self.move) + self.move_kind[kind] + context)
         hidden = relu(_product([hidden], self.choice) + self.choice_bias)
@@ -173,7 +174,8 @@ class CardGraph(nn.Module):
 
     def _splits(self, rows: Tensor, actions: Tensor, tops: Tensor, runs: Tensor) -> Tensor:
         """Whether each move splits a suit's run for none longer. `runs` is `run_below`."""
-        moved, runs = actions // self.wiring.targets, pad(runs, (0, 1))
+        moved = actions // self.wiring.targets
+        runs = pad(runs, (0, 1))
         top = tops[rows, actions % self.wiring.targets]
         is_own = self.suit[top] == self.suit[moved.clamp(max=self.game.rows - 1)]
         return runs[rows, moved] > runs[rows, top] * is_own
@@ -181,13 +183,11 @@ class CardGraph(nn.Module):
     def _tops(self, pile: Tensor, above: Tensor) -> Tensor:
         """The card that a move to each target lands on, or `NO_CARD`."""
         targets = torch.arange(self.wiring.targets, device=pile.device)
-        is_top = (pile[..., None] == targets) & ((above == NO_CARD) & (pile < self.wiring.stacks))[
-            ..., None
-        ]
+        is_uppermost = (above == NO_CARD) & (pile < self.wiring.stacks)
+        is_top = (pile[..., None] == targets) & is_uppermost[..., None]
         numbers = torch.arange(self.game.rows, device=pile.device)[:, None]
-        return (NO_CARD + (is_top * (numbers - NO_CARD)).sum(dim=1)).clamp(
-            0, max(NO_CARD, self.game.rows - 1)
-        )
+        tops = NO_CARD + (is_top * (numbers - NO_CARD)).sum(dim=1)
+        return tops.clamp(0, max(NO_CARD, self.game.rows - 1))
 
     @classmethod
     def load(cls, game: GameLike, agent: str | Path = "pretrained") -> Self:
@@ -216,3 +216,6 @@ def _with_no_card(cards: Tensor, in_play: Tensor, stand_in: Tensor) -> Tensor:
     """A row for each card and for `NO_CARD`, with the stand-in for all that are not in play."""
     cards = torch.where(in_play, cards, stand_in)
     return torch.cat([cards, stand_in.expand_as(cards[:, :1])], dim=1)
+
+
+edits.note_original(CardGraph)

@@ -9,7 +9,8 @@ from typing import Any
 from solitaire_agents.networks.card_graph.transfer import check_general
 from solitaire_agents.networks.header import MIX
 from solitaire_agents.networks.kinds import kind_of
-from solitaire_agents.networks.weights import read_any_weights, weights_path
+from solitaire_agents.networks.loading import read_any_weights
+from solitaire_agents.networks.weights import weights_path
 from solitaire_agents.training.recipes.recipe import EnvSection, Recipe
 from solitaire_env import SolitaireEnv
 from solitaire_env.boards import read_board, read_board_file
