@@ -8,6 +8,7 @@ import sys
 import threading
 from pathlib import Path
 
+import anyio
 import inspect_ai
 import pytest
 from inspect_ai.log import read_eval_log
@@ -28,7 +29,7 @@ def solvers_reply(prompt):
     return f"<answer>{solve('needle-mini', board=board).moves[0]}</answer>"
 
 
-def on_mock(task, replies, **arguments):
+def on_mock(task, replies, options=(), **arguments):
     outputs = (ModelOutput.from_content("mockllm/model", *reply) for reply in replies)
     model = get_model("mockllm/model", custom_outputs=lambda *_: with_usage(next(outputs)))
     [log] = inspect_ai.eval(
@@ -38,6 +39,7 @@ def on_mock(task, replies, **arguments):
         limit=4,
         max_samples=1,
         display="none",
+        **dict(options),
     )
     assert log.status == "success", log.error
     return log
@@ -45,7 +47,7 @@ def on_mock(task, replies, **arguments):
 
 def with_usage(output):
     """Or else the mock would download a tokenizer to count with."""
-    output.usage = inspect_ai.model.ModelUsage()
+    output.usage = inspect_ai.model.ModelUsage(total_tokens=200)
     return output
 
 
@@ -69,6 +71,43 @@ def test_a_game_goes_on_after_a_refusal_if_it_may(retries, won):
     [sample] = on_mock("games", replies, deals=10001, retries=retries).samples
     [score] = sample.scores.values()
     assert (score.value, score.answer.split()) == (won, line if won else line[:1])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"token_limit": 500}, {"time_limit": 1}, {"score_on_error": True, "fail_on_error": False}],
+)
+def test_a_game_that_meets_a_limit_or_an_error_scores_0_and_counts(options):
+    async def pause():
+        await anyio.sleep(30)
+
+    def replies():
+        yield from ([move] for move in solve("needle-mini", deal=10001).moves[:3])
+        raise ConnectionError
+
+    if "time_limit" in options:
+        model = get_model("mockllm/model")
+        model.api.generate = lambda *_, **__: pause()
+        [log] = inspect_ai.eval(
+            "solitaire_agents/games", model, task_args={"deals": 10001}, display="none", **options
+        )
+    else:
+        log = on_mock("games", replies(), options, deals=10001)
+    [score] = log.results.scores
+    assert (score.scored_samples, score.metrics["mean"].value) == (1, 0)
+
+
+def test_a_reply_that_a_filter_ended_is_refused():
+    replies = [[f"<answer>{one['winning'][0]}</answer>", "content_filter"] for one in PUZZLES]
+    log = on_mock("puzzles", replies, game="needle-mini")
+    assert [score.metrics["mean"].value for score in log.results.scores] == [0, 0]
+
+
+def test_a_deal_with_leading_zeros_is_not_read_as_octal():
+    command = [Path(sys.executable).with_name("inspect"), "eval", "solitaire_agents/games"]
+    command += ["--model", "mockllm/model", "-T", "deals=00617"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode and "'00617' is not a deal number" in done.stdout + done.stderr
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
 """Tasks for Inspect AI, as in `inspect eval solitaire_agents/puzzles --model ...`."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
+import yaml
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageUser, ModelOutput
@@ -20,13 +22,26 @@ from solitaire_env.games import find_game
 from solitaire_env.words.dialogue import describe, legal_moves, read_reply
 from solitaire_env.words.instructions import instructions
 
-_CUT_OFF = ("max_tokens", "model_length")
+_CUT_OFF = ("max_tokens", "model_length", "content_filter")
 
 
 def _task(make: Callable[..., Task]) -> Any:
     """Inspect names a task after its package, but cannot tell ours in an editable install."""
-    is_named = "/" in registry_info(named := task(make)).name
-    return named if is_named else task(name=f"solitaire_agents/{make.__name__}")(make)
+    named = task(make)
+    if "/" in registry_info(named).name:
+        return named
+    return task(name=f"solitaire_agents/{make.__name__}")(make)
+
+
+def _as_typed(option: str, value: Any) -> str:
+    """An option as text. Inspect reads `-T` values as YAML, in which 00617 is octal for 399."""
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    for word in sys.argv:
+        name, _, typed = word.removeprefix("-T").partition("=")
+        if name == option and isinstance(value, int) and yaml.safe_load(typed) == value:
+            return typed
+    return str(value)
 
 
 def _reply(output: ModelOutput) -> str:
@@ -76,11 +91,10 @@ def games(game: str = "needle-mini", deals: Any = "1-100", retries: int = 1) -> 
     """
     if integer("retries", retries) < 0:
         raise BadValueError(f"retries must be 0 or more, not {retries}")
-    found = find_game(game)  # Inspect hands over 7 as a number, and 7,8 as a list
-    listed = ",".join(map(str, deals)) if isinstance(deals, list) else str(deals)
+    found = find_game(game)
     samples = [
         Sample(input=f"Deal {deal} of {found.title}", id=str(deal))
-        for deal in read_deals(found, listed)
+        for deal in read_deals(found, _as_typed("deals", deals))
     ]
     return Task(dataset=samples, solver=play(found.rules, retries), scorer=game_is_won(found.rules))
 
@@ -91,10 +105,15 @@ def play(rules: dict[str, Any], retries: int) -> Solver:
     game = find_game(rules)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        env, moves, refused, reason = SolitaireEnv(game, prune=True), list[str](), 0, ""
+        env = SolitaireEnv(game, prune=True)
+        moves: list[str] = []
+        state.metadata["moves"] = moves  # at a limit, Inspect scores the state as it is
+        refused = 0
+        reason = ""
         cards, info = env.reset(options={"deal": int(state.sample_id)})
         while info["action_mask"].any() and refused <= retries and len(moves) < game.move_limit:
-            view, mask = Board.of(game, cards), info["action_mask"]
+            view = Board.of(game, cards)
+            mask = info["action_mask"]
             shown = describe(view, legal_moves(view, mask), reason)
             state.messages = [ChatMessageUser(content=f"{instructions(game, True)}\n\n{shown}")]
             state = await generate(state)
@@ -114,8 +133,10 @@ def game_is_won(rules: dict[str, Any]) -> Scorer:
     game = find_game(rules)
 
     async def score(state: TaskState, target: Target) -> Score:
-        moves, won = state.metadata["moves"], state.metadata["won"]
-        check_wins(game, [(int(state.sample_id), moves)] * won)
+        moves = state.metadata.get("moves", [])
+        won = state.metadata.get("won", False)
+        if won:
+            check_wins(game, [(int(state.sample_id), moves)])
         return Score(value=int(won), answer=" ".join(moves))
 
     return score
