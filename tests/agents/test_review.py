@@ -283,11 +283,99 @@ def test_unseen_cards_are_marked_and_excuse_a_fatal_move_and_the_board_fits(game
     assert cli("review", "result.json", "--html", "page.html", "--positions", 5000).code == 0
     tab.set_viewport_size({"width": 1280, "height": 800})
     tab.goto((scratch / "page.html").as_uri())
-    assert "could not have known" in tab.inner_text("#status")
+    assert "may not have known" in tab.inner_text("#status")
     assert "face down" in tab.inner_text("#key")
+    assert ("grey card is known" in tab.inner_text("#key")) == (game == "klondike")
     looks = "cards => cards.map(card => getComputedStyle(card).backgroundImage)"
     assert len({*tab.eval_on_selector_all(".columns .card:not(.none)", looks)}) == 2
     for key in "f", "Home", "End", "n", "End":
         tab.keyboard.press(key)
         box = tab.locator("#board").bounding_box()
         assert box["y"] + box["height"] + tab.evaluate("scrollY") <= 800
+
+
+WIDTHS = pytest.mark.parametrize("width", [390, 1280])
+# For every position of every game: the board's foot, the least of a card that shows, and any text
+# that is wider than its card.
+MEASURE_ALL = """() => data.games.flatMap((game) => {
+  choose(game);
+  return game.played.frames.map((_, at) => {
+    go(at);
+    const cards = [...document.querySelectorAll(".columns .card")];
+    const tops = cards.map((card) => card.getBoundingClientRect().top);
+    const steps = cards.map((card, at) => (card.nextSibling ? tops[at + 1] - tops[at] : 99));
+    return [
+      byId("board").getBoundingClientRect().bottom + scrollY,
+      Math.min(...steps.filter((step) => step > 0)),
+      [...document.querySelectorAll(".card")].some((one) => one.scrollWidth > one.clientWidth + 1),
+    ];
+  });
+})"""
+
+
+@pytest.fixture(scope="module")
+def spider_page(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("spider")
+    evaluate("pretrained", "spider", deals="10001-10003").save(folder / "result.json")
+    flags = ("--agent", "pretrained", "--positions", 200, "--html", folder / "page.html")
+    assert cli("review", folder / "result.json", *flags).code == 0
+    return (folder / "page.html").as_uri()
+
+
+@WIDTHS
+def test_a_talon_is_striped_in_deals_and_every_position_fits_and_can_be_read(
+    spider_page, tab, width
+):
+    tab.set_viewport_size({"width": width, "height": 800})
+    tab.goto(spider_page)
+    tab.keyboard.press("Home")
+    assert "50 cards, in 5 deals" in tab.inner_text(".talon h3")
+    assert [deal.locator(".card").count() for deal in tab.locator(".deal").all()] == [10] * 5
+    looks = "cards => cards.map(card => getComputedStyle(card).backgroundImage)"
+    assert all("gradient" in one for one in tab.eval_on_selector_all(".talon .card", looks))
+    assert tab.evaluate("document.documentElement.scrollWidth") == width
+    feet, steps, is_cut = zip(*tab.evaluate(MEASURE_ALL), strict=True)
+    assert min(steps) > 17.9 and not any(is_cut) and (width == 390 or max(feet) <= 800)
+
+
+@WIDTHS
+def test_the_list_stays_put_under_a_double_click(reviewed, tab, width):
+    tab.set_viewport_size({"width": width, "height": 800})
+    tab.goto(reviewed[2].as_uri())
+    tab.click("[data-key=deal]")
+    for row in tab.locator("#rows tr").all()[:8]:
+        row.scroll_into_view_if_needed()
+        box = row.bounding_box()
+        tab.mouse.dblclick(box["x"] + 150, box["y"] + 5)
+        assert row.bounding_box()["y"] == pytest.approx(box["y"], abs=1)
+        assert tab.inner_text("#name") == f"Deal {row.locator('button').inner_text()}"
+
+
+def test_every_line_has_one_scale_with_0_on_it(reviewed, tab):
+    tab.goto(reviewed[2].as_uri())
+    scales = set()
+    for key in "w", "End", "n", "w":
+        tab.keyboard.press(key)
+        scales.add((float(tab.inner_text("#low")), float(tab.inner_text("#high"))))
+    [(low, high)] = scales
+    assert low <= 0 < high
+
+
+@WIDTHS
+def test_the_keyboard_and_the_address_hide_nothing(reviewed, tab, width):
+    tab.set_viewport_size({"width": width, "height": 800})
+    tab.goto(reviewed[2].as_uri())
+    tab.locator("#rows button").last.focus()
+    for _ in range(20):
+        tab.keyboard.press("Shift+Tab")
+        heading, row = (tab.locator(one).first.bounding_box() for one in ("th", "#rows :focus"))
+        assert row["y"] >= heading["y"] + heading["height"]
+    tab.fill("#search", "1001")
+    tab.press("#search", "Enter")
+    before = tab.inner_text("#name")
+    tab.keyboard.press("n")
+    assert tab.input_value("#search") == "1001" and tab.inner_text("#name") != before
+    for move in "9999", "0", "last":
+        tab.goto("about:blank")
+        tab.goto(f"{reviewed[2].as_uri()}#game=10001&move={move}")
+        assert f"has no move {move}" in tab.inner_text("#missing")

@@ -12,6 +12,18 @@ const SORT_KEYS = {
 const collator = new Intl.Collator("en", { numeric: true });
 const state = { game: null, winning: false, at: 0, listed: [], key: "kind", sign: 1 };
 const address = { times: [], timer: null };
+const isWide = matchMedia("(min-width: 861px)");
+// In pixels. With less of a card showing than `leastStep`, the tail of a Q is covered.
+const COLUMN = { leastStep: 18, mostStep: 24, lastCard: 44, leastHeight: 230, footRoom: 12 };
+const DOUBLE_CLICK_MS = 500;
+let scrollTimer = null;
+
+/** The chart's one scale, for every line of every game. It has 0 on it. */
+const scale = { low: 0, high: 0 };
+for (const value of data.games.flatMap((game) => [...game.played.values, ...(game.better?.values ?? [])])) {
+  scale.low = Math.min(scale.low, value);
+  scale.high = Math.max(scale.high, value);
+}
 
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });
@@ -27,7 +39,7 @@ function moveText(move) {
   const { source, name, target } = parts(move);
   return name ? `${cardText(name)}${source ? ` from column ${source}` : ""} to ${targetText(target)}` : "Deal";
 }
-const counted = (moves) => `${moves} move${moves === 1 ? "" : "s"}`;
+const counted = (count, thing = "move") => `${count} ${thing}${count === 1 ? "" : "s"}`;
 const nameOf = (game) => game.deal || game.name;
 
 /** The moves, frames and opinions of the game as played, or of its winning line. */
@@ -39,8 +51,11 @@ function line() {
 
 /** The reserve's cards, with its free cells, and its heading. */
 function reserveOf(letters) {
-  if (data.reserve === "Stock") return [letters, "Stock: waste | talon. Grey cards are out of reach."];
-  if (data.reserve === "Talon") return [letters, "Talon, from its next card"];
+  if (data.reserve === "Stock") return [letters, "Stock: waste | talon"];
+  if (data.reserve === "Talon") {
+    const cards = letters.replaceAll(".", "").length;
+    return [letters, `Talon: ${counted(cards, "card")}, in ${counted(Math.ceil(cards / data.columns), "deal")}, from the next`];
+  }
   const free = Math.max(data.room - letters.length, 0);
   if (data.reserve === "Cells") return [letters + "-".repeat(free), `Cells: ${free} free`];
   const top = letters && `${cardText(data.cards[letters.at(-1)])} on top, `;
@@ -66,27 +81,53 @@ function drawBoard(frame, move) {
   const reserve = data.reserve ? pile(...reserveOf(piles[data.columns]), "R", "reserve") : element("div", "");
   const columns = piles.slice(0, data.columns).map((letters, index) => pile(letters, `${index + 1}`, `${index + 1}`, ""));
   byId("board").style.setProperty("--places", Math.max(data.columns, 9));
-  byId("board").style.setProperty("--depth", Math.max(1, ...columns.map((one) => one.lastChild.children.length - 1)));
+  if (data.reserve === "Talon") groupInDeals(reserve);
   byId("board").replaceChildren(
     element("div", "top", reserve, pile(foundations, "Foundations", "F", "foundations")),
     element("div", "columns", ...columns),
   );
+  fitColumns(columns.map((one) => one.lastChild));
+}
+
+function groupInDeals(talon) {
+  const cards = [...talon.lastChild.children], deals = [];
+  while (cards.length) deals.push(element("div", "deal", ...cards.splice(0, data.columns)));
+  talon.classList.add("talon");
+  talon.lastChild.replaceChildren(...deals);
+}
+
+/** On a wide screen the board ends within the window: a column that is too deep goes on in a second strip. */
+function fitColumns(columns) {
+  const top = columns[0].getBoundingClientRect().top + scrollY;
+  const height = isWide.matches ? Math.max(innerHeight - top - COLUMN.footRoom, COLUMN.leastHeight) : Infinity;
+  const room = height - COLUMN.lastCard;
+  const mostRows = Math.floor(room / COLUMN.leastStep) + 1;
+  for (const column of columns) {
+    const cards = column.children.length;
+    const rows = cards > 2 * mostRows ? Math.ceil(cards / 2) : Math.min(cards, mostRows);
+    const step = Math.min(room / Math.max(rows - 1, 1), isWide.matches ? COLUMN.mostStep : COLUMN.leastStep);
+    column.style.setProperty("--rows", rows);
+    column.style.setProperty("--step", `${step}px`);
+    column.classList.toggle("split", cards > rows);
+  }
+  byId("board").style.setProperty("--last-card", `${COLUMN.lastCard}px`);
 }
 
 function drawOpinion({ values, likeliest, moves }) {
-  byId("opinion").hidden = !values.length;
-  if (!values.length) return;
-  const known = values.filter((value) => value !== null), low = Math.min(...known), high = Math.max(...known);
-  const x = (at) => (600 * at) / moves.length, y = (value) => 95 - (90 * (value - low)) / (high - low || 1);
+  byId("opinion").hidden = !data.hasOpinions;
+  if (!data.hasOpinions) return;
+  const x = (at) => (600 * at) / (moves.length || 1);
+  const y = (value) => 95 - (90 * (value - scale.low)) / (scale.high - scale.low || 1);
   const pen = (at) => (at && values[at - 1] !== null ? "L" : "M");  // a value that is no number leaves a gap
   byId("curve").setAttribute("d", values.map((value, at) => (value === null ? "" : `${pen(at)}${x(at)},${y(value)}`)).join(" "));
-  byId("high").textContent = known.length ? high : "";
-  byId("low").textContent = known.length ? low : "";
-  for (const [id, at] of [["cursor", state.at], ["plot-fatal", state.game.fatal ?? -moves.length]]) {
+  byId("high").textContent = scale.high;
+  byId("low").textContent = scale.low;
+  for (const end of ["y1", "y2"]) byId("zero").setAttribute(end, y(0));
+  for (const [id, at] of [["cursor", state.at], ["plot-fatal", state.game.fatal ?? -moves.length - 1]]) {
     for (const end of ["x1", "x2"]) byId(id).setAttribute(end, x(at));
   }
-  byId("value").textContent = values[state.at] ?? (state.at < moves.length ? "not a number" : "the game is over");
-  byId("range").textContent = `Moves 1 to ${moves.length}.${state.game.fatal === null ? "" : " The dashed line is the fatal move."}`;
+  byId("value").textContent = values[state.at] ?? (state.at < moves.length ? "not a number" : "game over");
+  byId("range").textContent = `${counted(moves.length)}. Dotted: 0.${state.game.fatal === null ? "" : " Dashed: the fatal move."}`;
   const whose = state.winning && state.at >= state.game.fatal ? " (the solver's)" : " (played)";
   const choices = (likeliest[state.at]?.split(" ") ?? []).map((choice) => {
     const [move, share] = choice.split("=");
@@ -122,7 +163,7 @@ function go(at, winning = state.winning) {
   const lead = isFatal ? "✕ Fatal move" : winning && state.at >= game.fatal ? "The solver's move" : "Move";
   byId("status").textContent = move ? `${lead} ${state.at + 1} of ${length}: ${moveText(move)}` : ending;
   if (isFatal && data.hasUnseen && shown.frames[state.at].split(",", data.columns + 1 + (data.reserve === "Talon")).join().includes(".")) {
-    byId("status").append(element("small", "", "The player could not have known: some cards were unseen, so this may have been its best guess."));
+    byId("status").append(element("small", "", "The player may not have known: some cards were unseen, so this may have been its best guess."));
   }
   byId("status").className = isFatal ? "thrown" : "";
   Object.assign(byId("slider"), { max: length, value: state.at });
@@ -143,7 +184,20 @@ function choose(game) {
   byId("story").textContent = story(game);
   byId("missing").hidden = true;
   go(game.fatal ?? 0, false);
-  reveal(game.row);
+}
+
+/** The row stays under the pointer, so that a double click opens this game and no other. */
+function chooseByClick(game) {
+  const top = game.row.getBoundingClientRect().top;
+  choose(game);
+  scrollBy(0, game.row.getBoundingClientRect().top - top);
+  clearTimeout(scrollTimer);
+  if (!isWide.matches) scrollTimer = setTimeout(() => byId("name").scrollIntoView({ block: "nearest" }), DOUBLE_CLICK_MS);
+}
+
+function warn(message) {
+  byId("missing").hidden = false;
+  byId("missing").textContent = message;
 }
 
 function reveal(row) {
@@ -170,8 +224,9 @@ function list() {
   }
   byId("game").hidden = byId("opinion").hidden = !state.listed.length;
   byId("nothing").hidden = state.listed.length > 0;
-  if (!state.listed.includes(state.game)) return choose(state.listed[0]);
-  go(state.at);
+  if (!state.listed.length) return;
+  if (state.listed.includes(state.game)) go(state.at);
+  else choose(state.listed[0]);
   reveal(state.game.row);
 }
 
@@ -203,17 +258,25 @@ function recall(url) {
     list();
   }
   choose(game);
-  if (game && "move" in given) go(parseInt(given.move) - 1 || 0, given.line === "winning" && "better" in game);
-  if (given.game && !game) {
-    byId("missing").hidden = false;
-    byId("missing").textContent = `This page does not hold the game ${given.game}, so it shows another.`;
+  if (!state.listed.length) return;
+  reveal(state.game.row);
+  if (given.game && !game) return warn(`This page does not hold the game ${given.game}, so it shows another.`);
+  const wantsWin = given.line === "winning", hasWin = "better" in state.game;
+  go("move" in given ? parseInt(given.move) - 1 || 0 : state.at, wantsWin && hasWin);
+  if (wantsWin && !hasWin) {
+    warn("This game has no winning line, so the page shows it as it was played.");
+  } else if ("move" in given && Number(given.move) !== state.at + 1) {
+    const shown = state.at < line().moves.length ? `move ${state.at + 1}` : "its end";
+    warn(`This game has no move ${given.move}, so the page shows ${shown}.`);
   }
+  if (!byId("missing").hidden) go(state.at);  // the message has taken some of the board's room
 }
 
 function neighbour(step) {
   choose(state.listed[state.listed.indexOf(state.game) + step]);
   state.game.row.querySelector("button").focus({ preventScroll: true });
-  if (matchMedia("(min-width: 861px)").matches) state.game.row.scrollIntoView({ block: "nearest" });
+  reveal(state.game.row);
+  if (isWide.matches) state.game.row.scrollIntoView({ block: "nearest" });
 }
 
 const ACTIONS = {
@@ -232,10 +295,7 @@ const KEYS = {
 data.games.forEach((game) => {
   const cells = [element("button", "", nameOf(game)), OUTCOMES[game.kind], game.played.moves.length, game.fatal === null ? "" : game.fatal + 1];
   game.row = element("tr", game.kind, ...cells.map((cell) => element("td", "", cell)));
-  game.row.onclick = () => {
-    choose(game);
-    byId("name").scrollIntoView({ block: "nearest" });
-  };
+  game.row.onclick = () => chooseByClick(game);
 });
 for (const [id, action] of Object.entries(ACTIONS)) byId(id).onclick = action;
 for (const button of document.querySelectorAll("[data-key]")) {
@@ -245,6 +305,13 @@ for (const button of document.querySelectorAll("[data-key]")) {
   };
 }
 byId("filter").oninput = byId("search").oninput = list;
+byId("search").onkeydown = (event) => {
+  if (event.key !== "Enter") return;
+  event.preventDefault();
+  if (state.listed.length) state.game.row.querySelector("button").focus();
+  else event.target.blur();
+};
+byId("rows").addEventListener("focusin", (event) => event.target.matches(":focus-visible") && reveal(event.target.closest("tr")));
 byId("slider").oninput = (event) => go(Number(event.target.value));
 byId("plot").onclick = (event) => {
   const box = byId("plot").getBoundingClientRect();
@@ -258,5 +325,6 @@ document.onkeydown = (event) => {
   action();
 };
 window.onhashchange = (event) => recall(event.newURL);  // a late `writeAddress` may have replaced it by now
+window.onresize = () => state.listed.length && go(state.at);
 window.onpageshow = (event) => event.persisted && recall(location.href);
 recall(location.href);

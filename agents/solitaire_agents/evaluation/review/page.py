@@ -18,6 +18,7 @@ from solitaire_agents.evaluation.results import (
     NOT_STATED,
     Evaluation,
     GameRecord,
+    caveats_of,
     game_of,
     names_of,
     search_of,
@@ -64,6 +65,7 @@ def write_page(
         "room": game.reserve_limit,
         "moveLimit": game.move_limit,
         "hasUnseen": game.has_unseen,
+        "hasOpinions": commentator is not None,
         "games": [
             _shown(game, loss, result.prune, commentator) | {"name": names[start_of(loss.record)]}
             for loss in chosen
@@ -77,6 +79,7 @@ def write_page(
         title=game.title,
         result=result,
         search=None if search_of(result) == NOT_STATED else search_of(result),
+        caveats=caveats_of(result),
         commentator=commentator_name,
         has_unseen=game.has_unseen,
         has_face_down=any(game.face_down or ()) or game.has_talon,
