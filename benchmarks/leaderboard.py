@@ -39,11 +39,11 @@ Each agent plays each `test` deal once. The moves are stored, and CI replays eve
   [beam](../guides/search.md#beam-search) can take moves back.
 - **Prune** says whether moves that repeat a position were
   [masked](../guides/environments.md#pruning). *Auto* masks them
-  [while another move is left](../guides/evaluation.md#repeated-positions). The shipped agents
+  [until no other move is left](../guides/evaluation.md#repeated-positions). The shipped agents
   avoid repeats by themselves, so they win as often in an env with no options.
 - **Deals** are all 10,000 of `test`, or that many from the first on.
-- **Training** is what the agent cost. Ours ran on one thread, and their figures include the
-  training of any agent that they started from.
+- **Training** is what the agent cost. Ours are in CPU minutes: the time by the clock, for each
+  core that a stage used. They include the training of any agent that they started from.
 
 {sections}"""
 

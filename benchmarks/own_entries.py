@@ -99,8 +99,8 @@ def source_of(game: Game, agent: str) -> str | Path:
 def cost_of(game: Game, source: str | Path) -> str:
     if source in ("random", "heuristic"):
         return "none"
-    steps, seconds = read_any_weights(weights_path(game, source)).header.total_training()
-    return f"{steps / 1e6:.0f}M steps, {seconds / 60:.0f} min"
+    steps, _, cpu_seconds = read_any_weights(weights_path(game, source)).header.total_training()
+    return f"{steps / 1e6:.0f}M steps, {cpu_seconds / 60:.0f} CPU min"
 
 
 def write_entry(game: Game, row: Row, path: Path) -> None:

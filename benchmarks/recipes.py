@@ -65,7 +65,7 @@ is measured under [Speed](speed.md#training).
 
 def trained(game: Game, name: str) -> Run:
     (_, config, settings), folder = (RANKED | VARIANTS)[name], WORK / game.name / name
-    return train(game, folder, config=config, settings=settings, resume=Run(folder).config.exists())
+    return train(game, folder, config=config, settings=settings, resume=True)
 
 
 def result(game: Game, label: str, run: Run) -> Evaluation:
@@ -77,7 +77,7 @@ def result(game: Game, label: str, run: Run) -> Evaluation:
 
 def budget(label: str, header: Header) -> list[str]:
     network = f"{header.network.kind}, {header.network.rounds} x {header.network.width}"
-    steps, seconds = header.total_training()
+    steps, seconds, _ = header.total_training()
     hardware = re.sub(r"\(R\)| Processor @ [\d.]+GHz", "", header.hardware)
     return [label, network, f"{steps:,}", f"{seconds / 60:.1f}", hardware]
 

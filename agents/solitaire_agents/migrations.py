@@ -1,8 +1,12 @@
 """All that opens what earlier releases stored. `tests/release` has a file for each entry."""
 
+import re
 import sys
 from types import ModuleType
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 MOST_TAUGHT_SIMULATIONS = 1000
 
@@ -24,6 +28,22 @@ def current_recipe(document: dict[str, Any]) -> dict[str, Any]:
         if isinstance(simulations, int) and simulations > MOST_TAUGHT_SIMULATIONS:
             document["teacher"] = teacher | {"simulations": MOST_TAUGHT_SIMULATIONS}
     return document
+
+
+def cpu_time(earlier_seconds: float, seconds: float, hardware: str) -> tuple[float, float]:
+    """Up to 0.4.0, weights gave the time by the clock, and the last run's workers or threads."""
+    cores = re.search(r", ([0-9]{1,4}) (worker|thread)s$", hardware)
+    return earlier_seconds, seconds * (int(cores[1]) if cores else 1)
+
+
+def wins_spread_evenly(rate: float, games: int, deals: int) -> NDArray[np.bool_]:
+    """Up to 0.4.0, a run kept only the rate of each validation, and not which deals it won.
+
+    Pairing these with other wins is no better than chance, so a test of the two errs on the side of
+    finding no difference.
+    """
+    won = np.diff(np.floor(rate * np.arange(deals + 1) + 0.5)) > 0
+    return np.tile(won, (games, 1))
 
 
 def lend_old_paths(buffer: ModuleType, optimizer: ModuleType) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
+from solitaire_agents import migrations
 from solitaire_env.deals.sets import DealRuns
 from solitaire_env.games import Game, stored_game
 
@@ -45,14 +46,23 @@ class Header(BaseModel):
     trained_on: DealRuns | None = None  # the deals that it or an earlier run was given to play
     steps: int
     seconds: float
+    cpu_seconds: float | None = None  # of all the workers together
     hardware: str
     # What the weights that the run started from had already been through.
     earlier_steps: int = 0
     earlier_seconds: float = 0.0
+    earlier_cpu_seconds: float | None = None
 
-    def total_training(self) -> tuple[int, float]:
-        """The steps and seconds of this run and of all that it started from."""
-        return self.earlier_steps + self.steps, round(self.earlier_seconds + self.seconds, 3)
+    def cpu_time(self) -> tuple[float, float]:
+        """The CPU seconds of the runs that it started from, and of this one."""
+        if self.cpu_seconds is None:
+            return migrations.cpu_time(self.earlier_seconds, self.seconds, self.hardware)
+        return self.earlier_cpu_seconds or 0.0, self.cpu_seconds
+
+    def total_training(self) -> tuple[int, float, float]:
+        """The steps, seconds and CPU seconds of this run and of all that it started from."""
+        seconds = round(self.earlier_seconds + self.seconds, 3)
+        return self.earlier_steps + self.steps, seconds, round(sum(self.cpu_time()), 3)
 
     def found_game(self) -> Game:
         return stored_game(self.game, self.rules)

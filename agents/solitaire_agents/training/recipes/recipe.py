@@ -230,8 +230,12 @@ def read_stages(agent: str) -> list[Stage]:
     earlier = read_stages(document["after"]) if "after" in document else []
     stages = earlier[: document.get("after_stages")]
     for keys in document["stage"]:
-        name, below = keys.pop("name"), keys.pop("valued_below", None)
-        recipe = read_recipe(keys["config"]) if "config" in keys else _checked(keys, f"{name}: ")
+        name = keys.pop("name")
+        below = keys.pop("valued_below", None)
+        if "config" in keys:
+            recipe = read_recipe(keys.pop("config")).changed(keys)
+        else:
+            recipe = _checked(keys, f"{name}: ")
         stages.append(Stage(name, recipe.game or document["game"], recipe, below))
     return stages
 
