@@ -2,8 +2,10 @@
 
 import errno
 import hashlib
+import itertools
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +19,16 @@ from solitaire_env.files import decoded, read_text, using_file, write_atomically
 
 _MOST_BYTES, _MOST_DECOMPRESSED_BYTES = 2**32, 2**28
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
+_TYPE = re.compile(r"constrained-\w+|str|int|float|bool|[\w-]+\[.*\]")
+_WORDING = {
+    ", or Input should be": ", or",
+    "Input should be": "it must be",
+    "less than or equal to": "at most",
+    "greater than or equal to": "at least",
+    "a valid integer": "a whole number",
+    "a valid string": "text",
+    "a valid ": "a ",
+}
 
 
 class Output(NamedTuple):
@@ -168,16 +180,27 @@ def locked(lock: Path, refusal: str) -> Iterator[None]:
 
 def describe(error: ValidationError) -> str:
     """The first few problems, on one line, each with its key."""
-    problems = []
-    for problem in error.errors()[:3]:
-        key = ".".join(map(str, problem["loc"]))
-        message = problem["msg"].removeprefix("Value error, ")
-        if problem["type"] == "extra_forbidden":
-            problems.append(f"unknown key {key}")
-        elif problem["type"] == "missing":
-            problems.append(f"{key} is missing")
-        elif key:
-            problems.append(f"{key} = {problem['input']!r:.40}: {message}")
-        else:
-            problems.append(message)
-    return "; ".join(problems)
+    by_key: dict[str, list[Any]] = {}
+    for problem in error.errors():
+        by_key.setdefault(_key_of(problem), []).append(problem)
+    first_few = itertools.islice(by_key.items(), 3)
+    return "; ".join(itertools.starmap(_describe_key, first_few))
+
+
+def _key_of(problem: Any) -> str:
+    """Where a key may have one of several types, pydantic adds the type that it was trying."""
+    parts = [str(part) for part in problem["loc"]]
+    is_named_by_user = problem["type"] == "extra_forbidden"
+    return ".".join(part for part in parts if is_named_by_user or not _TYPE.fullmatch(part))
+
+
+def _describe_key(key: str, problems: list[Any]) -> str:
+    if problems[0]["type"] == "extra_forbidden":
+        return f"unknown key {key}"
+    if problems[0]["type"] == "missing":
+        return f"{key} is missing"
+    demands = (problem["msg"].removeprefix("Value error, ") for problem in problems)
+    message = ", or ".join(dict.fromkeys(demands))
+    for theirs, ours in _WORDING.items():
+        message = message.replace(theirs, ours)
+    return f"{key} = {problems[0]['input']!r:.40}: {message}" if key else message
