@@ -12,7 +12,7 @@ import torch
 from solitaire_agents import CardGraph, train
 from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.training.recipes.recipe import Recipe
-from solitaire_agents.training.workers.processes import joined_team
+from solitaire_agents.training.workers.processes import local_team
 
 GAME, MINUTES, ROUNDS, EXCHANGES = "simple-simon", 0.2, 3, 2000
 ALONE = {"workers": 1, "threads": 1}
@@ -37,12 +37,10 @@ def steps_a_second(settings: dict[str, Any]) -> float:
 def exchange_seconds(folder: str, rank: int) -> float:
     """Gradients go to the leader and new weights come back, as in each update."""
     torch.set_num_threads(1)
-    network, team = Recipe().network, joined_team(folder, rank, 2)
+    network, team = Recipe().network, local_team(folder, rank, 2)
     tensors = [*CardGraph(GAME, network.rounds, network.width).parameters()]
     team.connect()
-    both = timeit.timeit(
-        lambda: (team.average(tensors), team.copy_leaders(tensors)), number=EXCHANGES
-    )
+    both = timeit.timeit(lambda: (team.average(tensors), team.broadcast(tensors)), number=EXCHANGES)
     return both / EXCHANGES
 
 

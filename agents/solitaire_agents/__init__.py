@@ -7,6 +7,7 @@ need torch.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from solitaire_agents.plotting import load_matplotlib as _load_matplotlib
 from solitaire_env.errors import require as _require
 
 if TYPE_CHECKING:
@@ -70,4 +71,5 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name in _NEEDS:
         _require("train", "torch", _NEEDS[name])
+        _load_matplotlib()
     return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

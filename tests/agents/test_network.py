@@ -12,6 +12,7 @@ from reference import position, suit_run
 from samples import is_compiled, some_positions
 from solitaire_agents import CardGraph, evaluate, load_agent, train
 from solitaire_agents.networks.card_graph import edits, layout, module
+from solitaire_agents.training import policy
 from support import any_rules, make, python
 
 
@@ -60,8 +61,8 @@ def test_an_edit_of_the_file_counts_whatever_games_it_touches(scratch, monkeypat
     edited = source.replace("inputs = pad(inputs,", "inputs = pad(inputs * self.game.copies,")
     (scratch / "edited_graph.py").write_text(edited)
     monkeypatch.syspath_prepend(scratch)
-    monkeypatch.setattr(module, "CardGraph", importlib.import_module("edited_graph").CardGraph)
-    monkeypatch.setattr("solitaire_agents.training.policy.CardGraph", module.CardGraph)
+    for place in policy, module:
+        monkeypatch.setattr(place, "CardGraph", importlib.import_module("edited_graph").CardGraph)
     settings = {"env.num_envs": 4, "ppo.batch_size": 64, "network.rounds": 1, "validation.deals": 1}
     run, given = train("mrs-mop", "run", steps=1, settings=settings), some_positions("mrs-mop")
     played = run.agent().logits_and_values(given[0].numpy(), given[1])[1]

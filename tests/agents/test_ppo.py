@@ -22,7 +22,7 @@ from solitaire_agents.networks.loading import read_any_weights
 from solitaire_agents.training.ppo import model as ppo
 from solitaire_agents.training.ppo.buffer import draw_steps
 from solitaire_agents.training.recipes.recipe import read_recipe, read_setting
-from solitaire_agents.training.runs import records
+from solitaire_agents.training.runs import logs
 from solitaire_env import Simulator, SolitaireVectorEnv
 from support import DATA, weights_in
 
@@ -198,7 +198,7 @@ def test_logs_that_vanish_during_a_run_cost_a_warning(capfd, monkeypatch):
         shutil.rmtree("run/tensorboard", ignore_errors=True)
 
     monkeypatch.setattr(threading, "excepthook", threading.__excepthook__)  # not pytest's
-    records._quieten_tensorboard.cache_clear()
+    logs._quieten_tensorboard.cache_clear()
     with pytest.warns(UserWarning, match="goes on without writing"):
         assert train(on_step=vanish).curve[-1].steps == 512
     assert "Traceback" not in capfd.readouterr().err

@@ -1,7 +1,9 @@
 import importlib
+import shlex
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +12,14 @@ import safetensors.numpy
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from stable_baselines3.common.callbacks import ConvertCallback
 
 import solitaire_agents
 from solitaire_agents import evaluate, load_agent
 from solitaire_agents.files import locked
 from solitaire_agents.networks.loading import read_any_weights, read_weights
-from solitaire_agents.networks.weights import PRETRAINED, read_arrays
+from solitaire_agents.networks.weights import PRETRAINED, read_arrays, write_arrays
+from solitaire_agents.training.learner import Learner
 from solitaire_agents.training.recipes.recipe import (
     CONFIGS,
     EnvSection,
@@ -24,14 +28,15 @@ from solitaire_agents.training.recipes.recipe import (
     read_stages,
     shipped_agents,
 )
-from solitaire_agents.training.runs import checkpoints, validation
+from solitaire_agents.training.runs import validation
 from solitaire_agents.training.runs.records import Records
-from solitaire_agents.training.runs.run import Checkpoint, Point, Run, best_point, read_curve
+from solitaire_agents.training.runs.run import Checkpoint, Run, read_curve
 from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
 from solitaire_agents.training.trainer import Trainer
 from solitaire_agents.training.workers.team import Team
+from solitaire_agents.training.workers.users_code import UsersCode
 from solitaire_env.games import GAMES
-from support import COMMAND, ROOT, assert_refused, cli, signal_when, weights_in
+from support import COMMAND, DATA, ROOT, assert_refused, cli, signal_when, weights_in
 
 NEEDLE = GAMES["needle"]
 TINY = """workers = 1
@@ -64,6 +69,13 @@ def weights(out):
     return weights_in(f"{out}/latest.safetensors")
 
 
+def restored(run, **changes):
+    learner = Learner(run.recipe.changed(changes), Team(), UsersCode())
+    records = Records(run, learner)
+    records.restore()
+    return learner, records
+
+
 def checkpoint(tmp_path):
     return read_arrays(tmp_path / "run/checkpoint.safetensors", Checkpoint)
 
@@ -80,17 +92,89 @@ def test_a_run_leaves_its_files_and_can_be_evaluated(game, tmp_path):
     assert evaluate("run", game, deals="10001-10020").prune
 
 
-def test_the_best_weights_are_those_that_validated_best(monkeypatch):
-    wins, seen = iter([0, 2, 9, 5]), []
-
-    def validate(trainer, *_):
-        seen.append(trainer.trained(trainer.header()).arrays["graph.rounds"].copy())
-        return next(wins), 10
-
-    monkeypatch.setattr(Trainer, "_wins", validate)
+@pytest.mark.parametrize(
+    ("wins", "best"),
+    [
+        ([10, 60, 58], 768),  # within luck of each other
+        ([10, 60, 30], 512),
+        ([60, 55, 50], 256),  # no step is clearly down, but the two together are
+    ],
+)
+def test_the_best_weights_are_the_last_unless_earlier_ones_are_clearly_better(
+    wins, best, monkeypatch
+):
+    counts = iter([*wins, 30, 60])
+    monkeypatch.setattr(Learner, "validate", lambda *_: np.arange(100)[None] < next(counts))
     assert train("--steps", 768, "--set", "validation.times=3").code == 0
-    best = read_weights(NEEDLE, "run").arrays["graph.rounds"]
-    assert [np.array_equal(best, one) for one in seen] == [False, False, True, False]
+    kept = read_weights(NEEDLE, "run")
+    assert kept.header.steps == best
+    assert np.array_equal(weights_in("run/best.safetensors"), weights("run")) == (best == 768)
+    for steps, best in (1024, 256 + 256 * wins.index(60)), (1280, 1280):
+        assert cli("train", "needle", "--out", "run", "--resume", "--steps", steps).code == 0
+        assert read_weights(NEEDLE, "run").header.steps == best
+
+
+def test_the_best_weights_of_an_older_run_outlast_a_collapse(monkeypatch):
+    run = Run(shutil.copytree(DATA / "releases/3/needle-mini", Path("run")))
+    header, arrays = read_arrays(run.checkpoint, Checkpoint)
+    header.curve[-1].validation_win_rate, header.curve[-1].validation_deals = 0.9, 100
+    write_arrays(run.checkpoint, header, arrays)
+    before = weights_in(run.best)
+    monkeypatch.setattr(Learner, "validate", lambda *_: np.zeros((1, 100), bool))
+    solitaire_agents.train("needle-mini", "run", resume=True, steps=256)
+    assert np.array_equal(weights_in(run.best), before)
+
+
+def test_the_training_win_rate_is_of_the_games_since_the_last_point():
+    ended = {}
+
+    def note(local, _):
+        span = (local["self"].num_timesteps - 1) // 1024
+        for info, is_done in zip(local["infos"], local["dones"], strict=True):
+            ended.setdefault(span, []).extend([info["is_success"]] if is_done else [])
+        return True
+
+    settings, callback = {"validation.times": 4, "validation.deals": 1}, ConvertCallback(note)
+    options = {"config": "tiny.toml", "settings": settings, "steps": 4096, "callback": callback}
+    curve = solitaire_agents.train("needle-mini", "run", **options).curve
+    expected = [round(np.mean(wins), 4) if wins else None for wins in ended.values()]
+    assert [point.training_win_rate for point in curve] == expected and any(expected)
+    assert train("--steps", 256, out="young").code == 0
+    assert read_curve(Path("young/curve.csv"))[0].training_win_rate is None
+
+
+@pytest.mark.filterwarnings("ignore:env.deals has")
+def test_weights_know_the_deals_that_they_were_trained_on(tmp_path):
+    train("--steps", 256, "--set", 'env.deals="1-600"', game="needle-mini", out="a")
+    train("--steps", 256, "--set", "env.deals=5", "--init", "a", game="needle-mini", out="b")
+    module = solitaire_agents.CardGraph.load("needle-mini", "b")
+    module.save("copy.safetensors")
+    for agent in "b", module, "copy.safetensors":
+        assert evaluate(agent, "needle-mini", deals=[600, 601, 10**6]).trained_on == 2
+    assert evaluate("a", "needle-mini", deals=[10001]).trained_on is None
+    done = cli("eval", "needle-mini", "--agent", "b", "--deals", "1-1000", "--json", "mine.json")
+    assert "trained on 600 of" in done.out and "trained on 600" in cli("compare", "mine.json").out
+    shutil.copy(DATA / "releases/3/entry.toml", "mine.toml")
+    assert_refused(cli("check-entry", "mine.toml"), "trained on 600")
+
+
+@pytest.mark.parametrize("config", [path.stem for path in CONFIGS.glob("*.toml")])
+def test_no_shipped_recipe_overrides_the_automatic_lambda(config):
+    assert read_recipe(config).ppo.gae_lambda == "auto"
+
+
+def test_resume_starts_a_run_if_there_is_none_so_a_job_restarts_by_its_own_command(monkeypatch):
+    flags = ("--steps", 256, "--seed", 3, "--set", "ppo.gamma=0.9")
+    with monkeypatch.context() as patch:
+        patch.setattr("os._exit", sys.exit)
+        patch.setattr(Learner, "__init__", lambda *_: signal.default_int_handler(0, None))
+        hint = train(*flags).err.split("solitaire-env ")[1].splitlines()[0]
+    for _ in range(2):
+        assert cli(*shlex.split(hint)).code == 0
+    assert train(*flags, out="unbroken").code == 0
+    assert np.array_equal(weights("run"), weights("unbroken"))
+    Path("notes").mkdir(), Path("notes/a.txt").touch()
+    assert_refused(train("--resume", out="notes"), "notes is not empty: choose")
 
 
 @pytest.mark.parametrize(
@@ -118,7 +202,6 @@ def test_a_run_is_never_overwritten(tmp_path):
     assert_refused(train("--steps", 256), "--resume")
     assert_refused(train("--resume", "--seed", 9), "change: seed")
     assert_refused(train("--resume", game="simple-simon"), "is of needle")
-    assert_refused(train("--resume", out="elsewhere"), "no run to resume")
     with locked(tmp_path / "run/.lock", ""):
         assert_refused(train("--resume", "--steps", 999), "another process")
     assert train("--resume").code == 0
@@ -154,13 +237,13 @@ def test_resuming_keeps_the_optimizer_and_the_schedule_and_draws_new_deals(tmp_p
     deals.append(set())
     train("--steps", 768)
     run = Run(tmp_path / "run")
-    trainer = Trainer(run.recipe.changed({"steps": 1024}), Team(), run, None, None)
-    trainer.records.restore()
-    checkpoints.save(tmp_path / "again", trainer.model, checkpoint(tmp_path)[0])
-    assert (tmp_path / "again").read_bytes() == run.checkpoint.read_bytes()
+    saved = run.checkpoint.read_bytes()
+    learner, records = restored(run, steps=1024)
+    records.save(records.restored_cost)
+    assert run.checkpoint.read_bytes() == saved
     deals.append(set())
-    trainer.train()
-    assert trainer.model.policy.optimizer.param_groups[0]["lr"] == pytest.approx(4e-3 * 0.25 / 0.8)
+    Trainer(learner, records).train()
+    assert learner.model.policy.optimizer.param_groups[0]["lr"] == pytest.approx(4e-3 * 0.25 / 0.8)
     assert deals[1] and not deals[0] & deals[1]
 
 
@@ -197,15 +280,20 @@ def test_weights_record_the_training_of_those_that_they_started_from():
     a, b, c = (read_weights(NEEDLE, f"{out}/latest.safetensors").header for out in "abc")
     assert (c.earlier_steps, c.steps) == (768, 512)
     assert c.earlier_seconds == pytest.approx(a.seconds + b.seconds)
+    assert c.earlier_cpu_seconds == pytest.approx(a.cpu_seconds + b.cpu_seconds) and a.cpu_seconds
+
+
+@pytest.mark.parametrize(("game", "minutes"), [("needle", 67), ("klondike", 573), ("spider", 393)])
+def test_what_an_agent_cost_counts_every_worker(game, minutes):
+    assert round(read_weights(GAMES[game], "pretrained").header.total_training()[2] / 60) == minutes
+    assert f"{minutes} CPU min" in (ROOT / "leaderboard" / game / "pretrained.toml").read_text()
 
 
 def test_the_stock_mlp_plays_the_same_without_torch(tmp_path):
     (tmp_path / "tiny.toml").write_text(TINY.replace("rounds = 1", 'kind = "mlp"\nrounds = 2'))
     assert train("--steps", 256).code == 0
     run = Run(tmp_path / "run")
-    restored = Trainer(run.recipe, Team(), run, None, None)
-    restored.records.restore()
-    model = restored.model
+    model = restored(run)[0].model
     observations, masks = model.get_env().reset(), model.get_env().action_masks()
     moves, scores = load_agent("needle", run.latest).score(observations, masks)
     expected = model.predict(observations, action_masks=masks, deterministic=True)[0]
@@ -226,6 +314,12 @@ def test_the_shipped_recipes_are_valid_and_there_is_one_set_of_defaults():
     [
         ("[ppo]\nlearning_rat = 1", "unknown key ppo.learning_rat"),
         ("[ppo]\ngamma = 2", "ppo.gamma = 2"),
+        ("workers = 100000", "toml: workers = 100000: it must be at most 256, or 'auto'$"),
+        ("[ppo]\ngae_lambda = 2", "toml: ppo.gae_lambda = 2: it must be at most 1, or 'auto'$"),
+        (
+            "[env]\nhead_start = 'a'",
+            "toml: env.head_start = 'a': it must be a whole number, or a list$",
+        ),
         ("[ppo]\nlearning_rate = nan", "ppo.learning_rate = nan"),
         ("[ppo]\nbatch_size = 100", "must divide"),
         ("[network]\nwidth = 24", "network.width = 24"),
@@ -316,18 +410,38 @@ def test_a_diverged_run_keeps_its_last_good_files():
     assert np.array_equal(weights("run"), before)
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_saves_the_steps_so_far(tmp_path, number):
-    previous = signal.signal(number, lambda *_: pytest.fail("the signal was not put off"))
+def signalling(number, *at_steps):
+    def on_step(local, _):
+        if local["self"].num_timesteps in at_steps:
+            assert signal.getsignal(number) != signal.SIG_DFL
+            signal.raise_signal(number)
+        return True
 
-    def reward(before, after):
-        signal.raise_signal(number)
-        return np.zeros(len(before))
+    return {"config": "tiny.toml", "steps": 1024, "callback": ConvertCallback(on_step)}
 
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGXCPU"])
+def test_a_signal_saves_the_steps_so_far(tmp_path, name):
+    number = getattr(signal, name)
+    previous = signal.signal(number, signal.SIG_DFL)
     with pytest.raises(SystemExit, match=str(128 + number)):
-        solitaire_agents.train("needle", "run", config="tiny.toml", minutes=9, reward=reward)
+        solitaire_agents.train("needle", "run", **signalling(number, 288))
     signal.signal(number, previous)
+    assert checkpoint(tmp_path)[0].steps == read_weights(NEEDLE, "run").header.steps == 512
+
+
+def test_a_second_signal_does_not_wait_for_the_update(tmp_path):
+    with pytest.raises(SystemExit, match="143"):
+        solitaire_agents.train("needle", "run", **signalling(signal.SIGTERM, 288, 320))
     assert checkpoint(tmp_path)[0].steps == 256
+
+
+def test_a_schedulers_signal_is_left_to_a_program_that_handles_it(tmp_path):
+    heard = []
+    previous = signal.signal(signal.SIGUSR1, lambda *_: heard.append(1))
+    solitaire_agents.train("needle", "run", **signalling(signal.SIGUSR1, 288))
+    signal.signal(signal.SIGUSR1, previous)
+    assert heard == [1] and checkpoint(tmp_path)[0].steps == 1024
 
 
 def test_training_outlives_its_outputs(tmp_path):
@@ -341,7 +455,7 @@ def test_training_outlives_its_outputs(tmp_path):
 
 def test_the_files_agree_after_a_kill_between_two_of_them(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Records, "_publish", lambda _: signal.default_int_handler(0, None))
+        patch.setattr(Records, "_publish", lambda *_: signal.default_int_handler(0, None))
         solitaire_agents.train("needle", "run", config="tiny.toml", steps=256)
     assert not Path("run/best.safetensors").exists()
     assert train("--resume").code == 0
@@ -364,27 +478,13 @@ def test_a_side_file_never_ends_a_run(tmp_path):
 @pytest.mark.parametrize("budget", [30, 180, 1200])
 @pytest.mark.parametrize("seconds_per_deal", [0.003, 0.03])
 def test_validation_takes_about_a_tenth_of_any_time_budget(budget, seconds_per_deal):
-    allowance, spent = validation.Allowance(500, 1, 0), 0
+    allowance, spent = validation.ValidationBudget(500, 1, 0), 0
     for tenth in range(1, 11):
         now = budget * tenth / 10
         if deals := allowance.deals(now, int(60 * now / seconds_per_deal), is_last=tenth == 10):
             allowance.spend(deals * seconds_per_deal, deals)
             spent += deals * seconds_per_deal
     assert deals >= 20 and spent <= budget / 10
-
-
-def test_a_few_lucky_deals_do_not_make_the_best_weights():
-    lucky, sure = (
-        Point(
-            steps=0,
-            seconds=0,
-            training_win_rate=0,
-            validation_win_rate=rate,
-            validation_deals=deals,
-        )
-        for rate, deals in ((1.0, 20), (0.97, 500))
-    )
-    assert best_point([lucky, sure]) == best_point([sure, lucky]) == sure
 
 
 def test_every_shipped_agent_can_be_remade_stage_by_stage(monkeypatch):
@@ -394,10 +494,11 @@ def test_every_shipped_agent_can_be_remade_stage_by_stage(monkeypatch):
     assert set(shipped_agents()) == names | {"thoughtful"}
     for name in names:
         recipes = [stage.recipe for stage in read_stages(name)]
+        assert all(recipe.steps for recipe in recipes), name
         assert [read_recipe(stage.name) for stage in read_stages(name)] == recipes
         shipped = read_any_weights(PRETRAINED / f"{name}.safetensors").header
         rounds = recipes[0].network.rounds + sum(recipe.deepen for recipe in recipes)
-        assert (rounds, recipes[-1].steps or shipped.steps) == pytest.approx(
+        assert (rounds, recipes[-1].steps) == pytest.approx(
             (shipped.network.rounds, shipped.steps), rel=0.03
         ), name
     made = read_weights(NEEDLE, script.remake("needle", Path("remade"), steps=64)).header

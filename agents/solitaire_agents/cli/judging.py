@@ -11,6 +11,7 @@ from typer import Argument, Context, Option
 from solitaire_agents.cli import flags, reports
 from solitaire_agents.cli.keyboard import Keyboard
 from solitaire_agents.files import PAGE, PLOT, check_outputs
+from solitaire_agents.plotting import load_matplotlib
 from solitaire_env.boards import read_board_file
 from solitaire_env.deals import read_deals
 from solitaire_env.errors import BadValueError, require
@@ -106,6 +107,7 @@ def compare(
 
     if plot:
         require("plot", "matplotlib")
+        load_matplotlib()
     check_outputs({comparison.MARKDOWN: markdown, PLOT: plot}, results)
     compared = comparison.compare(*_split_agents(results, against or []))
     with reports.printed_after(str(compared)):

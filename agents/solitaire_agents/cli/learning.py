@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from solitaire_agents.cli import flags
+from solitaire_agents.cli import flags, reports
 from solitaire_agents.files import check_outputs
 from solitaire_env.games import find_game
 from solitaire_env.runtime.threads import usable_cores
@@ -38,22 +38,20 @@ def train(
         Option(metavar="AGENT", help="Start from pretrained, generalist, a run or a weights file."),
     ] = None,
     network: flags.Network = None,
-    resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on from the last checkpoint, if there is one.")
+    ] = False,
     workers: Annotated[
-        int | None, Option(metavar="N", help="How many processes. [default: one a core, up to 4]")
+        int | None, Option(metavar="N", help="How many processes. [default: on Linux, up to 4]")
     ] = None,
 ) -> None:
     """Train an agent with PPO."""
     from solitaire_agents.networks.header import MIX
     from solitaire_agents.training import launch
     from solitaire_agents.training.recipes.recipe import read_setting
-    from solitaire_agents.training.runs.run import best_point
 
     out = out or Path("runs", MIX if game == MIX else find_game(game).slug)
-    changes, own = (
-        dict(map(read_setting, settings or [])),
-        ["--network", network] if network else [],
-    )
+    changes = dict(map(read_setting, settings or []))
     try:
         run = launch.train(
             game,
@@ -69,13 +67,13 @@ def train(
             workers=workers,
         )
     except (KeyboardInterrupt, SystemExit):
-        again = shlex.join(["train", game, "--out", str(out), *own, "--resume"])
+        again = shlex.join([*sys.argv[1:], *([] if resume else ["--resume"])])
         print(f"Stopped. Go on with: solitaire-env {again}", file=sys.stderr)
         raise
     if os.environ.get("RANK", "0") != "0" and "TORCHELASTIC_RUN_ID" in os.environ:
         return  # the first worker has the run's folder, and reports
-    best = best_point(curve := run.curve).validation_win_rate
-    print(f"Trained for {curve[-1].steps:,} steps. The best weights won {best:.1%} in validation.")
+    print(reports.training(run))
+    own = ["--network", network] if network else []
     command = shlex.join(["eval", "GAME" if game == MIX else game, "--agent", str(out), *own])
     print(f"Evaluate them with: solitaire-env {command}")
 

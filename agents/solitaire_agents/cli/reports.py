@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from solitaire_agents.evaluation.results import Evaluation
     from solitaire_agents.evaluation.review.analysis import Loss
     from solitaire_agents.evaluation.verdicts import Decision
+    from solitaire_agents.training.runs.run import Run
 
 _MOST_LISTED = 20
 SEES_EVERY_CARD = "The solver sees every card, so a fair player may be unable to find its wins."
@@ -96,6 +97,17 @@ def evaluation(result: Evaluation) -> str:
     if result.by_class:
         shown += sees_all(results.game_of(result))
     return "\n".join(shown)
+
+
+def training(run: Run) -> str:
+    from solitaire_agents.networks.loading import read_any_weights
+
+    curve = run.curve
+    steps = read_any_weights(run.best).header.steps
+    best = next(point for point in curve if point.steps == steps)
+    which = "The last weights" if best is curve[-1] else f"The best weights, of step {steps:,},"
+    won = f"won {best.validation_win_rate:.1%} in validation"
+    return f"Trained for {curve[-1].steps:,} steps. {which} {won}."
 
 
 def entry(path: Path, checked: Entry) -> str:

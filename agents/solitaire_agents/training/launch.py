@@ -1,32 +1,30 @@
-"""Starting or resuming a run."""
+"""Starting or resuming a run, alone or with other workers."""
+
+from __future__ import annotations
 
 import contextlib
 import os
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from solitaire_agents.networks.header import MIX
 from solitaire_agents.networks.kinds import kind_of
-from solitaire_agents.networks.loading import read_any_weights
-from solitaire_agents.networks.weights import weights_path
+from solitaire_agents.plotting import load_matplotlib
 from solitaire_agents.policies.importing import as_factory
+from solitaire_agents.training.planning import Request
 from solitaire_agents.training.recipes.recipe import Recipe, read_recipe
-from solitaire_agents.training.recipes.resolving import resolved, with_own_code
-from solitaire_agents.training.runs.run import (
-    Run,
-    check_resumable,
-    check_unused,
-    holding,
-    write_recipe,
-)
-from solitaire_env.errors import BadTypeError, BadValueError, require
-from solitaire_env.games import Game, GameLike, find_game, stored_game
+from solitaire_agents.training.runs.run import Run, check_folder, holding, write_recipe
+from solitaire_env.errors import BadTypeError, BadValueError, UserError, require
+from solitaire_env.games import GameLike, find_game
 from solitaire_env.runtime.threads import usable_cores
+
+if TYPE_CHECKING:
+    from solitaire_agents.training.workers.team import Team
 
 # By default. A run must be this long, to gain more from workers than starting them takes.
 _MOST_WORKERS, _FEWEST_ENVS, _FEWEST_MINUTES, _FEWEST_STEPS = 4, 64, 0.5, 400_000
-_MAY_CHANGE = {"steps", "minutes", "workers"}  # when a run is resumed
 
 
 def train(
@@ -58,149 +56,142 @@ def train(
         minutes: Or until this many minutes in all.
         seed: Replaces the recipe's seed.
         init: Start from `"pretrained"`, `"generalist"`, a run's folder or a weights file.
-        resume: Go on from the last checkpoint. Give the same `network` and `reward` again.
+        resume: Go on from the last checkpoint, or start the run if `out` holds none. Give the same
+            `network` and `reward` again.
         network: `network(observation_space, action_space)` makes a torch module whose
             `forward(observations, masks)` gives `(logits, values)`.
         reward: `reward(before, after)` takes two batches of positions, and gives the rewards
             that replace the env's.
         callback: A Stable-Baselines3 callback, or a list of them. They run in this process.
-        workers: How many processes train. By default a long run takes one for each core, up to 4.
-            More than one need a `network` and a `reward` that can be imported.
+        workers: How many processes train. By default a long run on Linux takes one for each core,
+            up to 4. More than one need a `network` and a `reward` that can be imported. Under
+            `torchrun`, 1 means that this process trains alone.
 
     Returns:
         The run, whose `agent()` plays its best weights.
     """
     require("train", "torch", "sb3_contrib", "matplotlib", "tensorboard", "tomli_w")
-    from solitaire_agents.training.learner import follow
-    from solitaire_agents.training.workers.processes import torchrun_team
+    load_matplotlib()
+    from solitaire_agents.training.workers.torchrun import is_under_torchrun
 
-    run, team = Run(Path(out), as_factory(network)), torchrun_team()
     if reward is not None and not callable(reward):
         raise BadTypeError(f"reward must be a function reward(before, after), not {reward!r:.40}")
     flags = {"steps": steps, "minutes": minutes, "seed": seed, "init": init, "workers": workers}
-    changes: dict[str, Any] = dict(settings or {}) | {
-        key: flag for key, flag in flags.items() if flag is not None
-    }
-    with team.reporting() if team else contextlib.nullcontext():
-        if team and not team.leads:
-            follow(team, run.network, reward)
-        else:
-            found = None if game == MIX else find_game(game)
-            _lead(
-                _planned(found, run, config, changes, resume, reward),
-                team,
-                run,
-                resume,
-                reward,
-                callback,
-            )
-    return run
-
-
-def _planned(
-    game: Game | None, run: Run, config: Any, changes: dict[str, Any], resume: bool, reward: Any
-) -> Recipe:
-    def planned(source: str | Path) -> Recipe:
-        own = with_own_code(changes, run.network is not None, reward is not None)
-        return resolved(game, read_recipe(source), own)
-
-    if resume:
-        recipe = _resumed(game, run.recipe, changes, planned(config) if config else None, run)
+    given = {key: flag for key, flag in flags.items() if flag is not None}
+    request = Request(
+        game=None if game == MIX else find_game(game),
+        run=Run(Path(out), as_factory(network)),
+        config=config,
+        changes={**(settings or {}), **given},
+        resume=resume,
+        reward=reward,
+        callbacks=_checked_callbacks(callback),
+    )
+    if is_under_torchrun() and not _asks_for_one_worker(request):
+        _train_under_torchrun(request)
     else:
-        recipe = planned(config or _default_recipe(game, changes.get("init")))
-    _check_own_code(recipe, run.network, reward)
-    return recipe
+        _train_with_own_workers(request)
+    return request.run
 
 
-def _lead(recipe: Recipe, team: Any, run: Run, resume: bool, reward: Any, callback: Any) -> None:
-    from solitaire_agents.training.trainer import Trainer
-    from solitaire_agents.training.workers.processes import importable_name, own_team
+def _checked_callbacks(given: Any) -> list[Any]:
+    from stable_baselines3.common.callbacks import BaseCallback
 
-    check_folder = check_resumable if resume else check_unused
-    check_folder(run)
-    code = [importable_name(one) for one in (run.network, reward)]
-    size = team.size if team else _workers(recipe, None not in code, callback is not None)
-    if size > 1 and (size > recipe.most_workers or recipe.device.startswith("cuda")):
-        raise BadValueError(
-            f"{size} workers cannot share this recipe: they train on the CPU, and each needs two "
-            "steps of ppo.batch_size, and one of env.num_envs for each game"
-        )
-    with contextlib.nullcontext(team) if team else own_team(size, *map(str, code)) as team:
-        team.tell("recipe", recipe.model_dump_json())
-        trainer = Trainer(recipe, team, run, reward, callback)
-        with holding(run, check_folder, is_new=not resume):
-            trainer.records.restore()
-            write_recipe(run, recipe)
-            trainer.train()
-
-
-def _workers(recipe: Recipe, is_importable: bool, has_callback: bool) -> int:
-    """By default, only a run that gains from workers and cannot tell the difference gets them."""
-    if recipe.workers != "auto":
-        if recipe.workers > 1 and not is_importable:
-            raise BadValueError(
-                "other workers must import your network and reward: define them at the top of a "
-                "module other than the main script, or start the script with torchrun"
+    if given is None:
+        return []
+    callbacks = list(given) if isinstance(given, list | tuple) else [given]
+    for callback in callbacks:
+        if not isinstance(callback, BaseCallback):
+            raise BadTypeError(
+                f"a callback must be a BaseCallback of Stable-Baselines3, not {callback!r:.60}"
             )
-        return recipe.workers
+    return callbacks
+
+
+def _asks_for_one_worker(request: Request) -> bool:
+    """It goes by the call alone, since only the first machine may have the run's folder."""
+    if "workers" in request.changes or request.config is None:
+        return bool(request.changes.get("workers") == 1)
+    with contextlib.suppress(UserError):  # which the leader reports, if it meets it too
+        return read_recipe(request.config).workers == 1
+    return False
+
+
+def _train_under_torchrun(request: Request) -> None:
+    from solitaire_agents.training.trainer import train_with_leader
+    from solitaire_agents.training.workers.torchrun import torchrun_team
+
+    team = torchrun_team()
+    with team.at_work():
+        if team.leads:
+            recipe = request.recipe()
+            _check_team_size(recipe, team.size)
+            _lead(request, recipe, team)
+        else:
+            train_with_leader(team, request.code())
+
+
+def _train_with_own_workers(request: Request) -> None:
+    from solitaire_agents.training.workers.processes import own_team
+
+    recipe = request.recipe()
+    size = _team_size(request, recipe)
+    _check_team_size(recipe, size)
+    with own_team(size) as team:
+        if size > 1:
+            team.broadcast_text("code", request.code().packed())
+        _lead(request, recipe, team)
+
+
+def _lead(request: Request, recipe: Recipe, team: Team) -> None:
+    from solitaire_agents.training.learner import Learner
+    from solitaire_agents.training.runs.records import Records
+    from solitaire_agents.training.trainer import Trainer
+
+    run = request.run
+    is_new = request.is_new()
+    check_folder(run, is_new)
+    team.broadcast_text("recipe", recipe.model_dump_json())
+    learner = Learner(recipe, team, request.code())
+    records = Records(run, learner)
+    with holding(run, is_new):
+        records.restore()
+        write_recipe(run, recipe)
+        Trainer(learner, records, request.callbacks).train()
+
+
+def _team_size(request: Request, recipe: Recipe) -> int:
+    """By default, only a run that gains from workers and cannot tell the difference gets them."""
+    is_patched = kind_of(recipe.network).is_patched()
+    if recipe.workers == "auto":
+        is_own = any((*request.code(), *request.callbacks, is_patched))
+        return 1 if is_own else _default_team_size(recipe)
+    if recipe.workers > 1 and not request.code().is_importable():
+        raise BadValueError(
+            "other workers must import your network and reward: define them at the top of a "
+            "module other than the main script, or start the script with torchrun"
+        )
+    if recipe.workers > 1 and is_patched:
+        raise BadValueError(
+            "other workers would not have your changes to CardGraph: put them in a subclass, or "
+            "train with workers=1"
+        )
+    return recipe.workers
+
+
+def _default_team_size(recipe: Recipe) -> int:
+    """Processes are tested on Linux alone. Elsewhere the one process has the recipe's threads."""
     is_long = (recipe.minutes or 0) >= _FEWEST_MINUTES or (recipe.steps or 0) >= _FEWEST_STEPS
-    is_own = kind_of(recipe.network).needs_code or recipe.env.reward == "custom" or has_callback
-    if is_own or not is_long or recipe.threads == 1 or recipe.device.startswith("cuda"):
+    is_on_gpu = recipe.device.startswith("cuda")
+    if sys.platform != "linux" or not is_long or recipe.threads == 1 or is_on_gpu:
         return 1
     fitting = min(recipe.env.num_envs // _FEWEST_ENVS, recipe.most_workers)
     return max(min(usable_cores(), _MOST_WORKERS, fitting), 1)
 
 
-def _default_recipe(game: Game | None, init: str | Path | None) -> str:
-    """Weights that know the game get small steps, and those that do not get larger ones."""
-    if game is None:
-        return "generalist"
-    if init is None:
-        return "3min"
-    start = read_any_weights(weights_path(game, init)).header
-    return "fine-tune" if start.game != MIX and start.found_game() == game else "adapt"
-
-
-def _resumed(
-    game: Game | None, saved: Recipe, changes: dict[str, Any], given: Recipe | None, run: Run
-) -> Recipe:
-    """A resumed run may get a new budget and other workers, and nothing else."""
-    if (game is None) != (saved.mix is not None):
+def _check_team_size(recipe: Recipe, size: int) -> None:
+    if size > 1 and (size > recipe.most_workers or recipe.device.startswith("cuda")):
         raise BadValueError(
-            f"the run in {run.folder} is of {saved.game}, not {game.name if game else MIX}"
+            f"{size} workers cannot share this recipe: they train on the CPU, and each needs two "
+            "steps of ppo.batch_size, and one of env.num_envs for each game"
         )
-    if game:
-        game.check_same(stored_game(saved.game, saved.rules), f"the run in {run.folder} is of")
-    budget: dict[str, Any] = {key: changes[key] for key in _MAY_CHANGE if key in changes}
-    if given is None:
-        is_plain = changes.keys() <= {*_MAY_CHANGE, "seed"}
-        given = saved.changed(changes) if is_plain else resolved(game, saved, changes)
-    elif "seed" not in changes:
-        given = given.changed({"seed": saved.seed})
-    old, new = (
-        recipe.model_dump(exclude={*_MAY_CHANGE, "game", "rules"}) for recipe in (saved, given)
-    )
-    if differing := [key for key in old if old[key] != new[key]]:
-        raise BadValueError(
-            f"--resume keeps the run's own recipe, and would have to change: {', '.join(differing)}"
-        )
-    return saved.changed(budget)
-
-
-def _check_own_code(recipe: Recipe, network: Any, reward: Any) -> None:
-    """A recipe says that a network or a reward is the user's own, and never where it is."""
-    for name, is_own, given, how in (
-        (
-            "network",
-            kind_of(recipe.network).needs_code,
-            network,
-            "--network module:name, or network= in Python",
-        ),
-        ("reward", recipe.env.reward == "custom", reward, "reward= to solitaire_agents.train"),
-    ):
-        if is_own and given is None:
-            raise BadValueError(f"this run has a {name} of your own: pass {how}")
-        if given is not None and not is_own:
-            raise BadValueError(
-                f"--resume keeps the run's own recipe, and would have to change: {name}"
-            )

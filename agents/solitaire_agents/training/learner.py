@@ -1,16 +1,14 @@
-"""What each worker does: play its games, learn from them, and validate on its share of deals."""
+"""One worker's model, with the envs that it learns from and the games that validate it."""
 
 import contextlib
-import enum
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import torch
-from stable_baselines3.common.callbacks import CallbackList
-from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.callbacks import BaseCallback
 
+from solitaire_agents.hardware import processor_name
 from solitaire_agents.networks.header import Header, Trained
 from solitaire_agents.networks.kinds import kind_of
 from solitaire_agents.networks.loading import for_game
@@ -20,158 +18,142 @@ from solitaire_agents.networks.stored_modules import arrays_of
 from solitaire_agents.policies.loading import agent_of
 from solitaire_agents.policies.network_agent import NetworkAgent
 from solitaire_agents.training.ppo.model import build_model, derived_seed
-from solitaire_agents.training.ppo.teacher import Teacher
+from solitaire_agents.training.ppo.teacher import Stop, Teacher
 from solitaire_agents.training.recipes.recipe import Recipe
-from solitaire_agents.training.recipes.resolving import RANDOM
+from solitaire_agents.training.recipes.resolving import RANDOM, listed_deals
 from solitaire_agents.training.runs import validation
-from solitaire_agents.training.runs.signals import deferred_signals
-from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv, Reward
+from solitaire_agents.training.runs.best import Wins
+from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
 from solitaire_agents.training.tasks.mixture import MixedVecEnv
 from solitaire_agents.training.workers.team import Team
+from solitaire_agents.training.workers.users_code import UsersCode
 from solitaire_env.games import GAMES, Game, find_game, stored_game
 from solitaire_env.runtime.threads import usable_cores
 
 
-class Order(enum.IntEnum):
-    """What the leader tells the others to do next."""
-
-    END, START, LEARN, VALIDATE = range(4)
-
-
-def follow(team: Team, network: Any, reward: Reward | None) -> None:
-    """Be a worker other than the first, until the run ends."""
-    learner = Learner(Recipe.model_validate(json.loads(team.hear("recipe"))), team, network, reward)
-    learner.model.set_logger(Logger(None, []))
-    with learner.running(), deferred_signals() as learner.signals:
-        while (order := learner.order())[0] != Order.END:
-            learner.obey(*order)
-        learner.signals.clear()  # the leader answers them
-
-
 class Learner:
-    """Making one finds every mistake that it can, and writes nothing."""
+    """Making one finds every mistake that it can, and writes nothing.
 
-    def __init__(self, recipe: Recipe, team: Team, network: Any, reward: Reward | None) -> None:
-        self.recipe, self.team, self._reward = recipe, team, reward
+    Attributes:
+        game: The game that it learns, or None for a mix.
+        validated: The games that validate it.
+    """
+
+    def __init__(self, recipe: Recipe, team: Team, code: UsersCode) -> None:
+        self.recipe = recipe
+        self.team = team
         self.game = None if recipe.mix else stored_game(recipe.game, recipe.rules)
-        self.kind = kind_of(recipe.network, network)
         self.validated = [self.game] if self.game else _validated_in_mix(recipe)
-        self.threads = min(recipe.threads, max(usable_cores() // team.on_machine, 1))
-        self.callback, self.signals = CallbackList([]), list[int]()
-        self.is_out_of_time: Callable[[], bool] = bool
-        self._user_state = RandomState(derived_seed(recipe.seed))
-        env: VecEnv
-        if self.game:
-            own_reward = reward and self._seeded_reward
-            env = CurriculumVecEnv(self.game, recipe.env, own_reward, (team.rank, team.size))
-        else:
-            assert recipe.mix is not None
-            env = MixedVecEnv(recipe.mix, recipe.env, (team.rank, team.size))
-        games = getattr(env, "games", self.validated)
-        self._edited = self.kind.is_edited() or None
-        self._is_compiled = self.kind.has_compiled_copy and not self._edited
+        self.kind = kind_of(recipe.network, code.network)
+        self._reward = code.reward
+        self._threads = min(recipe.threads, max(usable_cores() // team.on_machine, 1))
+        self._users_generators = RandomState(derived_seed(recipe.seed))
+        self._is_edited = self.kind.is_edited()
+        self._is_compiled = self.kind.has_compiled_copy and not self._is_edited
+        self._trained_on = listed_deals(self.validated, recipe.env)
+        self._env, games = self._new_env()
         with _torch_threads(1):
-            self.model = build_model(env, games, recipe, self.kind, self.threads, team)
-        if recipe.teacher:
-            assert self.game and isinstance(env, CurriculumVecEnv)
-            agent = NetworkAgent(
-                self.game,
-                self.header().env,
-                "the run",
-                module_scorer(self.game, self.model.policy.graph),
-            )
-            teacher = Teacher(self.game, env, agent, recipe.teacher, self._is_stopping)
-            self.callback.callbacks.append(teacher)
+            self.model = build_model(self._env, games, recipe, self.kind, self._threads, team)
 
-    def header(self, **progress: Any) -> Header:
-        recipe, env = self.recipe, self.recipe.env.model_dump(exclude={"deals", "boards"})
-        return Header.model_validate(
-            {"game": recipe.game, "rules": recipe.rules, "env": env, "network": recipe.network}
-            | {"edited": self._edited, "steps": self.model.num_timesteps}
-            | {"seconds": 0.0, "hardware": ""}
-            | progress
-        )
+    def _new_env(self) -> tuple[CurriculumVecEnv | MixedVecEnv, list[Game]]:
+        """The env, and the list of the games that it plays, to which a mix may add."""
+        part = self.team.rank, self.team.size
+        if self.game:
+            reward = self._seeded_reward if self._reward else None
+            return CurriculumVecEnv(self.game, self.recipe.env, reward, part), [self.game]
+        assert self.recipe.mix is not None
+        mixed = MixedVecEnv(self.recipe.mix, self.recipe.env, part)
+        return mixed, mixed.games
 
-    def trained(self, header: Header) -> Trained:
-        return Trained(header, arrays_of(self.model.policy.graph, self.kind.prefix))
+    def own_callbacks(self, stop: Stop) -> list[BaseCallback]:
+        """The teacher, if the recipe has one. It cuts its search short once `stop()`."""
+        if not self.recipe.teacher:
+            return []
+        assert self.game and isinstance(self._env, CurriculumVecEnv)
+        agent = self._live_agent(self.game)
+        return [Teacher(self.game, self._env, agent, self.recipe.teacher, stop)]
+
+    def header(self, **fields: Any) -> Header:
+        recipe = self.recipe
+        own = {
+            "game": recipe.game,
+            "rules": recipe.rules,
+            "env": recipe.env.model_dump(exclude={"deals", "boards"}),
+            "network": recipe.network,
+            "edited": self._is_edited or None,
+            "trained_on": self._trained_on,
+            "steps": self.model.num_timesteps,
+            "seconds": 0.0,
+            "earlier_cpu_seconds": 0.0,
+            "hardware": self._hardware(),
+        }
+        return Header.model_validate(own | fields)
+
+    def weights(self, **fields: Any) -> Trained:
+        """A copy of the model's weights, with these fields in their header."""
+        arrays = arrays_of(self.model.policy.graph, self.kind.prefix)
+        return Trained(self.header(**fields), {name: one.copy() for name, one in arrays.items()})
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         """Compile the kernels, so that the clock counts training alone, and meet the others."""
         # The compiled network runs its own threads, which torch's would only get in the way of.
-        with _torch_threads(1 if self._is_compiled else self.threads):
-            self._wins(1, Team())
+        with _torch_threads(1 if self._is_compiled else self._threads):
+            self._play_share(1, Team())
             self.team.connect()
             yield
 
-    def order(self, order: Order = Order.END, number: int = 0) -> tuple[Order, int]:
-        """Give an order if this is the leader, and else hear it."""
-        given = self.team.announce([order, number])
-        return Order(int(given[0])), int(given[1])
-
-    def obey(self, order: Order, number: int) -> float:
-        """Returns a validation's win rate; or else whether the run may go on."""
-        if order == Order.LEARN:
-            return self._learn()
-        self.team.copy_leaders(self.model.policy.state_dict().values())
-        if order == Order.START:
-            return self._start(number)
-        wins, played = self.team.add_up(self._wins(number, self.team))
-        return wins / played
-
-    def _start(self, steps: int) -> bool:
-        """Streams that depend on the step count give a resumed run deals of its own."""
-        model, team = self.model, self.team
+    def start(self, steps: int) -> None:
+        """Take the leader's weights and deal the first games. A resumed run gets new deals."""
+        model = self.model
+        self.team.broadcast(model.policy.state_dict().values())
         model.num_timesteps = steps
         # Slot i of an env has the seed plus i, so no two workers' slots have the same.
-        seed = derived_seed(self.recipe.seed, steps) + team.rank * self.recipe.env.num_envs
-        model.set_random_seed(seed % 2**32)
-        self._user_state = RandomState(seed % 2**32)
-        model.policy.module_state = None if self._is_compiled else self._user_state
+        offset = self.team.rank * self.recipe.env.num_envs
+        seed = (derived_seed(self.recipe.seed, steps) + offset) % 2**32
+        model.set_random_seed(seed)
+        self._users_generators = RandomState(seed)
+        model.policy.module_state = None if self._is_compiled else self._users_generators
         model.learn(0, reset_num_timesteps=False)  # sets the model up, and plays no step
         model.masks()
-        if not team.leads:
-            self.callback.init_callback(model)
-        return True
 
-    def _learn(self) -> bool:
-        """Play a rollout, during which callbacks see the figures of the last, and learn from it."""
-        model, steps = self.model, self.model.num_timesteps
-        assert model.env is not None
-        going = model.collect_rollouts(
-            model.env, self.callback, model.rollout_buffer, model.n_steps
-        )
-        self.on_rollout(steps)
-        signals = [0] * self.team.size
-        signals[self.team.rank] = self.signals[0] if self.signals else 0
-        stopped, *received = self.team.add_up([not going, *signals])
-        self.signals += [int(number) for number in received if number]
-        if not stopped:
-            model.train()
-        return not stopped
+    def validate(self, deals: int) -> Wins:
+        """Play the first `deals` of each game with the leader's weights, shared among the team."""
+        self.team.broadcast(self.model.policy.state_dict().values())
+        wins = self._play_share(deals, self.team)
+        return np.array(self.team.all_reduce(wins.ravel().tolist()), np.bool_).reshape(wins.shape)
 
-    def on_rollout(self, steps: int) -> None:
-        """Called between a rollout that began after `steps`, and its update."""
+    def _play_share(self, deals: int, team: Team) -> Wins:
+        wins = np.zeros((len(self.validated), deals), np.bool_)
+        agents = [self._agent(game) for game in self.validated]
+        with contextlib.nullcontext() if self._is_compiled else self._users_generators.in_use():
+            for row, game, agent in zip(wins, self.validated, agents, strict=True):
+                starts = team.share_of(validation.starts_of(game, self.recipe.env, deals))
+                row[team.rank :: team.size] = validation.greedy_wins(game, agent, starts)
+        return wins
 
-    def _is_stopping(self) -> bool:
-        return self.team.is_stopping(bool(self.signals) or self.is_out_of_time())
+    def _agent(self, game: Game) -> NetworkAgent:
+        """The weights as they will play once they are saved."""
+        if self.kind.needs_code:
+            return self._live_agent(game)
+        return agent_of(game, for_game(self.weights(), game), "the run", threads=self._threads)
+
+    def _live_agent(self, game: Game) -> NetworkAgent:
+        """An agent that runs the very module which is being trained."""
+        scorer = module_scorer(game, self.model.policy.graph)
+        return NetworkAgent(game, self.header().env, "the run", scorer)
 
     def _seeded_reward(self, before: Any, after: Any) -> Any:
-        assert self._reward is not None
-        with self._user_state.in_use():
+        with self._users_generators.in_use():
             return self._reward(before, after)
 
-    def _wins(self, deals: int, team: Team) -> tuple[int, int]:
-        """The greedy wins and the games of this worker's share of a validation."""
-        trained, graph = self.trained(self.header()), self.model.policy.graph
-        agents = {
-            game: NetworkAgent(game, trained.header.env, "the run", module_scorer(game, graph))
-            if self.kind.needs_code
-            else agent_of(game, for_game(trained, game), "the run", threads=self.threads)
-            for game in self.validated
-        }
-        with contextlib.nullcontext() if self._is_compiled else self._user_state.in_use():
-            return validation.wins(agents, self.recipe.env, deals, team.share_of)
+    def _hardware(self) -> str:
+        if self.model.device.type == "cuda":
+            return torch.cuda.get_device_name(self.model.device)
+        if self.team.size > 1:
+            return f"{processor_name()}, {self.team.size} workers"
+        unit = "threads" if self._threads > 1 else "thread"
+        return f"{processor_name()}, {self._threads} {unit}"
 
 
 def _validated_in_mix(recipe: Recipe) -> list[Game]:

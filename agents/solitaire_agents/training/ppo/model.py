@@ -1,6 +1,8 @@
 """The PPO model that a recipe describes."""
 
+import dataclasses
 import functools
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -25,11 +27,24 @@ from solitaire_agents.training.workers.team import Team
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
 
-_RECENT_GAMES = 1000
 _KL_SLACK = 1.5  # Stable-Baselines3's, over `target_kl`
 _LARGEST_WEIGHT = 1e3  # far beyond any that learning makes
 # What a callback may change, which the other workers then take from the leader.
 _SETTINGS = {"ent_coef": float, "vf_coef": float, "n_epochs": int, "batch_size": int}
+
+Figures = dict[str, list[float]]  # each figure of an update, batch by batch
+
+
+@dataclasses.dataclass
+class Tally:
+    """The training games that have ended in some span."""
+
+    wins: float = 0
+    games: float = 0
+
+    @property
+    def win_rate(self) -> float | None:
+        return self.wins / self.games if self.games else None
 
 
 class Ppo(MaskablePPO):
@@ -44,11 +59,13 @@ class Ppo(MaskablePPO):
     batch_size: int
     team: Team
     team_envs: int
-    win_rate = 0.0  # in recent games
+    tally: Tally  # since the trainer last replaced it
+    latest_win_rate: float | None = None  # of the last rollout in which games ended
     sample_share = 1.0
     teacher_coef = 0.0
     _rate_given: Any = None
     _rate_applied: float | None = None
+    _last_infos: Sequence[dict[str, Any]] = ()  # of the games that ended in this worker's rollout
 
     def set_random_seed(self, seed: int | None = None) -> None:
         self._rng = np.random.default_rng(seed)
@@ -65,10 +82,19 @@ class Ppo(MaskablePPO):
         self._rate_applied = self.policy.optimizer.param_groups[0]["lr"]
 
     def set_progress(self, done: float, total_steps: int) -> None:
-        self._current_progress_remaining, self._total_timesteps = max(1 - done, 0.0), total_steps
+        self._current_progress_remaining = max(1 - done, 0.0)
+        self._total_timesteps = total_steps
+
+    def roll_back(self, steps: int, weights: dict[str, Tensor]) -> None:
+        """Go back to earlier weights. The optimizer's state is dropped if it has blown up."""
+        self.num_timesteps = steps
+        self.policy.load_state_dict(weights)
+        states = self.policy.optimizer.state
+        if not all(one.isfinite().all() for state in states.values() for one in state.values()):
+            states.clear()
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "team"]
+        return [*super()._excluded_save_params(), "team", "tally", "_last_infos"]
 
     def masks(self) -> NDArray[np.bool_]:
         return self.env.action_masks()  # type: ignore[union-attr,no-any-return]
@@ -84,60 +110,57 @@ class Ppo(MaskablePPO):
         """As the stock model's, whose local names callbacks see, but with true masks throughout."""
         self.policy.set_training_mode(False)
         rollout_buffer.reset()
+        self._last_infos = []
         callback.on_rollout_start()
         for n_steps in range(n_rollout_steps):  # noqa: B007
-            obs_tensor, action_masks = (
-                torch.as_tensor(self._last_obs, device=self.device),
-                self.masks(),
-            )
+            obs_tensor = torch.as_tensor(self._last_obs, device=self.device)
+            action_masks = self.masks()
             with torch.no_grad():
-                chosen, values, log_probs = self.policy(obs_tensor, action_masks=action_masks)
-            actions = chosen.cpu().numpy()
+                actions, values, log_probs = self.policy(obs_tensor, action_masks=action_masks)
+            actions = actions.cpu().numpy()
             new_obs, rewards, dones, infos = env.step(actions)
             self.num_timesteps += self.team_envs
             callback.update_locals(locals())
             if not callback.on_step():
                 return False
-            ended = np.flatnonzero(dones).tolist()
-            self._update_info_buffer([infos[slot] for slot in ended], dones[ended])
-            if cut := [slot for slot in ended if infos[slot]["TimeLimit.truncated"]]:
-                last = (
-                    [infos[slot][key] for slot in cut]
-                    for key in ("terminal_observation", "action_mask")
-                )
-                rewards[cut] += self.gamma * self._values(*last).cpu().numpy().ravel()
+            self._end_games(dones, infos, rewards)
             step = self._last_obs, actions[:, None], rewards, self._last_episode_starts
             rollout_buffer.add(*step, values, log_probs, action_masks)
-            self._last_obs, self._last_episode_starts = new_obs, dones  # type: ignore[assignment]
+            self._last_obs = new_obs  # type: ignore[assignment]
+            self._last_episode_starts = dones
         rollout_buffer.compute_returns_and_advantage(self._values(new_obs, self.masks()), dones)
         callback.on_rollout_end()
         return True
 
+    def _end_games(self, dones: Any, infos: list[dict[str, Any]], rewards: Any) -> None:
+        """Note the games that ended, and add the value of where it got to for each that was cut."""
+        ended = np.flatnonzero(dones).tolist()
+        last_infos = [infos[slot] for slot in ended]
+        self._update_info_buffer(last_infos, dones[ended])
+        self._last_infos = [*self._last_infos, *last_infos]
+        if cut := [slot for slot in ended if infos[slot]["TimeLimit.truncated"]]:
+            observations = [infos[slot]["terminal_observation"] for slot in cut]
+            masks = [infos[slot]["action_mask"] for slot in cut]
+            rewards[cut] += self.gamma * self._values(observations, masks).cpu().numpy().ravel()
+
     @torch.no_grad()
     def _values(self, observations: Any, masks: Any) -> Tensor:
-        shown = torch.as_tensor(np.asarray(observations), device=self.device)
-        return self.policy.predict_values(shown, masks)
+        inputs = torch.as_tensor(np.asarray(observations), device=self.device)
+        return self.policy.predict_values(inputs, masks)
 
     def train(self) -> None:
         """Learn from the rollout. Weights or gradients that blow up raise `FloatingPointError`."""
         self.policy.set_training_mode(True)
         self._apply_learning_rate()
-        self._share_figures()
-        figures: dict[str, list[float]] = defaultdict(list)
+        self._take_leaders_settings()
+        self._log_games()
         buffer = self.rollout_buffer
-        count = max(round(self.sample_share * self.n_steps * self.team_envs / self.batch_size), 1)
-        steps = -(-count * self.batch_size * self.n_envs // self.team_envs)
         with np.errstate(over="ignore", invalid="ignore"):
-            for _ in range(self.n_epochs):
-                self._n_updates += 1
-                figures["approx_kl"].clear()
-                batches = buffer.batches(count, steps, self._rng)
-                if not all(self._learn_from(batch, figures) for batch in batches):
-                    break
+            figures = self._run_epochs()
             explained = explained_variance(buffer.values.ravel(), buffer.returns.ravel())
         torch.clear_autocast_cache()
-        learned = (one for one in self.policy.parameters() if one.requires_grad and self.team.leads)
-        if not all(weights.detach().abs().max() < _LARGEST_WEIGHT for weights in learned):
+        largest = (weights.detach().abs().max() for weights in self._learned())
+        if self.team.leads and not all(size < _LARGEST_WEIGHT for size in largest):
             raise FloatingPointError
         for name, values in figures.items():
             self.logger.record(f"train/{name}", sum(values) / len(values))
@@ -145,18 +168,40 @@ class Ppo(MaskablePPO):
         self.logger.record("train/clip_range", self._clip)
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
 
-    def _share_figures(self) -> None:
-        """Take the leader's settings, and log the recent games of all the workers."""
+    def _run_epochs(self) -> Figures:
+        sampled_steps = self.sample_share * self.n_steps * self.team_envs
+        count = max(round(sampled_steps / self.batch_size), 1)
+        own_steps = math.ceil(count * self.batch_size * self.n_envs / self.team_envs)
+        figures: Figures = defaultdict(list)
+        for _ in range(self.n_epochs):
+            self._n_updates += 1
+            figures["approx_kl"].clear()  # as in the stock model, this is of the last epoch
+            for batch in self.rollout_buffer.batches(count, own_steps, self._rng):
+                if not self._learn_from(batch, figures):
+                    return figures
+        return figures
+
+    def _take_leaders_settings(self) -> None:
         own = [self._now(self.clip_range), *(getattr(self, name) for name in _SETTINGS)]
-        games, won = self.ep_info_buffer or (), self.ep_success_buffer or ()
-        totals = [sum(won), len(won), *(sum(one[key] for one in games) for key in "rl"), len(games)]
-        wins, ended, returns, lengths, count, self._clip, *settings = self.team.add_up(
-            [*totals, *(number * self.team.leads for number in own)]
-        )
+        self._clip, *settings = self.team.broadcast_numbers(own)
         for (name, kind), value in zip(_SETTINGS.items(), settings, strict=True):
             setattr(self, name, kind(value))
-        self.win_rate = wins / max(ended, 1)
-        self.logger.record("rollout/win_rate", self.win_rate)
+
+    def _log_games(self) -> None:
+        """Log the games that ended in this rollout, in all the workers."""
+        results = [
+            info["is_success"] for info in self._last_infos if info["is_success"] is not None
+        ]
+        episodes = [info["episode"] for info in self._last_infos if info.get("episode")]
+        returns = sum(episode["r"] for episode in episodes)
+        lengths = sum(episode["l"] for episode in episodes)
+        own = [sum(results), len(results), returns, lengths, len(episodes)]
+        wins, games, returns, lengths, count = self.team.all_reduce(own)
+        self.tally.wins += wins
+        self.tally.games += games
+        if games:
+            self.latest_win_rate = wins / games
+            self.logger.record("rollout/win_rate", self.latest_win_rate)
         if count:
             self.logger.record("rollout/ep_rew_mean", returns / count)
             self.logger.record("rollout/ep_len_mean", lengths / count)
@@ -165,14 +210,18 @@ class Ppo(MaskablePPO):
         """A rate that a callback has set, on the optimizer or on the model, ends the decay."""
         in_optimizer = self.policy.optimizer.param_groups[0]["lr"]
         if self._rate_applied not in (None, in_optimizer):
-            self.learning_rate, self._rate_given = in_optimizer, None
+            self.learning_rate = in_optimizer
+            self._rate_given = None
         if self.learning_rate is not self._rate_given:
             self._setup_lr_schedule()
         self._update_learning_rate(self.policy.optimizer)
         self._rate_given = self.learning_rate
         self._rate_applied = self.policy.optimizer.param_groups[0]["lr"]
 
-    def _learn_from(self, batch: Batch, figures: dict[str, list[float]]) -> bool:
+    def _learned(self) -> list[Tensor]:
+        return [weights for weights in self.policy.parameters() if weights.requires_grad]
+
+    def _learn_from(self, batch: Batch, figures: Figures) -> bool:
         """Make one step, unless the policy has already moved as far as `target_kl` allows."""
         torch.clear_autocast_cache()  # under autocast, it holds the weights before the last step
         terms = self._loss_terms(*batch)
@@ -180,66 +229,87 @@ class Ppo(MaskablePPO):
         policy_loss, value_loss, entropy_loss, _, _, *teacher_loss = means
         loss = policy_loss + self.vf_coef * value_loss + self.ent_coef * entropy_loss
         loss += self.teacher_coef * sum(teacher_loss)
-        learned = [weights for weights in self.policy.parameters() if weights.requires_grad]
-        watched, going = torch.cat([means, loss[None]]).detach(), torch.ones(1)
+        logged = torch.cat([means, loss[None]]).detach()
         with torch.autocast(self.device.type, enabled=False):
-            self.policy.optimizer.zero_grad()
-            loss.backward()
-            for weights in learned if self.team.size > 1 else ():
-                weights.grad = torch.zeros_like(weights) if weights.grad is None else weights.grad
-            self.team.average([watched, *(one.grad for one in learned if one.grad is not None)])
-            figures["loss"].clear()
-            for name, mean in zip([*terms, "loss"], watched.tolist(), strict=True):
+            self._find_gradients(loss, logged)
+            figures["loss"].clear()  # as in the stock model, this is of the last batch
+            for name, mean in zip([*terms, "loss"], logged.tolist(), strict=True):
                 figures[name].append(mean)
-            if self.target_kl is not None and figures["approx_kl"][-1] > _KL_SLACK * self.target_kl:
-                going[0] = 0  # which counts only in the leader
-            elif self.team.leads:
-                if not torch.nn.utils.clip_grad_norm_(learned, self.max_grad_norm).isfinite():
-                    raise FloatingPointError
-                self.policy.optimizer.step()
-            self.team.copy_leaders([going, *learned])
-        return bool(going)
+            return self._step(figures["approx_kl"][-1])
+
+    def _find_gradients(self, loss: Tensor, logged: Tensor) -> None:
+        """The leader gets the mean of the workers' gradients, and of their figures."""
+        learned = self._learned()
+        self.policy.optimizer.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        if self.team.size > 1:
+            for weights in learned:
+                if weights.grad is None:
+                    weights.grad = torch.zeros_like(weights)
+            self.team.average([logged, *(one.grad for one in learned if one.grad is not None)])
+
+    def _step(self, approx_kl: float) -> bool:
+        """The leader decides whether to step, and all take its decision and its new weights."""
+        learned = self._learned()
+        goes_on = self.target_kl is None or not approx_kl > _KL_SLACK * self.target_kl
+        if goes_on and self.team.leads:
+            if not torch.nn.utils.clip_grad_norm_(learned, self.max_grad_norm).isfinite():
+                raise FloatingPointError
+            self.policy.optimizer.step()
+        decision = torch.tensor([float(goes_on)])
+        self.team.broadcast([decision, *learned])
+        return bool(decision)
 
     def _loss_terms(
         self, batch: MaskableRolloutBufferSamples, weights: Tensor, targets: Tensor | None
     ) -> dict[str, Tensor]:
         """Each step's share of PPO's losses, of two figures to watch, and of any teacher's loss."""
-        steps, taught = (batch.observations, batch.actions.long(), batch.action_masks), {}
+        steps = batch.observations, batch.actions.long(), batch.action_masks
+        taught = {}
         if targets is None:
             values, log_probs, entropy = self.policy.evaluate_actions(*steps)
         else:
-            *evaluated, taught["teacher_loss"] = self.policy.evaluate_targets(*steps, targets)
-            values, log_probs, entropy = evaluated
-        values, advantages = values[:, 0], batch.advantages
-        if self.normalize_advantage:
-            advantages = advantages - (weights * advantages).sum()
-            variance = (weights * advantages**2).sum() / (1 - 1 / len(weights))
-            advantages = advantages / (variance.sqrt() + 1e-8)
+            values, log_probs, entropy, cross_entropy = self.policy.evaluate_targets(
+                *steps, targets
+            )
+            taught["teacher_loss"] = cross_entropy
+        values = values[:, 0]
         if self.clip_range_vf is not None:
             most = self._now(self.clip_range_vf)
             values = batch.old_values + (values - batch.old_values).clamp(-most, most)
-        clip, log_ratio = self._clip, log_probs - batch.old_log_prob
+        advantages = batch.advantages
+        if self.normalize_advantage:
+            advantages = _normalized(advantages, weights)
+        log_ratio = log_probs - batch.old_log_prob
         ratio = log_ratio.exp()
-        gain = torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip))
+        clipped = ratio.clamp(1 - self._clip, 1 + self._clip)
         return {
-            "policy_gradient_loss": -gain,
+            "policy_gradient_loss": -torch.min(advantages * ratio, advantages * clipped),
             "value_loss": (values - batch.returns) ** 2,
             "entropy_loss": -entropy,
             "approx_kl": (ratio - 1 - log_ratio).detach(),
-            "clip_fraction": ((ratio - 1).abs() > clip).float(),
+            "clip_fraction": ((ratio - 1).abs() > self._clip).float(),
             **taught,
         }
 
     def _now(self, setting: Any) -> float:
+        """The present value of a number or a schedule."""
         return float(setting(self._current_progress_remaining) if callable(setting) else setting)
+
+
+def _normalized(advantages: Tensor, weights: Tensor) -> Tensor:
+    centred = advantages - (weights * advantages).sum()
+    variance = (weights * centred**2).sum() / (1 - 1 / len(weights))
+    return centred / (variance.sqrt() + 1e-8)
 
 
 def build_model(
     env: VecEnv, games: Sequence[Game], recipe: Recipe, kind: Kind, threads: int, team: Team
 ) -> Ppo:
-    network, ppo, options = recipe.network, recipe.ppo, kind.policy_options(recipe.network, threads)
+    ppo = recipe.ppo
+    options = kind.policy_options(recipe.network, threads)
     policy = CardGraphPolicy if options else ModulePolicy
-    make = functools.partial(kind.build, network, games, recipe.env.observation, threads)
+    make = functools.partial(kind.build, recipe.network, games, recipe.env.observation, threads)
     options = options or {"make_module": make}
     device = "cpu" if recipe.device == "auto" else recipe.device  # until CUDA has been tried
     if ppo.optimizer == "soap":
@@ -252,11 +322,13 @@ def build_model(
             **ppo.model_dump(exclude={"optimizer", "decay_from", "sample_share"}),
             policy_kwargs=options,
             rollout_buffer_class=LeanRolloutBuffer,
-            stats_window_size=_RECENT_GAMES,
             seed=derived_seed(recipe.seed),
             device=device,
         )
-    model.team, model.team_envs, model.sample_share = team, recipe.env.num_envs, ppo.sample_share
+    model.team = team
+    model.team_envs = recipe.env.num_envs
+    model.tally = Tally()
+    model.sample_share = ppo.sample_share
     model.teacher_coef = recipe.teacher.weight if recipe.teacher else 0.0
     model.decay_rate_from(ppo.decay_from)
     return model

@@ -23,6 +23,8 @@ from solitaire_env.games import Game
 _SHARPNESS = 0.97  # below 1, so that being taught its own choices makes the policy no surer
 _LEAST_CHANCE = 1e-30
 
+Stop = Callable[[], bool]
+
 
 class Teacher(BaseCallback):
     """Gives each rollout's buffer its `targets`. `agent` must run the weights being trained.
@@ -38,7 +40,7 @@ class Teacher(BaseCallback):
         env: CurriculumVecEnv,
         agent: NetworkAgent,
         options: TeacherSection,
-        stop: Callable[[], bool],
+        stop: Stop,
     ) -> None:
         super().__init__()
         self._game, self._env, self._agent, self._options = game, env, agent, options

@@ -16,6 +16,7 @@ from solitaire_env import SolitaireEnv
 from solitaire_env.boards import read_board, read_board_file
 from solitaire_env.cards import CARDS
 from solitaire_env.deals import DEAL_SETS, read_deals
+from solitaire_env.deals.sets import DealRuns, joined_runs, runs_of
 from solitaire_env.errors import BadValueError, UserError
 from solitaire_env.games import Game, find_game, stored_game, stored_keys
 
@@ -69,6 +70,13 @@ def start_options(game: Game, env: EnvSection) -> dict[str, Any]:
     """The env's own options for where games start."""
     deals = "train" if env.deals == "train" else read_deals(game, env.deals)
     return {"deals": deals, "head_start": env.head_start, "boards": env.boards}
+
+
+def listed_deals(games: Sequence[Game], env: EnvSection) -> DealRuns | None:
+    """The deals that a run plays, unless it draws them from all of `train`."""
+    if env.deals == "train":
+        return None
+    return joined_runs(run for game in games for run in runs_of(read_deals(game, env.deals)))
 
 
 def _for_game(game: Game, recipe: Recipe) -> Recipe:

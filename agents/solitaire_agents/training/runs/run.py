@@ -4,14 +4,13 @@ import contextlib
 import csv
 import io
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from solitaire_agents.evaluation.intervals import wilson_interval
 from solitaire_agents.files import check_writable, locked
 from solitaire_agents.networks.header import Header
 from solitaire_agents.networks.weights import BEST, LATEST, check_name, read_arrays
@@ -27,33 +26,38 @@ _MOST_RECIPE_BYTES = 256 * 2**20  # a run's recipe holds its deals and boards
 
 
 class Point(BaseModel):
-    """One validation during training."""
+    """One validation during training.
+
+    Attributes:
+        steps: How many steps had been made, by all workers together.
+        seconds: How long that had taken.
+        training_win_rate: The share won of the training games that ended since the point before,
+            or None if none did.
+        validation_win_rate: The share of the `validation` deals that were won greedily.
+        validation_deals: How many of those were played.
+    """
 
     steps: int
     seconds: float
-    training_win_rate: float
+    training_win_rate: float | None = None
     validation_win_rate: float
     validation_deals: int | None = None
 
 
 class Checkpoint(Header):
     curve: list[Point]
-
-
-def best_point(curve: list[Point]) -> Point:
-    """The latest of those that are surest to be good: a few lucky deals do not outrank many."""
-    most = max(point.validation_deals or 1 for point in curve)
-
-    def lower_bound(point: Point) -> float:
-        deals = point.validation_deals or most
-        return wilson_interval(point.validation_win_rate * deals, deals)[0]
-
-    return max(reversed(curve), key=lower_bound)
+    champion: Header | None = None  # of the weights that validated best, which the file holds too
+    is_champion_better: bool = False
 
 
 @dataclass(frozen=True)
 class Run:
-    """A run's folder, as `train` returns it."""
+    """A run's folder, as `train` returns it.
+
+    Attributes:
+        folder: Its path.
+        network: The network of your own that it was given, or None.
+    """
 
     folder: Path
     network: Any = field(default=None, repr=False, compare=False)
@@ -69,31 +73,34 @@ class Run:
 
     @property
     def curve(self) -> list[Point]:
-        """Each validation's `steps`, `seconds`, `training_win_rate` and `validation_win_rate`."""
+        """A `Point` for each validation so far."""
         return read_arrays(self.checkpoint, Checkpoint)[0].curve
 
     @property
     def recipe(self) -> Recipe:
+        """Its recipe, with the keys as attributes, such as `recipe.ppo.gamma`."""
         if not self.config.is_file():
-            raise BadValueError(
-                f"there is no run to resume in {self.folder}: start one without --resume"
-            )
+            raise BadValueError(f"there is no run in {self.folder}")
         return read_recipe(self.config, _MOST_RECIPE_BYTES)
 
     @property
     def config(self) -> Path:
+        """The file of its recipe."""
         return self.folder / "config.toml"
 
     @property
     def checkpoint(self) -> Path:
+        """The file from which it is resumed."""
         return self.folder / "checkpoint.safetensors"
 
     @property
     def best(self) -> Path:
+        """The file of its last weights, or of earlier ones that validated clearly better."""
         return self.folder / BEST
 
     @property
     def latest(self) -> Path:
+        """The file of its last weights."""
         return self.folder / LATEST
 
 
@@ -105,30 +112,28 @@ def write_recipe(run: Run, recipe: Recipe) -> None:
     )
 
 
-def check_unused(run: Run) -> None:
+def check_folder(run: Run, is_new: bool) -> None:
+    """Refuse a folder in which training would overwrite something."""
+    if not is_new:
+        if not run.checkpoint.exists() and (run.best.exists() or run.latest.exists()):
+            raise BadValueError(
+                f"{run.checkpoint} is gone, so the run would start again over its own weights: "
+                f"train on from them with --init {run.folder} and another --out"
+            )
+        return
     check_name(run.folder)
     check_writable(run.config)
     if run.folder.exists() and any(not file.name.startswith(".") for file in run.folder.iterdir()):
-        raise BadValueError(
-            f"{run.folder} is not empty: go on with its run using --resume, "
-            "or choose another folder with --out"
-        )
-
-
-def check_resumable(run: Run) -> None:
-    if not run.checkpoint.exists() and (run.best.exists() or run.latest.exists()):
-        raise BadValueError(
-            f"{run.checkpoint} is gone, so the run would start again over its own weights: "
-            f"train on from them with --init {run.folder} and another --out"
-        )
+        resume = "go on with its run using --resume, or " if run.config.exists() else ""
+        raise BadValueError(f"{run.folder} is not empty: {resume}choose another folder with --out")
 
 
 @contextlib.contextmanager
-def holding(run: Run, check_folder: Callable[[Run], None], is_new: bool) -> Iterator[None]:
+def holding(run: Run, is_new: bool) -> Iterator[None]:
     """Hold the run's folder. A new run that fails before it has saved leaves nothing behind."""
     existed = run.folder.exists()
     with locked(run.folder / ".lock", f"another process is training in {run.folder}"):
-        check_folder(run)  # another process may have got here first
+        check_folder(run, is_new)  # another process may have got here first
         for name in run.config.name, run.checkpoint.name, BEST, LATEST, "curve.csv", "curve.png":
             remove_drafts(run.folder / name)
         try:

@@ -1,6 +1,6 @@
 """Playing `validation` deals during a run, within a share of its time."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 
 from solitaire_agents.evaluation.games_in_play import Start
 from solitaire_agents.evaluation.rollouts import Rollouts
@@ -20,9 +20,10 @@ _TRAINING_STEPS_PER_DEAL = 80  # what a deal is taken to cost, until that has be
 
 def starts_of(game: Game, env: EnvSection, count: int) -> Sequence[Start]:
     """The task being learned: its boards, or else `validation` deals with its head starts."""
-    deals, head_starts = DEAL_SETS["validation"][:count], checked_head_starts(game, env.head_start)
     if env.boards:
         return env.boards[:count]
+    deals = DEAL_SETS["validation"][:count]
+    head_starts = checked_head_starts(game, env.head_start)
     if not any(head_starts):
         return deals
     envs = SolitaireVectorEnv(game, len(deals), head_start=head_starts)
@@ -30,36 +31,26 @@ def starts_of(game: Game, env: EnvSection, count: int) -> Sequence[Start]:
     return Simulator(game).boards(envs.positions())
 
 
-def wins(
-    agents: Mapping[Game, NetworkAgent],
-    env: EnvSection,
-    count: int,
-    share_of: Callable[[Sequence[Start]], Sequence[Start]],
-) -> tuple[int, int]:
-    """The greedy wins and the games, on a share of the first `count` starts of each game."""
-    won = [
-        one.ending == "won"
-        for game, agent in agents.items()
-        for one in Rollouts(agent.as_policy(agent.observation), game, Pruning.of(agent.prune)).play(
-            share_of(starts_of(game, env, count))
-        )
-    ]
-    return sum(won), len(won)
+def greedy_wins(game: Game, agent: NetworkAgent, starts: Sequence[Start]) -> list[bool]:
+    """Whether the agent wins each of these starts."""
+    rollouts = Rollouts(agent.as_policy(agent.observation), game, Pruning.of(agent.prune))
+    won = {played.start for played in rollouts.play(starts) if played.ending == "won"}
+    return [start in won for start in starts]
 
 
-class Allowance:
+class ValidationBudget:
     """How many deals a validation may play, in a run whose budget is time."""
 
     def __init__(self, wanted: int, games: int, seconds_before: float) -> None:
-        self._wanted, self._games = wanted, games
+        self._wanted = wanted
+        self._games = games
         self._spent = _SHARE * seconds_before
         self._seconds_per_deal: float | None = None
 
     def deals(self, seconds: float, steps: int, is_last: bool) -> int:
         """0 means that this validation is skipped, and its time saved for the next."""
-        cost = self._seconds_per_deal or _TRAINING_STEPS_PER_DEAL * self._games * seconds / max(
-            steps, 1
-        )
+        seconds_per_step = seconds / max(steps, 1)
+        cost = self._seconds_per_deal or _TRAINING_STEPS_PER_DEAL * self._games * seconds_per_step
         left = (_LAST_SHARE if is_last else _SHARE) * seconds - self._spent
         deals = int(left / max(cost, 1e-9))
         if is_last:

@@ -1,11 +1,10 @@
-"""Starting a team: in processes of our own, or among those that `torchrun` started.
+"""A team of processes that `train` starts itself.
 
-A process of ours runs this project's code and imports only what it is named, so the program that
-calls `train` is never run again, and needs no main guard.
+Such a process runs this project's code and imports only what it is named, so the program that calls
+`train` is never run again, and needs no main guard.
 """
 
 import contextlib
-import itertools
 import os
 import signal
 import subprocess
@@ -17,74 +16,54 @@ from typing import Any
 
 from torch import distributed
 
-from solitaire_agents.training.workers.team import PATIENCE, Team
+from solitaire_agents.training.workers.team import GlooTeam, Team
 
-_calls = itertools.count()
-
-
-def torchrun_team() -> Team | None:
-    """This process's team, if `torchrun` started it with others."""
-    if "TORCHELASTIC_RUN_ID" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1":
-        return None
-    store, rank, size = next(distributed.rendezvous("env://", timeout=PATIENCE))  # type: ignore[attr-defined]
-    attempt = f"solitaire {os.environ.get('TORCHELASTIC_RESTART_COUNT')} {next(_calls)}"
-    own = distributed.PrefixStore(attempt, store)  # type: ignore[attr-defined]
-    return Team(rank, size, int(os.environ["LOCAL_WORLD_SIZE"]), own)
+Process = subprocess.Popen[bytes]
 
 
-def importable_name(code: Any) -> str | None:
-    """The `module:name` by which another process finds this class or function; "" for None."""
-    if code is None:
-        return ""
-    module, name = (getattr(code, part, "") for part in ("__module__", "__qualname__"))
-    found: Any = sys.modules.get(module)
-    has_file = getattr(found, "__spec__", None) and module != "__main__"
-    for part in name.split("."):
-        found = getattr(found, part, None)
-    return f"{module}:{name}" if found is code and has_file else None
-
-
-def joined_team(folder: str, rank: int, size: int) -> Team:
+def local_team(folder: str, rank: int, size: int, **options: Any) -> GlooTeam:
+    """A worker's place in the team that meets in this folder."""
     store = distributed.FileStore(str(Path(folder, "store")), -1)  # type: ignore[attr-defined]
-    return Team(rank, size, size, store)
+    return GlooTeam(rank, size, size, store, **options)
 
 
 @contextlib.contextmanager
-def own_team(size: int, *code: str) -> Iterator[Team]:
-    """Lead `size - 1` new processes, which import the user's `code`, and end with the block."""
+def own_team(size: int) -> Iterator[Team]:
+    """Lead `size - 1` new processes, which end with the block."""
     if size == 1:
         yield Team()
         return
-    settings = {
-        "PYTHONPATH": os.pathsep.join(one or "." for one in sys.path),
-        "OMP_NUM_THREADS": "1",
-    }
-    with (
-        tempfile.TemporaryDirectory(prefix="solitaire-") as folder,
-        contextlib.ExitStack() as stack,
-    ):
-        command, processes = [sys.executable, "-m", "solitaire_agents.training.follower"], []
+    with contextlib.ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="solitaire-"))
+        processes: list[Process] = []
+        team = local_team(folder, 0, size, find_dead=lambda: _first_dead(processes))
+        stack.enter_context(team.at_work())
         for rank in range(1, size):
-            # It ends when its input closes, and so when this process dies. In a session of its
-            # own, it hears of Ctrl-C from the leader alone.
-            process = subprocess.Popen(
-                [*command, folder, str(rank), str(size), *code],
-                stdin=subprocess.PIPE,
-                env=os.environ | settings,
-                start_new_session=True,
-            )
-            processes.append(stack.enter_context(process))
-            stack.callback(process.kill)
-        team = joined_team(folder, 0, size)
-        team.find_dead = lambda: _first_dead(processes)
+            processes.append(stack.enter_context(_start(folder, rank, size)))
+            stack.callback(processes[-1].kill)
         yield team
 
 
-def _first_dead(processes: list[subprocess.Popen[bytes]]) -> str:
+def _start(folder: str, rank: int, size: int) -> Process:
+    """It has this process's import path and no more: `-P` leaves the current folder out."""
+    path = [entry or "." for entry in sys.path if isinstance(entry, str)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(path), "OMP_NUM_THREADS": "1"}
+    environment.pop("MPLBACKEND", None)  # it draws nothing
+    command = [sys.executable, "-P", "-m", "solitaire_agents.training.worker"]
+    # It ends when its input closes, and so when this process dies. In a session of its own, it
+    # hears of Ctrl-C from the leader alone.
+    return subprocess.Popen(
+        [*command, folder, str(rank), str(size)],
+        stdin=subprocess.PIPE,
+        env=environment,
+        start_new_session=True,
+    )
+
+
+def _first_dead(processes: list[Process]) -> str:
     """Those that were killed come first, since the others may only have ended because of them."""
-    ended = [
-        (code, rank) for rank, one in enumerate(processes, 1) if (code := one.poll()) is not None
-    ]
+    codes = {rank: process.poll() for rank, process in enumerate(processes, 1)}
+    ended = [(code, rank) for rank, code in codes.items() if code is not None]
     if not ended:
         return ""
     code, rank = min(ended, key=lambda one: (one[0] == 0, one))
