@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from solitaire_agents.evaluation.entries import (
+    RESULT_SUFFIXES,
     Entry,
     Facts,
     listed_games,
@@ -76,10 +77,10 @@ interval lies within his, of 43.1% to 54.3%.
 
 
 def read_entries(folder: Path, replay: bool) -> list[Entry]:
-    """All that the folder holds, best first. A file that belongs to no entry is refused."""
-    paths = sorted(folder.glob("*/*.toml"))
-    files = {path for path in folder.rglob("*") if path.is_file()}
-    if strays := files - {*paths, *map(result_path, paths)}:
+    """All that the folder holds, best first. A result that belongs to no entry is refused."""
+    paths = sorted(folder.glob("*/[!.]*.toml"))
+    results = {path for suffix in RESULT_SUFFIXES for path in folder.rglob(f"[!.]*{suffix}")}
+    if strays := results - set(map(result_path, paths)):
         raise BadValueError(f"{min(strays)} belongs to no entry: is its TOML file missing?")
     entries = [read_entry(path, replay) for path in paths]
     for path, entry in zip(paths, entries, strict=True):
@@ -104,7 +105,9 @@ def ranking(entries: Sequence[Entry]) -> str:
         for facts, _, result in entries
     ]
     shown = len(columns) - (entries[0].game.face_down is None)
-    return Table(columns[:shown], [row[:shown] for row in rows]).markdown()
+    return Table(columns[:shown], [row[:shown] for row in rows]).markdown(
+        of_words=("Search", "Training")
+    )
 
 
 def duration(seconds: float | None) -> str:
@@ -113,17 +116,19 @@ def duration(seconds: float | None) -> str:
     return f"{seconds:g} s" if seconds >= 0.1 else f"{1000 * seconds:g} ms"
 
 
-def can_be_won(game: Game) -> str:
+def can_be_won(game: Game, entries: Sequence[Entry]) -> str:
+    """The ceiling for each number of deals that a row played, as far as the solver has got."""
     verdicts = [one.verdict for deal, one in known_deals(game).items() if deal in DEAL_SETS["test"]]
     if not verdicts:
         return ""
-    shares = describe_ceiling(ceiling(verdicts))
-    fact = (
-        f"{shares} of the first {len(verdicts):,} deals [can be won](deals.md#how-many-can-be-won)"
+    counts = sorted({min(len(entry.result.games), len(verdicts)) for entry in entries})
+    shares = "; ".join(
+        f"{describe_ceiling(ceiling(verdicts[:count]))} of the first {count:,}" for count in counts
     )
+    fact = f"deals [that can be won](deals.md#how-many-can-be-won) are {shares}."
     if game.has_unseen:
-        return f"With every card seen, {fact}. No fair player can reach that ceiling.\n"
-    return f"{fact}.\n"
+        return f"With every card seen, the {fact} No fair player can reach that ceiling.\n"
+    return f"The {fact}\n"
 
 
 def by_tier(entries: Sequence[Entry]) -> str:
@@ -177,7 +182,7 @@ def section(game: Game, entries: Sequence[Entry]) -> str:
     if game.thoughtful:
         parts.append("These agents **see every card**, so this is not fair play.\n")
     if tests:
-        parts += [ranking(tests), gains(tests), can_be_won(game), by_tier(tests)]
+        parts += [ranking(tests), gains(tests), can_be_won(game, tests), by_tier(tests)]
     if challenges:
         lead = "On the 1,000 [`challenge` deals](deals.md#the-challenge), which can all be won:\n"
         parts += [lead, ranking(challenges)]

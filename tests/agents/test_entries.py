@@ -3,6 +3,7 @@
 import functools
 import json
 import lzma
+import re
 import runpy
 
 import pytest
@@ -186,3 +187,31 @@ def test_the_check_finds_a_false_win_a_stale_page_and_a_stray_file(scratch, make
     path.unlink()
     with pytest.raises(ValueError, match="belongs to no entry"):
         make_pages(check=False)
+
+
+def test_the_manuals_thoughtful_entry_makes_a_row_whatever_else_the_folder_holds(
+    scratch, make_pages
+):
+    guide = (ROOT / "docs/benchmark/joining.md").read_text().partition("## A thoughtful entry")[2]
+    (scratch / "leaderboard/klondike-thoughtful").mkdir(parents=True)
+    for title, text in re.findall(r'```toml title="(.*?)"\n(.*?)```', guide, re.S):
+        (scratch / title).write_text(text)
+    assert cli(*re.search(r"solitaire-env (eval .*)", guide)[1].split()).code == 0
+    for name in ".DS_Store", "Thumbs.db", "klondike-thoughtful/._mine.toml":
+        (scratch / "leaderboard" / name).touch()
+    make_pages(check=False)
+    assert "| Rules of thumb | " in (scratch / "docs/benchmark/unseen.md").read_text()
+
+
+def test_no_row_is_above_the_ceiling_that_its_page_gives_for_its_deals():
+    section = (ROOT / "docs/benchmark/leaderboard.md").read_text().split("\n## ")[1]
+    ceilings = {
+        deals: float(top)
+        for top, deals in re.findall(r"([\d.]+)% of the first ([\d,]+\d)", section)
+    }
+    rows = re.findall(
+        r"^\| \w+ \| ([\d.]+)% \|.*\| ([\d,]+) \| [^|]+ \|$",
+        section.partition("can be won")[0],
+        re.M,
+    )
+    assert rows and all(float(rate) <= ceilings[deals] for rate, deals in rows)

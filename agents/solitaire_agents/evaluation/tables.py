@@ -1,22 +1,23 @@
 """Tables of text, for the terminal and for Markdown. What users named stays text in both."""
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from solitaire_env.text import printable
 
-_LONGEST_FIGURE = 24  # a wider column holds words, which a page may wrap
+_LONGEST_FIGURE = 24  # a wider column holds words
 
 
 class Table(NamedTuple):
     columns: list[str]
     rows: list[list[str]]
 
-    def markdown(self, as_text: bool = True) -> str:
-        rule = [
-            "---",
-            *("---:" if width <= _LONGEST_FIGURE else "---" for width in self._widths()[1:]),
-        ]
+    def markdown(self, as_text: bool = True, of_words: Collection[str] = ()) -> str:
+        """Figures are set to the right. A page may wrap the other columns, and those `of_words`."""
+        rule = ["---"]
+        for column, width in zip(self.columns[1:], self._widths()[1:], strict=True):
+            rule.append("---" if column in of_words or width > _LONGEST_FIGURE else "---:")
         cells = [list(map(escaped, row)) if as_text else row for row in self.rows]
         return "".join(f"| {' | '.join(row)} |\n" for row in (self.columns, rule, *cells))
 
