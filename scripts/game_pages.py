@@ -1,12 +1,13 @@
 """Write each shipped game's picture and tables into its page of the manual, from its rules."""
 
 import math
+import re
 from pathlib import Path
 
 from PIL import Image
 
 from solitaire_env import Simulator, SolitaireEnv, observation_layout
-from solitaire_env.cards import SUIT_NAMES
+from solitaire_env.cards import SECOND_DECK, SUIT_NAMES
 from solitaire_env.files import write_atomically
 from solitaire_env.games import GAMES, Game
 from solitaire_env.games.game import SUITS_KEPT
@@ -52,12 +53,37 @@ def table(heading: str, columns: str, rows: dict[str, str]) -> str:
     )
 
 
+def numbering_of_copies(game: Game) -> str:
+    env = SolitaireEnv(game)
+    env.reset(options={"deal": SHOWN_DEAL})
+    action = int(env.action_masks().argmax())
+    move = env.action_to_move(action)
+    card, target = divmod(action, game.targets)
+    source, face, column = re.split("[:-]", move)
+    rank = card % SECOND_DECK % 13
+    return (
+        "A card's number [depends on the position](index.md#copies), "
+        "since its copies are numbered\n"
+        "afresh after every move. Moves as text count columns from 1, and targets count from 0.\n"
+        f"In the picture, `{move}` is legal:\n\n"
+        f"- the `{face}` in column {source} is card `{card - rank} + {rank} = {card}`, "
+        "which is the number of\n  its suit's Ace in this copy, plus its rank;\n"
+        f"- column {column} is target {target};\n"
+        f"- so the action is `{game.targets} * {card} + {target} = {action}`.\n\n"
+        "The env translates for you:\n\n"
+        "```python\n"
+        "import gymnasium as gym\n\n"
+        f'env = gym.make("solitaire_env:{game.env_id}")\n'
+        f'observation, info = env.reset(options={{"deal": {SHOWN_DEAL}}})\n'
+        f'action = env.unwrapped.move_to_action("{move}")\n'
+        f'assert action == {action} and info["action_mask"][action]\n'
+        "```\n"
+    )
+
+
 def numbering(game: Game) -> str:
     if game.copies > 1:
-        return (
-            "Which card a number means [depends on the position](index.md#copies), so let\n"
-            "the env's `move_to_action` and `action_to_move` translate moves such as `5:7H-3`.\n"
-        )
+        return numbering_of_copies(game)
     simulator = Simulator(game)
     action = int(simulator.masks(simulator.deal([SHOWN_DEAL])).argmax())
     (card, target), move = divmod(action, game.targets), game.move_names[action]
