@@ -2,14 +2,17 @@
 
 import functools
 import http.server
+import runpy
 import shutil
 import threading
 from urllib.parse import unquote, urlsplit
 
+import markdown
 import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect, sync_playwright
 
+from solitaire_agents.evaluation.entries import read_entry
 from support import ROOT
 
 PHONE, DESKTOP = 390, 1280
@@ -105,3 +108,30 @@ def test_every_link_has_its_page_and_anchor_and_every_table_its_headings():
 def test_the_night_is_dark(visit):
     page = visit("index", PHONE, color_scheme="dark")
     expect(page.locator("body")).to_have_attribute("data-md-color-scheme", "slate")
+
+
+@pytest.mark.parametrize("length", [24, 31, 100])
+@pytest.mark.parametrize("word", ["W", "Many steps, "])
+def test_the_longest_texts_of_an_entry_fit(visit, word, length):
+    ranking = runpy.run_path(str(ROOT / "benchmarks" / "leaderboard.py"))["ranking"]
+    entry = read_entry(ROOT / "leaderboard/klondike/random.toml", replay=False)
+    text = (word * 100)[:length]
+    facts = entry.facts.model_copy(update={"name": text[:40], "search": text, "training": text})
+    table = markdown.markdown(ranking([entry, entry._replace(facts=facts)]), extensions=["tables"])
+    for width, heading in (DESKTOP, "CPU"), (PHONE, "Win rate"):
+        page = visit("benchmark/unseen", width)
+        page.locator("article table").nth(1).evaluate("(old, html) => old.outerHTML = html", table)
+        edge = right_edges(page, f"article th:text-is('{heading}')")[1]
+        assert edge <= min(right_edges(page, "article")[0] + 1, width)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("solitaire_agents", ["win_rate", "ci95", "training_win_rate", "latest", "verdict"]),
+        ("solitaire_env", ["(n, actions)", "(positions, rewards, over)"]),
+    ],
+)
+def test_the_reference_shows_attributes_and_shapes(visit, name, words):
+    text = visit(f"reference/{name}", PHONE).inner_text("article")
+    assert [word for word in words if word not in text] == []
