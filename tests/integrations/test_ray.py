@@ -52,6 +52,26 @@ class TestOnACluster:
         assert play(ray="local") == play()
         assert killed.exists()
 
+    def test_a_journal_goes_on_only_with_the_same_policy(self, tmp_path):
+        broken = tmp_path / "broken"
+
+        def first(observations, masks):
+            if broken.exists() and len(masks) < 3:
+                raise OSError("down")
+            return masks.argmax(axis=1)
+
+        def last(observations, masks):
+            return masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
+
+        play = functools.partial(evaluate, game="needle", deals="1-300", name="mine", prune=True)
+        broken.touch()
+        with pytest.raises(OSError, match="down"):
+            play(first, journal=tmp_path / "journal")
+        broken.unlink()
+        with pytest.raises(ValueError, match=r"same.policy"):
+            play(last, journal=tmp_path / "journal", ray="local")
+        assert play(first, journal=tmp_path / "journal", ray="local") == play(first)
+
     def test_solving_by_address_from_another_process(self, cluster, tmp_path):
         solve = ("solve", "simple-simon", "--deals", "1-40", "--positions", 20_000, "--json")
         assert cli(*solve, tmp_path / "here").code == 0
