@@ -12,7 +12,7 @@ import solitaire_agents
 import solitaire_env
 from solitaire_agents.cli import judging
 from solitaire_agents.evaluation import evaluator
-from solitaire_agents.training import launch
+from solitaire_agents.training import planning
 from solitaire_agents.training.recipes.recipe import Recipe, read_recipe
 from solitaire_env.deals import read_deals
 from solitaire_env.games import GAMES
@@ -39,9 +39,9 @@ BRIEF = {
 @pytest.fixture
 def briefly(monkeypatch):
     """Runs train for one small rollout, and commands take two deals of a full game."""
-    resolved = launch.resolved
-    monkeypatch.setattr(launch, "resolved", lambda *given: resolved(*given).changed(BRIEF))
-    monkeypatch.setattr(launch.Recipe, "changed", _without_minutes(launch.Recipe.changed))
+    resolved = planning.resolved
+    monkeypatch.setattr(planning, "resolved", lambda *given: resolved(*given).changed(BRIEF))
+    monkeypatch.setattr(planning.Recipe, "changed", _without_minutes(planning.Recipe.changed))
     for module in evaluator, judging:
         monkeypatch.setattr(module, "read_deals", _few_deals)
 
@@ -63,6 +63,7 @@ def test_a_pages_samples_run_in_order(page, scratch, briefly, monkeypatch):
     shutil.copytree(ROOT / "leaderboard" / "needle", scratch / "leaderboard" / "needle")
     for language, title, code in BLOCK.findall(page.read_text()):
         if title:
+            (scratch / title).parent.mkdir(parents=True, exist_ok=True)
             (scratch / title).write_text(code)
         elif language == "python":
             exec(compile(code, page.name, "exec"), names)
