@@ -51,13 +51,14 @@ if __name__ == "__main__":
         ]
         with tempfile.TemporaryDirectory() as store:
             seconds = max(pool.map(exchange_seconds, [store] * 2, range(2)))
+    medians = [statistics.median(rates) for rates in zip(*rounds, strict=True)]
     rows = [
         [
             name,
-            f"{statistics.median(rates[at] for rates in rounds):,.0f}",
-            f"{statistics.median(rates[at] / rates[0] for rates in rounds):.0%}",
+            f"{rate:,.0f}",
+            f"{rate / medians[0]:.0%}",
         ]
-        for at, name in enumerate(WAYS)
+        for name, rate in zip(WAYS, medians, strict=True)
     ]
     print(Table(["Simple Simon", "Steps/s", "Of the first"], rows).markdown())
     print(f"An exchange between two workers takes {1000 * seconds:.2f} ms.")

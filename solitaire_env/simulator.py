@@ -29,9 +29,9 @@ class Simulator(FixedOptions):
     """Plays batches of positions, with no pruning and no step limit. Threads may share one.
 
     A position is its `"cards"` observation with nothing unseen. So a batch is an int8 array of
-    shape `(n, 208)`, or longer with face-down cards, a stock or copies. Inputs are never
-    changed. An array that is no valid position, or an illegal action, raises `ValueError` naming
-    the row. Positions hold every card: a fair player gets its own from `guess`.
+    shape `(n, cells)`, where `cells` is 208, or more with face-down cards, a stock or copies.
+    Inputs are never changed. An array that is no valid position, or an illegal action, raises
+    `ValueError` naming the row. Positions hold every card: a fair player's come from `guess`.
 
     Args:
         game: A shipped game's name, the path of a rules file, or a dict of rules.
@@ -46,7 +46,7 @@ class Simulator(FixedOptions):
         self._fix_options(game=self._game.name, rules=self._game.rules, reward=reward)
 
     def deal(self, numbers: Iterable[int]) -> Positions:
-        """The first position of each deal."""
+        """The first position of each deal, as an int8 array of shape `(n, cells)`."""
         if (
             isinstance(numbers, str)
             or not isinstance(numbers, Iterable)
@@ -59,7 +59,7 @@ class Simulator(FixedOptions):
         return positions
 
     def read(self, boards: Iterable[str]) -> Positions:
-        """The positions of boards given as text."""
+        """The positions of boards given as text, as an int8 array of shape `(n, cells)`."""
         tables = tables_of(self._game, checked_boards(self._game, boards))
         positions = np.empty((len(tables), self._cells), np.int8)
         pure.load_boards(
@@ -68,7 +68,7 @@ class Simulator(FixedOptions):
         return positions
 
     def masks(self, positions: ArrayLike) -> NDArray[np.bool_]:
-        """The legal actions, with a row for each position."""
+        """The legal actions, as a bool array of shape `(n, actions)`."""
         tables = self._tables(positions)
         masks = np.empty((len(tables), self._game.actions), np.int8)
         self._run(pure.masks, tables, masks)
@@ -77,7 +77,17 @@ class Simulator(FixedOptions):
     def step(
         self, positions: ArrayLike, actions: ArrayLike
     ) -> tuple[Positions, NDArray[np.float64], NDArray[np.bool_]]:
-        """The next positions, the rewards, and whether each game is over: won, or with no move."""
+        """Play one legal action in each position.
+
+        Args:
+            positions: An array of shape `(n, cells)`.
+            actions: Integers, of shape `(n,)`.
+
+        Returns:
+            `(positions, rewards, over)`. The next positions are int8 of shape `(n, cells)`, and the
+                rewards float64 of shape `(n,)`. `over`, bool of shape `(n,)`, is true where the
+                game is won or has no move.
+        """
         tables = self._tables(positions)
         count = len(tables)
         actions = checked_actions(self._game, actions, count, "row")
@@ -86,11 +96,14 @@ class Simulator(FixedOptions):
         return out
 
     def won(self, positions: ArrayLike) -> NDArray[np.bool_]:
-        """Whether each position is won."""
+        """Whether each position is won, as a bool array of shape `(n,)`."""
         return self._identify(positions)[1]
 
     def observe(self, positions: ArrayLike, kind: str) -> NDArray[Any]:
-        """The `"cards"`, `"grid"`, `"features"` or `"text"` observations, as an env gives them."""
+        """The `"cards"`, `"grid"`, `"features"` or `"text"` observations, as an env gives them.
+
+        Their shape is `(n, size)`, where `size` is the env's; for text it is `(n,)`.
+        """
         if kind == "text":
             views = [Board.of(self._game, one) for one in self.observe(positions, "cards")]
             return np.array(
@@ -115,7 +128,7 @@ class Simulator(FixedOptions):
         return tables.reshape(len(tables), self._cells)
 
     def keys(self, positions: ArrayLike) -> NDArray[np.int64]:
-        """Hashes that ignore the order of the columns and of the cells."""
+        """Hashes that ignore the order of the columns and of the cells: int64, of shape `(n,)`."""
         return self._identify(positions)[0]
 
     def boards(self, positions: ArrayLike) -> list[str]:

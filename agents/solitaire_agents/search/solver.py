@@ -55,11 +55,17 @@ Verdict = Literal["winnable", "unwinnable", "unknown"]
 
 @dataclass(frozen=True)
 class Solution:
-    """`moves` win when the verdict is `"winnable"`, and are empty otherwise."""
+    """What `solve` returns.
+
+    Attributes:
+        verdict: `"winnable"`, `"unwinnable"` or `"unknown"`.
+        moves: A win, as a list of text, if the verdict is `"winnable"`; and else empty.
+        positions: How many the searches looked at.
+    """
 
     verdict: Verdict
     moves: list[str]
-    positions: int  # how many the searches looked at
+    positions: int
     # The game and its start. It is no field, so solutions compare and unpack as their three values.
     origin: InitVar[tuple[Game, int | str] | None] = None
 
