@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from solitaire_env.cards import NO_CARD, UNSEEN
+from solitaire_env.engine.feature_fields import LINK_NAMES
 from solitaire_env.engine.observe import OBSERVATIONS
-from solitaire_env.engine.suit_features import LINK_FIELDS
 from solitaire_env.errors import choice
 from solitaire_env.games import Game, GameLike, find_game
 
@@ -49,7 +49,7 @@ def observation_space(game: Game, observation: str, **options: Any) -> Box:
     """A plain Box, which also carries the game and the env's `options` to whatever stores it."""
     (rows, _), fields = observation_layout(game, observation)
     indices = {"pile": game.piles + game.has_unseen, "depth": game.grid_depth - 1}
-    indices |= dict.fromkeys(("below", "above", *LINK_FIELDS), max(NO_CARD, game.rows - 1))
+    indices |= dict.fromkeys(("below", "above", *LINK_NAMES), max(NO_CARD, game.rows - 1))
     indices["face_down"] = game.grid_depth if observation == "grid" else 1
     dtype: Any = np.int8
     other: tuple[float, float] = (0, UNSEEN if game.has_unseen else NO_CARD)

@@ -6,6 +6,7 @@ They are written afresh after every move, from a view, once the other fields are
 import numpy as np
 
 from solitaire_env.cards import NO_CARD
+from solitaire_env.engine import feature_fields as field
 from solitaire_env.engine.arrays import Observation
 from solitaire_env.engine.card_sets import (
     count_cards,
@@ -19,31 +20,19 @@ from solitaire_env.engine.rules import NO_PILE, Rules
 from solitaire_env.engine.stock import cards_drawn, in_reach
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 
-FACE_DOWN_FIELDS = ("face_down", "face_down_below", "turns_up", "face_down_count", "is_needed")
-STOCK_FIELDS = (
-    "in_talon",
-    "is_waste_top",
-    *(f"pass_offset_{offset}" for offset in range(3)),
-    *(f"waste_offset_{offset}" for offset in range(3)),
-    "brings_in_reach",
-    "puts_out_of_reach",
-)
-# These count from `rules.face_down_feature`, and the next from `rules.stock_feature`.
-_FACE_DOWN, _FACE_DOWN_BELOW, _TURNS_UP, _FACE_DOWN_COUNT, _IS_NEEDED = range(len(FACE_DOWN_FIELDS))
-_IN_TALON, _IS_WASTE_TOP, _PASS_OFFSET, _WASTE_OFFSET, _BRINGS, _PUTS_OUT = 0, 1, 2, 5, 8, 9
-_OFFSETS = 3
+_OFFSETS = 3  # how many places in a draw have a field each
 
 
 @large_helper
-def write_face_down_fields(view: Position, rules: Rules, fields: int, out: Observation) -> None:
+def write_face_down_fields(view: Position, rules: Rules, width: int, out: Observation) -> None:
     face_down, cards = view.face_down & ~view.reserved, view.in_play
     count = count_cards(face_down) / 16
     while cards:
         card = first_card(cards)
         cards &= cards - 1
-        row = np.uint16(card * fields + rules.face_down_feature)
-        out[row + _FACE_DOWN], out[row + _FACE_DOWN_COUNT] = holds(face_down, card), count
-        out[row + _IS_NEEDED] = rules.lands_on[card] & view.in_play != 0
+        row = np.uint16(card * width + rules.face_down_feature)
+        out[row + field.FACE_DOWN], out[row + field.FACE_DOWN_COUNT] = holds(face_down, card), count
+        out[row + field.IS_NEEDED] = rules.lands_on[card] & view.in_play != 0
     for column in range(rules.columns):
         card = lowest = top_card(view, column)
         while card != NO_CARD and not holds(face_down, card):
@@ -51,31 +40,36 @@ def write_face_down_fields(view: Position, rules: Rules, fields: int, out: Obser
         covered = 0 if lowest == NO_CARD else depth_of(view, lowest)
         card = top_card(view, column)
         while covered and card != NO_CARD:
-            row = np.uint16(card * fields + rules.face_down_feature)
-            out[row + _FACE_DOWN_BELOW] = min(covered, depth_of(view, card)) / 4
-            out[row + _TURNS_UP] = card == lowest
+            row = np.uint16(card * width + rules.face_down_feature)
+            out[row + field.FACE_DOWN_BELOW] = min(covered, depth_of(view, card)) / 4
+            out[row + field.TURNS_UP] = card == lowest
             card = card_below(view, card)
 
 
 @one_deck_only(inline=False)
-def write_stock_fields(view: Position, rules: Rules, fields: int, out: Observation) -> None:
+def write_stock_fields(view: Position, rules: Rules, width: int, out: Observation) -> None:
     size, drawn = as_int(view.height[rules.stock]), cards_drawn(view)
     wanted, now = _wanted_indices(view, rules), in_reach(rules.draw_multiples, size, drawn)
     card = top_card(view, rules.stock)
     while card != NO_CARD:
-        row, index = np.uint16(card * fields + rules.stock_feature), depth_of(view, card)
-        out[row + _IN_TALON], out[row + _IS_WASTE_TOP] = index >= drawn, index == drawn - 1
+        row, index = np.uint16(card * width + rules.stock_feature), depth_of(view, card)
+        out[row + field.IN_TALON], out[row + field.IS_WASTE_TOP] = (
+            index >= drawn,
+            index == drawn - 1,
+        )
         in_pass, from_waste = (index + 1) % rules.draw, (index + 1 - drawn) % rules.draw
         if in_pass < _OFFSETS:
-            out[row + _PASS_OFFSET + in_pass] = 1
+            out[row + field.PASS_OFFSET_0 + in_pass] = 1
         if from_waste < _OFFSETS and index + 1 >= drawn:
-            out[row + _WASTE_OFFSET + from_waste] = 1
+            out[row + field.WASTE_OFFSET_0 + from_waste] = 1
         if holds(now, index):
             # What could be reached once this card has gone, by the indices that cards have now.
             after, earlier = in_reach(rules.draw_multiples, size - 1, index), (1 << index) - 1
             after = after & earlier | (after & ~earlier) << 1
-            out[row + _BRINGS] = count_cards(wanted & after & ~now) / 4
-            out[row + _PUTS_OUT] = count_cards(wanted & now & ~after & ~(1 << index)) / 4
+            out[row + field.BRINGS_IN_REACH] = count_cards(wanted & after & ~now) / 4
+            out[row + field.PUTS_OUT_OF_REACH] = (
+                count_cards(wanted & now & ~after & ~(1 << index)) / 4
+            )
         card = card_below(view, card)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from solitaire_env.cards import ACE, KING, NO_CARD, RANK, RANKS, SUIT
 from solitaire_env.engine import covered_features, suit_features
+from solitaire_env.engine import feature_fields as field
 from solitaire_env.engine.arrays import FeatureBytes, Observation
 from solitaire_env.engine.card_sets import (
     as_set,
@@ -26,71 +27,6 @@ from solitaire_env.engine.rules import NO_FIELD, NO_PILE, Rules
 from solitaire_env.engine.view import unseen_cards
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 
-INDEX_FIELDS = ("pile", "below", "above")
-COMMON_FIELDS = (
-    *INDEX_FIELDS,
-    "gone",
-    "rank",
-    "is_king",
-    "is_ace",
-    "is_top",
-    "is_bottom",
-    "is_movable",
-    "has_landing",
-    "on_parent",
-    "on_next_rank",
-    "rank_gap",
-    "cards_above",
-    "cards_below",
-    "moves_to_uncover",
-    "breaks_above",
-    "breaks_below",
-    "highest_above",
-    "parents_below",
-    "covers_own_parent",
-    "empty_columns",
-    "has_empty_column",
-)
-RESERVE_FIELDS = ("in_reserve", "reserve_size")
-FOUNDATION_FIELDS = ("foundation_distance", "is_next", "covers_lower", "covers_lower_of_suit")
-(
-    PILE,
-    BELOW,
-    ABOVE,
-    GONE,
-    SCALED_RANK,
-    IS_KING,
-    IS_ACE,
-    IS_TOP,
-    IS_BOTTOM,
-    IS_MOVABLE,
-    HAS_LANDING,
-    ON_PARENT,
-    ON_NEXT_RANK,
-    RANK_GAP,
-    CARDS_ABOVE,
-    CARDS_BELOW,
-    MOVES_TO_UNCOVER,
-    BREAKS_ABOVE,
-    BREAKS_BELOW,
-    HIGHEST_ABOVE,
-    PARENTS_BELOW,
-    COVERS_OWN_PARENT,
-    EMPTY_COLUMNS,
-    HAS_EMPTY_COLUMN,
-    IN_RESERVE,
-    RESERVE_SIZE,
-) = range(len(COMMON_FIELDS + RESERVE_FIELDS))
-# These count from `rules.foundation_feature`.
-FOUNDATION_DISTANCE, IS_NEXT, COVERS_LOWER, COVERS_LOWER_OF_SUIT = range(len(FOUNDATION_FIELDS))
-
-# What each count in the cache is divided by, to lie mostly within 0 to 1.
-DIVISORS = {
-    **dict.fromkeys(("rank_gap", "cards_above", "cards_below", "highest_above"), 8),
-    **dict.fromkeys(("moves_to_uncover", "breaks_above", "breaks_below"), 4),
-    "parents_below": 2,
-    "foundation_distance": 8,
-}
 EVERY_PILE = -1  # as a set of piles
 
 _LOWER = sets_by_card(lambda card, other: RANK[other] < RANK[card])
@@ -129,12 +65,12 @@ def write_features(
     if rules.stock_feature != NO_FIELD:
         covered_features.write_stock_fields(position, rules, cache.shape[1], out)
     if rules.suit_feature != NO_FIELD:
-        costs = cache[:, MOVES_TO_UNCOVER]
+        costs = cache[:, field.MOVES_TO_UNCOVER]
         suit_features.write_suit_fields(position, rules, costs, cache.shape[1], out)
 
 
 @helper
-def _write_shared_fields(position: Position, rules: Rules, fields: int, out: Observation) -> None:
+def _write_shared_fields(position: Position, rules: Rules, width: int, out: Observation) -> None:
     """The fields that a move in any pile can change, and the rank, whose scale is not exact."""
     empty_columns, landing = 0, as_set(0)
     for column in range(rules.columns):
@@ -149,13 +85,13 @@ def _write_shared_fields(position: Position, rules: Rules, fields: int, out: Obs
     while cards:
         card = first_card(cards)
         cards &= cards - 1
-        row = np.uint16(card * fields)  # unsigned, so no index below needs a check of its sign
-        out[row + SCALED_RANK] = _SCALED_RANKS[card]
-        out[row + HAS_LANDING] = holds(landing, card)
-        out[row + EMPTY_COLUMNS] = empty_columns / 4
-        out[row + HAS_EMPTY_COLUMN] = empty_columns > 0
+        row = np.uint16(card * width)  # unsigned, so no index below needs a check of its sign
+        out[row + field.RANK] = _SCALED_RANKS[card]
+        out[row + field.HAS_LANDING] = holds(landing, card)
+        out[row + field.EMPTY_COLUMNS] = empty_columns / 4
+        out[row + field.HAS_EMPTY_COLUMN] = empty_columns > 0
         if has_reserve:
-            out[row + RESERVE_SIZE] = reserve_size
+            out[row + field.RESERVE_SIZE] = reserve_size
 
 
 @large_helper
@@ -165,18 +101,22 @@ def _cache_gone(position: Position, rules: Rules, cache: FeatureBytes) -> None:
     for card in range(card_rows(position)):
         if not holds(position.in_play, card):
             _blank(cache, card, rules.gone)
-            cache[card, GONE] = 1
+            cache[card, field.GONE] = 1
         elif rules.foundation != NO_PILE:
             distance = count_cards(position.in_play & _LOWER_OF_SUIT[card])
-            cache[card, first + FOUNDATION_DISTANCE] = distance
-            cache[card, first + IS_NEXT] = distance == 0
+            cache[card, first + field.FOUNDATION_DISTANCE] = distance
+            cache[card, first + field.IS_NEXT] = distance == 0
 
 
 @helper
 def _blank(cache: FeatureBytes, card: int, pile: int) -> None:
-    for field in range(cache.shape[1]):
-        cache[card, field] = 0
-    cache[card, PILE], cache[card, BELOW], cache[card, ABOVE] = pile, NO_CARD, NO_CARD
+    for column in range(cache.shape[1]):
+        cache[card, column] = 0
+    cache[card, field.PILE], cache[card, field.BELOW], cache[card, field.ABOVE] = (
+        pile,
+        NO_CARD,
+        NO_CARD,
+    )
 
 
 @large_helper
@@ -186,7 +126,10 @@ def _cache_unseen(position: Position, rules: Rules, cache: FeatureBytes) -> None
         card = first_card(cards)
         cards &= cards - 1
         _blank(cache, card, rules.gone + 1)
-        cache[card, IS_KING], cache[card, IS_ACE] = RANK[card] == KING, RANK[card] == ACE
+        cache[card, field.IS_KING], cache[card, field.IS_ACE] = (
+            RANK[card] == KING,
+            RANK[card] == ACE,
+        )
 
 
 @one_deck_only(inline=False)
@@ -195,17 +138,17 @@ def _cache_stock(position: Position, rules: Rules, cache: FeatureBytes) -> None:
     card, above = top_card(position, rules.stock), 0
     while card != NO_CARD:
         row = cache[card]
-        for field in range(GONE, RESERVE_SIZE):
-            row[field] = 0
+        for column in range(field.GONE, field.RESERVE_SIZE):
+            row[column] = 0
         if rules.foundation != NO_PILE:
-            row[rules.foundation_feature + COVERS_LOWER] = 0
-            row[rules.foundation_feature + COVERS_LOWER_OF_SUIT] = 0
-        row[PILE], row[IN_RESERVE] = rules.stock, 1
-        row[BELOW], row[ABOVE] = card_below(position, card), card_above(position, card)
-        row[IS_KING], row[IS_ACE] = RANK[card] == KING, RANK[card] == ACE
-        row[IS_TOP], row[IS_BOTTOM] = above == 0, row[BELOW] == NO_CARD
-        row[IS_MOVABLE] = holds(position.tops, card)
-        row[CARDS_ABOVE], row[CARDS_BELOW] = above, depth_of(position, card)
+            row[rules.foundation_feature + field.COVERS_LOWER] = 0
+            row[rules.foundation_feature + field.COVERS_LOWER_OF_SUIT] = 0
+        row[field.PILE], row[field.IN_RESERVE] = rules.stock, 1
+        row[field.BELOW], row[field.ABOVE] = card_below(position, card), card_above(position, card)
+        row[field.IS_KING], row[field.IS_ACE] = RANK[card] == KING, RANK[card] == ACE
+        row[field.IS_TOP], row[field.IS_BOTTOM] = above == 0, row[field.BELOW] == NO_CARD
+        row[field.IS_MOVABLE] = holds(position.tops, card)
+        row[field.CARDS_ABOVE], row[field.CARDS_BELOW] = above, depth_of(position, card)
         card, above = card_below(position, card), above + 1
 
 
@@ -219,15 +162,22 @@ def _cache_pile(position: Position, rules: Rules, pile: int, top: int, cache: Fe
 def _cache_from_above(position: Position, rules: Rules, card: int, cache: FeatureBytes) -> int:
     """What lies on each card, from the top of the pile downwards. Returns the bottom card."""
     carried, bottom = carried_cards(position, rules), NO_CARD
-    cards, moves, breaks, highest = 0, 0, 0, -RANKS
+    cards = moves = breaks = 0
+    highest = -RANKS
     while card != NO_CARD:
         row, below = cache[card], card_below(position, card)
-        row[CARDS_ABOVE], row[MOVES_TO_UNCOVER], row[BREAKS_ABOVE] = cards, moves, breaks
-        row[HIGHEST_ABOVE] = highest - RANK[card] if cards else 0
+        row[field.CARDS_ABOVE], row[field.MOVES_TO_UNCOVER], row[field.BREAKS_ABOVE] = (
+            cards,
+            moves,
+            breaks,
+        )
+        row[field.HIGHEST_ABOVE] = highest - RANK[card] if cards else 0
         cards += 1
         moves += not holds(carried, card)
         breaks += not holds(rules.parents[card], below)
-        bottom, card, highest = card, below, max(highest, RANK[card])
+        highest = max(highest, RANK[card])
+        bottom = card
+        card = below
     return bottom
 
 
@@ -244,19 +194,21 @@ def _cache_from_below(
         parents, own_parents = rules.parents[card], rules.own_parents[card]
         deeper = beneath & ~only(position, below)
         breaks += (below != NO_CARD) & (not holds(parents, below))
-        row[PILE], row[BELOW], row[ABOVE], row[GONE] = pile, below, above, 0
-        row[IS_KING], row[IS_ACE] = rank == KING, rank == ACE
-        row[IS_TOP], row[IS_BOTTOM] = above == NO_CARD, depth_of(position, card) == 0
-        row[IS_MOVABLE] = holds(movable, card)
-        row[ON_PARENT] = holds(own_parents, below)
-        row[ON_NEXT_RANK] = RANK[below] == rank + 1
-        row[RANK_GAP] = 0 if below == NO_CARD else RANK[below] - rank
-        row[CARDS_BELOW], row[BREAKS_BELOW] = depth_of(position, card), breaks
-        row[PARENTS_BELOW] = count_cards(parents & deeper)
-        row[COVERS_OWN_PARENT] = own_parents & deeper != 0
+        row[field.PILE], row[field.BELOW], row[field.ABOVE], row[field.GONE] = pile, below, above, 0
+        row[field.IS_KING], row[field.IS_ACE] = rank == KING, rank == ACE
+        row[field.IS_TOP], row[field.IS_BOTTOM] = above == NO_CARD, depth_of(position, card) == 0
+        row[field.IS_MOVABLE] = holds(movable, card)
+        row[field.ON_PARENT] = holds(own_parents, below)
+        row[field.ON_NEXT_RANK] = RANK[below] == rank + 1
+        row[field.RANK_GAP] = 0 if below == NO_CARD else RANK[below] - rank
+        row[field.CARDS_BELOW], row[field.BREAKS_BELOW] = depth_of(position, card), breaks
+        row[field.PARENTS_BELOW] = count_cards(parents & deeper)
+        row[field.COVERS_OWN_PARENT] = own_parents & deeper != 0
         if has_reserve:
-            row[IN_RESERVE] = pile == rules.reserve
+            row[field.IN_RESERVE] = pile == rules.reserve
         if has_foundation:
-            row[first + COVERS_LOWER] = _LOWER[card] & beneath != 0
-            row[first + COVERS_LOWER_OF_SUIT] = _LOWER_OF_SUIT[card] & beneath != 0
-        card, below, beneath = above, card, beneath | only(position, card)
+            row[first + field.COVERS_LOWER] = _LOWER[card] & beneath != 0
+            row[first + field.COVERS_LOWER_OF_SUIT] = _LOWER_OF_SUIT[card] & beneath != 0
+        beneath |= only(position, card)
+        below = card
+        card = above

@@ -8,6 +8,7 @@ import numpy as np
 from solitaire_env.cards import CARDS, SUITS
 from solitaire_env.engine.arrays import RulesArray
 from solitaire_env.engine.card_sets import set_dtype
+from solitaire_env.engine.feature_fields import OFFSET_KEYS
 from solitaire_env.runtime.jit import record
 
 MOVE_LIMIT = 500  # and twice that with more than one deck of cards
@@ -77,10 +78,7 @@ def rules_type(rows: int) -> np.dtype[Any]:
             ("first_copy", np.uint8, (rows,)),  # of each card's face
             ("next_copy", np.uint8, (rows,)),  # or NO_CARD
             # Where each group of fields starts in "features", or NO_FIELD:
-            ("foundation_feature", np.int64),
-            ("face_down_feature", np.int64),
-            ("stock_feature", np.int64),
-            ("suit_feature", np.int64),
+            *((key, np.int64) for key in OFFSET_KEYS),
             ("feature_scales", np.float32, (rows * MOST_FEATURES,)),
         ]
     )

@@ -17,7 +17,7 @@ from solitaire_env.cards import (
     TWO_DECKS,
     UNSEEN,
 )
-from solitaire_env.engine import covered_features, features, suit_features
+from solitaire_env.engine import feature_fields
 from solitaire_env.engine.position import CARD_FIELDS
 from solitaire_env.engine.rules import MOVE_LIMIT
 from solitaire_env.errors import BadTypeError, BadValueError, integer
@@ -213,14 +213,16 @@ class Game:
     @cached_property
     def features(self) -> tuple[str, ...]:
         """The fields of the `"features"` observation."""
-        reserve = features.RESERVE_FIELDS * (self.reserve != "none")
-        foundation = features.FOUNDATION_FIELDS * (self.foundation == "card")
-        face_down = covered_features.FACE_DOWN_FIELDS * (
-            self.face_down is not None or self.has_talon
-        )
-        stock = covered_features.STOCK_FIELDS * (self.reserve == "stock")
-        suits = suit_features.SUIT_FIELDS * self.is_like_spider
-        return features.COMMON_FIELDS + reserve + foundation + face_down + stock + suits
+        has_group = {
+            feature_fields.COMMON: True,
+            feature_fields.WITH_RESERVE: self.reserve != "none",
+            feature_fields.WITH_FOUNDATIONS: self.foundation == "card",
+            feature_fields.WITH_FACE_DOWN: self.face_down is not None or self.has_talon,
+            feature_fields.WITH_STOCK: self.reserve == "stock",
+            feature_fields.LIKE_SPIDER: self.is_like_spider,
+        }
+        groups = [group for group in feature_fields.GROUPS if has_group[group]]
+        return tuple(name for group in groups for name in group.names)
 
     @cached_property
     def move_names(self) -> tuple[str, ...]:

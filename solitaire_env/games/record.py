@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_env.cards import ACES, CARDS, EVERY_CARD, IS_RED, KINGS, NO_CARD, RANK, RANKS, SUIT
-from solitaire_env.engine import covered_features, features, suit_features
+from solitaire_env.engine import feature_fields
 from solitaire_env.engine.card_sets import sets_by_card
 from solitaire_env.engine.rules import MOVES, NO_FIELD, NO_PILE, rules_type
 from solitaire_env.games.game import Game
@@ -51,12 +51,11 @@ def rules_record(game: Game) -> NDArray[Any]:
         rules.first_copy[[*copies]], rules.next_copy[[*copies]] = copies[0], (*copies[1:], NO_CARD)
     _fill_in_sets(array, game)
 
-    starts = {name: field for field, name in enumerate(game.features)}
-    rules.foundation_feature = starts.get(features.FOUNDATION_FIELDS[0], NO_FIELD)
-    rules.face_down_feature = starts.get(covered_features.FACE_DOWN_FIELDS[0], NO_FIELD)
-    rules.stock_feature = starts.get(covered_features.STOCK_FIELDS[0], NO_FIELD)
-    rules.suit_feature = starts.get(suit_features.SUIT_FIELDS[0], NO_FIELD)
-    scales = [1 / features.DIVISORS.get(name, 1) for name in game.features] * game.rows
+    columns = {name: column for column, name in enumerate(game.features)}
+    for group in feature_fields.GROUPS:
+        if group.offset_key:
+            array[group.offset_key] = columns.get(group.names[0], NO_FIELD)
+    scales = [1 / feature_fields.DIVISORS[name] for name in game.features] * game.rows
     rules.feature_scales[: len(scales)] = scales
     return array
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from solitaire_env.cards import CARDS, NO_CARD, RANK, RANKS, SUIT, UNSEEN
 from solitaire_env.engine import pure, recall
-from solitaire_env.engine.features import DIVISORS
+from solitaire_env.engine.feature_fields import DIVISORS
 from solitaire_env.engine.position import ABOVE, BELOW, DEPTH, FACE_DOWN, PILE
 from solitaire_env.games import Game
 from solitaire_env.games.record import rules_record

@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from solitaire_env.cards import CARDS, IS_RED, KING, NO_CARD, RANK, RANKS
-from solitaire_env.engine.features import ABOVE, BELOW, INDEX_FIELDS, IS_MOVABLE, PILE
-from solitaire_env.engine.suit_features import LINK_FIELDS
+from solitaire_env.engine import feature_fields as field
 from solitaire_env.errors import BadValueError
 
 if TYPE_CHECKING:
     from solitaire_env.games import Game
 
 # The columns of the "features" observation that wire the cards together, and the first input.
-PILE_FIELD, BELOW_FIELD, ABOVE_FIELD, MOVABLE_FIELD = PILE, BELOW, ABOVE, IS_MOVABLE
-FIRST_INPUT = len(INDEX_FIELDS)
+PILE_FIELD = field.PILE
+BELOW_FIELD = field.BELOW
+ABOVE_FIELD = field.ABOVE
+MOVABLE_FIELD = field.IS_MOVABLE
+FIRST_INPUT = len(field.INDEX_NAMES)
 
 # In a round, a card gets messages from five cards, from the groups of cards one rank up and one
 # rank down, and from its pile. Each link has a matrix.
@@ -55,7 +57,7 @@ class Wiring(NamedTuple):
 
 
 def input_fields(features: tuple[str, ...]) -> list[str]:
-    return [name for name in features if name not in INDEX_FIELDS + LINK_FIELDS]
+    return [name for name in features if name not in field.INDEX_NAMES + field.LINK_NAMES]
 
 
 @functools.lru_cache(maxsize=64)

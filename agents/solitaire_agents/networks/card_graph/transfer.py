@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_agents.networks.card_graph.layout import FIRST_INPUT, Weights, input_fields, round_up
-from solitaire_env.engine.features import COMMON_FIELDS, FOUNDATION_FIELDS, RESERVE_FIELDS
+from solitaire_env.engine.feature_fields import COMMON, WITH_FOUNDATIONS, WITH_RESERVE
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
 
-EVERY_FIELD = COMMON_FIELDS + RESERVE_FIELDS + FOUNDATION_FIELDS  # all that the open games have
+# All the fields that the open games have.
+EVERY_FIELD = (*COMMON.names, *WITH_RESERVE.names, *WITH_FOUNDATIONS.names)
 CONDITIONING = "told"  # the stored name of the matrix that turns rules into changes
 # The weights that the rules change.
 CONDITIONED = (
