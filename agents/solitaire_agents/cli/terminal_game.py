@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from solitaire_agents.cli.keyboard import Keyboard
 from solitaire_agents.cli.reports import sees_all
 from solitaire_agents.cli.screen import draw, new_console
-from solitaire_agents.evaluation.games_in_play import Start
 from solitaire_agents.policies.loading import load_agent, strongest_shipped
 from solitaire_agents.search.solver import Budget, Solution, Solver
+from solitaire_agents.steps import Start
 from solitaire_env import Simulator
 from solitaire_env.boards import Board
 from solitaire_env.cards import CARD_NAMES, RANK, UNSEEN

@@ -12,12 +12,10 @@ from PIL import Image
 from solitaire_agents.cli.screen import draw, new_console
 from solitaire_agents.evaluation.commentary import Opinion, opinions_along
 from solitaire_agents.evaluation.evaluator import evaluate
-from solitaire_agents.evaluation.games_in_play import Start
-from solitaire_agents.evaluation.replay import name_of, positions_along
 from solitaire_agents.evaluation.results import ENDINGS, Evaluation, game_of, start_of
 from solitaire_agents.files import GIF, write_sealed
 from solitaire_agents.policies.describing import as_policy
-from solitaire_env import Simulator
+from solitaire_agents.steps import Start, name_of, steps_along
 from solitaire_env.boards import Board
 from solitaire_env.deals import NO_DEAL
 from solitaire_env.errors import BadValueError
@@ -71,31 +69,23 @@ def recorded(game: Game, start: Start, path: Path) -> Shown:
 def _turns(
     game: Game, start: Start, moves: Sequence[str], opinions: Sequence[Opinion]
 ) -> list[Turn]:
-    turns, last_move, simulator = [], None, Simulator(game)
-    positions = positions_along(game, start, moves)
-    boards = [Board.of(game, one) for one in simulator.observe(positions, "cards")]
-    for made, (board, mask) in enumerate(zip(boards, simulator.masks(positions), strict=True)):
-        comment, move = "", None
-        if made < len(moves):
-            action = board.action_of(game.read_move(moves[made]), mask)
-            comment = f"Move {made + 1}: {board.move_name(action)}"
-            if (card := board.arrival(action, boards[made + 1])) is not None:
-                move = card, board.pile_of(action // game.targets) or 0
-        if made < len(opinions):
+    steps = list(steps_along(game, start, moves))
+    boards = [Board.of(game, step.observation) for step in steps]
+    deal: int | None = NO_DEAL if isinstance(start, str) else start
+    if game.has_unseen:
+        deal = None  # its number would give the unseen cards away
+    turns = []
+    last_move = None
+    for made, (step, board) in enumerate(zip(steps[:-1], boards, strict=False)):
+        comment = f"Move {made + 1}: {board.move_name(step.action)}"
+        if opinions:
             likeliest = ", ".join(f"{one} {share:.0%}" for one, share in opinions[made].likeliest)
             comment += f"    ({likeliest})    value {opinions[made].value:.2f}"
-        turns.append(
-            Turn(
-                board,
-                last_move,
-                caption(
-                    None if game.has_unseen else NO_DEAL if isinstance(start, str) else start, made
-                ),
-                comment,
-            )
-        )
-        last_move = move
-    return turns
+        turns.append(Turn(board, last_move, caption(deal, made), comment))
+        card = board.arrival(step.action, boards[made + 1])
+        source = board.pile_of(step.action // game.targets) or 0
+        last_move = None if card is None else (card, source)
+    return [*turns, Turn(boards[-1], last_move, caption(deal, len(moves)), comment="")]
 
 
 def show(turns: list[Turn], delay: float) -> None:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.evaluation.games_in_play import NO_ACTION, GamesInPlay, Rows
+from solitaire_agents.evaluation.games_in_play import GamesInPlay, Rows
 from solitaire_agents.policies.policy import Choose, StartGames
+from solitaire_agents.steps import NO_ACTION
 from solitaire_env.boards import Board
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game

@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitaire_agents.evaluation.games_in_play import Start
-from solitaire_agents.evaluation.replay import reset_options
 from solitaire_agents.policies.guide import Guide, probabilities
-from solitaire_env import Simulator, SolitaireEnv
+from solitaire_agents.steps import Start, steps_along
 from solitaire_env.boards import Board
 from solitaire_env.games import Game
 
@@ -24,35 +22,21 @@ def opinions_along(
     guide: Guide, game: Game, start: Start, moves: Sequence[str], prune: bool
 ) -> list[Opinion]:
     """One for the position before each of these legal moves, which need not be the guide's."""
-    env, simulator = SolitaireEnv(game, observation=guide.observation, prune=prune), Simulator(game)
-    shown, info = env.reset(options=reset_options(start))
-    observations, masks, boards, actions = [], [], [], list[int]()
-    for move in moves:
-        boards.append(Board.of(game, env.position()))
-        actions.append(
-            action := boards[-1].action_of(
-                game.read_move(move), simulator.masks([env.position()])[0]
-            )
-        )
-        observations.append(shown)
-        masks.append(env.action_masks())
-        if info["action_mask"][action]:
-            shown, *_, info = env.step(action)
-        else:  # another player made a move that pruning hides from this one
-            [text] = simulator.boards(simulator.step([env.position()], [action])[0])
-            shown, info = env.set_state(env.get_state() | {"board": text})
-        if not masks[-1].any():
-            masks[-1][action] = True
-    if not moves:
+    *steps, _ = steps_along(game, start, moves, observation=guide.observation, prune=prune)
+    if not steps:
         return []
-    logits, values = guide.consult(np.array(observations), np.array(masks))
+    masks = np.array([step.mask for step in steps])
+    for row in np.flatnonzero(~masks.any(axis=1)):  # pruning hid every move, even the one played
+        masks[row, steps[row].action] = True
+    logits, values = guide.consult(np.array([step.observation for step in steps]), masks)
+
     opinions = []
-    for value, shares, allowed, board, action in zip(
-        values.tolist(), probabilities(logits), masks, boards, actions, strict=True
-    ):
-        likeliest = np.argsort(-shares - allowed, kind="stable")[: min(_TOP_MOVES, allowed.sum())]
-        best = dict.fromkeys([*likeliest.tolist(), action])
-        opinions.append(
-            Opinion(value, [(board.move_name(one), float(shares[one])) for one in best])
-        )
+    for step, mask, shares, value in zip(steps, masks, probabilities(logits), values, strict=True):
+        allowed = np.flatnonzero(mask)
+        actions = allowed[np.argsort(-shares[allowed], kind="stable")][:_TOP_MOVES].tolist()
+        if step.action not in actions:
+            actions.append(step.action)
+        board = Board.of(game, step.position)
+        likeliest = [(board.move_name(action), float(shares[action])) for action in actions]
+        opinions.append(Opinion(float(value), likeliest))
     return opinions

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_agents.evaluation.asking import TextOptions
-from solitaire_agents.evaluation.games_in_play import Played, Start
+from solitaire_agents.evaluation.games_in_play import Played
 from solitaire_agents.evaluation.journal import Journal, open_journal
 from solitaire_agents.evaluation.replay import check_wins
 from solitaire_agents.evaluation.results import (
@@ -22,6 +22,7 @@ from solitaire_agents.evaluation.rollouts import Rollouts
 from solitaire_agents.policies.describing import as_policy
 from solitaire_agents.policies.policy import Policy, Pruning
 from solitaire_agents.search.ways import Way
+from solitaire_agents.steps import Start
 from solitaire_env import Simulator
 from solitaire_env.deals import Deals, read_deals
 from solitaire_env.deals.sets import count_within

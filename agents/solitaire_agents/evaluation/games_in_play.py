@@ -7,14 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_agents.policies.policy import Pruning
+from solitaire_agents.steps import NO_ACTION, Start
 from solitaire_env import SolitaireVectorEnv
 from solitaire_env.games import Game
 from solitaire_env.games.labels import labels_of
 from solitaire_env.players import Repeats
 
-NO_ACTION = -1
-
-Start = int | str  # a deal's number, or a board
 Ending = Literal["won", "dead_end", "move_limit", "illegal_move"]
 Rows = NDArray[np.int64]
 Recorded = Mapping[Start, Sequence[int]]  # the actions that some games are known to begin with

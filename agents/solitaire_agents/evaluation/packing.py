@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.evaluation.games_in_play import Start
 from solitaire_agents.evaluation.replay import Numbers, replay, replay_moves
+from solitaire_agents.steps import Start
 from solitaire_env.games import Game
 
 _FIRST = ord("0")  # the character of the first place

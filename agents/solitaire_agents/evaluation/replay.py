@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.evaluation.games_in_play import Ending, Start, envs_in_turn
-from solitaire_env import SolitaireEnv
+from solitaire_agents.evaluation.games_in_play import Ending, envs_in_turn
+from solitaire_agents.steps import Start, name_of
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
 from solitaire_env.games.labels import actions_of, labels_of
@@ -31,27 +31,6 @@ class Replayed(NamedTuple):
     numbers: Numbers
     score: int
     ending: Ending  # "illegal_move" for a game that stops while it could go on
-
-
-def name_of(start: Start) -> str:
-    return "a board" if isinstance(start, str) else f"deal {start}"
-
-
-def reset_options(start: Start) -> dict[str, Start]:
-    return {"board" if isinstance(start, str) else "deal": start}
-
-
-def positions_along(game: Game, start: Start, moves: Sequence[str]) -> NDArray[np.int8]:
-    """The start, and the position after each move, with every card."""
-    env = SolitaireEnv(game)
-    info = env.reset(options=reset_options(start))[1]
-    positions = [env.position()]
-    for number, move in enumerate(moves, 1):
-        if not info["action_mask"][action := env.move_to_action(move)]:
-            raise BadValueError(f"in {name_of(start)}, move {number}, {move}, is illegal")
-        info = env.step(action)[4]
-        positions.append(env.position())
-    return np.array(positions)
 
 
 def check_wins(game: Game, wins: Sequence[tuple[Start, Sequence[str]]]) -> None:
@@ -86,38 +65,65 @@ def replay(
     What comes back is their labels, or what `encode` makes of their actions.
     """
     for first in range(0, len(starts), BATCH):
-        begun, given = starts[first : first + BATCH], list(itertools.islice(games, BATCH))
-        lengths, slots = np.array([len(moves) for moves in given]), np.arange(len(given))
-        if lengths.max() > game.move_limit:
-            raise FalseGameError(
-                begun[int(lengths.argmax())], f"it has more than {game.move_limit} moves"
-            )
-        going = np.arange(lengths.max() + 1) < lengths[:, None]
-        plan = np.zeros(going.shape, np.int64)
-        plan[going] = np.fromiter(itertools.chain.from_iterable(given), np.int64)
-        envs = envs_in_turn(game, begun, len(begun), prune=prune)
-        info, ends = envs.reset(seed=0)[1], np.zeros((3, len(begun)), np.int64)
-        for turn, numbers in enumerate(plan.T.copy()):
-            masks, last = info["action_mask"], np.flatnonzero(lengths == turn)
-            ends[:, last] = info["score"][last], info["is_success"][last], masks[last].any(axis=1)
-            actions = (
-                decode(masks, numbers)
-                if decode
-                else actions_of(game, envs.positions, masks, numbers)
-            )
-            if (illegal := going[:, turn] & ((masks[slots, actions] == 0) | (actions < 0))).any():
-                move = "" if decode else f", {game.move_names[numbers[illegal][0]]},"
-                raise FalseGameError(
-                    begun[int(illegal.argmax())], f"move {turn + 1}{move} is illegal"
-                )
-            plan[:, turn] = (
-                encode(masks, actions)
-                if encode
-                else labels_of(game, envs.positions, actions.clip(0))
-            )
-            info = envs.step(actions.clip(0))[4]
-        for row, length, (score, won, can_move) in zip(plan, lengths, ends.T.tolist(), strict=True):
-            stopped: Ending = "move_limit" if length == game.move_limit else "illegal_move"
-            yield Replayed(
-                row[:length], score, "won" if won else stopped if can_move else "dead_end"
-            )
+        given = list(itertools.islice(games, BATCH))
+        yield from _replay_batch(game, starts[first : first + BATCH], given, decode, encode, prune)
+
+
+def _replay_batch(
+    game: Game,
+    starts: Sequence[Start],
+    games: list[Sequence[int]],
+    decode: Translation | None,
+    encode: Translation | None,
+    prune: bool,
+) -> Iterator[Replayed]:
+    lengths = np.array([len(moves) for moves in games])
+    if lengths.max() > game.move_limit:
+        raise FalseGameError(starts[lengths.argmax()], f"it has more than {game.move_limit} moves")
+    table = _padded(games, lengths)
+    envs = envs_in_turn(game, starts, len(starts), prune=prune)
+    _, info = envs.reset(seed=0)
+    ends: dict[int, tuple[int, Ending]] = {}
+
+    for turn, numbers in enumerate(table.T.copy()):
+        masks = info["action_mask"]
+        for slot in np.flatnonzero(lengths == turn).tolist():
+            ends[slot] = int(info["score"][slot]), _ending(game, info, slot, turn)
+        if decode:
+            actions = decode(masks, numbers)
+        else:
+            actions = actions_of(game, envs.positions, masks, numbers)
+        is_illegal = (turn < lengths) & ~_are_allowed(actions, masks)
+        if is_illegal.any():
+            slot = int(is_illegal.argmax())
+            move = "" if decode else f", {game.move_names[numbers[slot]]},"
+            raise FalseGameError(starts[slot], f"move {turn + 1}{move} is illegal")
+        if encode:
+            table[:, turn] = encode(masks, actions)
+        else:
+            table[:, turn] = labels_of(game, envs.positions, actions.clip(0))
+        info = envs.step(actions.clip(0))[-1]
+
+    for slot, length in enumerate(lengths):
+        yield Replayed(table[slot, :length], *ends[slot])
+
+
+def _padded(games: list[Sequence[int]], lengths: Numbers) -> Numbers:
+    """A row for each game, with at least one zero after its moves."""
+    is_move = np.arange(lengths.max() + 1) < lengths[:, None]
+    table = np.zeros(is_move.shape, np.int64)
+    table[is_move] = np.fromiter(itertools.chain.from_iterable(games), np.int64)
+    return table
+
+
+def _are_allowed(actions: Numbers, masks: NDArray[np.int8]) -> NDArray[np.bool_]:
+    in_mask: NDArray[np.bool_] = masks[np.arange(len(masks)), actions] != 0
+    return in_mask & (actions >= 0)
+
+
+def _ending(game: Game, info: dict[str, Any], slot: int, moves_made: int) -> Ending:
+    if info["is_success"][slot]:
+        return "won"
+    if not info["action_mask"][slot].any():
+        return "dead_end"
+    return "move_limit" if moves_made == game.move_limit else "illegal_move"

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from typing_extensions import TypedDict
 
-from solitaire_agents.evaluation.games_in_play import Played, Start
+from solitaire_agents.evaluation.games_in_play import Played
 from solitaire_agents.evaluation.intervals import wilson_interval
 from solitaire_agents.evaluation.packing import packed, unpacked
-from solitaire_agents.evaluation.replay import FalseGameError, name_of, replay_moves
+from solitaire_agents.evaluation.replay import FalseGameError, replay_moves
 from solitaire_agents.files import (
     Output,
     check_replaceable,
@@ -22,7 +22,7 @@ from solitaire_agents.files import (
 )
 from solitaire_agents.networks.header import ObservationName
 from solitaire_agents.policies.policy import Pruning
-from solitaire_agents.search.transitions import transitions
+from solitaire_agents.steps import Start, name_of, transitions
 from solitaire_env import Simulator
 from solitaire_env.boards import as_stored
 from solitaire_env.deals import NO_DEAL, TIERS, checked_deal, known_deals

@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from solitaire_agents.cluster import ray_cluster, spread
-from solitaire_agents.evaluation.games_in_play import Ending, Played, Start
+from solitaire_agents.evaluation.games_in_play import Ending, Played
 from solitaire_agents.evaluation.journal import Journal
 from solitaire_agents.evaluation.replay import replay
 from solitaire_agents.evaluation.rollouts import BATCH, Rollouts
 from solitaire_agents.evaluation.same_policy import chooses_alike
 from solitaire_agents.progress import progress_bar
+from solitaire_agents.steps import Start
 from solitaire_env.errors import BadValueError
 
 # A line of the journal: a move for each of some games, a whole game, or the mark of `same_policy`.

@@ -6,14 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from solitaire_agents.evaluation.asking import Asker, MemoryAsker, TextAsker, TextOptions
-from solitaire_agents.evaluation.games_in_play import (
-    NO_ACTION,
-    GamesInPlay,
-    Played,
-    Recorded,
-    Start,
-)
+from solitaire_agents.evaluation.games_in_play import GamesInPlay, Played, Recorded
 from solitaire_agents.policies.policy import Policy, Pruning
+from solitaire_agents.steps import NO_ACTION, Start
 from solitaire_env.games import Game
 
 BATCH = 512

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_agents.evaluation.asking import MOST_PROMPTS
-from solitaire_agents.evaluation.games_in_play import NO_ACTION, GamesInPlay, Rows, Start
+from solitaire_agents.evaluation.games_in_play import GamesInPlay, Rows
 from solitaire_agents.evaluation.rollouts import Rollouts
+from solitaire_agents.steps import NO_ACTION, Start
 
 _POSITIONS = 300
 _OVERSAMPLING = 8  # many positions leave no choice, and which do is not on record

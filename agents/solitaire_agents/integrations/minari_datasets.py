@@ -20,7 +20,7 @@ from solitaire_agents.policies.describing import as_policy
 from solitaire_agents.policies.policy import Policy
 from solitaire_agents.progress import progress_bar
 from solitaire_agents.search.solver import Budget, Solver
-from solitaire_agents.search.transitions import transitions
+from solitaire_agents.steps import steps_along
 from solitaire_env import Simulator
 from solitaire_env.errors import BadValueError, require
 from solitaire_env.games import GAMES, Game
@@ -140,7 +140,8 @@ def _agent_games(
 
 
 def _actions(game: Game, deal: int, moves: list[str]) -> list[int]:
-    return [*map(int, transitions(game, [(deal, moves)], "cards", False, "score")["actions"])]
+    *steps, _ = steps_along(game, deal, moves)
+    return [step.action for step in steps]
 
 
 def _episode(env: gym.Env[Any, Any], seed: int, actions: list[int]) -> Any:

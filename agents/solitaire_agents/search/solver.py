@@ -26,7 +26,7 @@ from solitaire_agents.networks.loading import read_weights
 from solitaire_agents.networks.weights import pretrained_path
 from solitaire_agents.policies.loading import strongest_shipped
 from solitaire_agents.search.compiled import beam, exhaustive, guides, ordering
-from solitaire_agents.search.transitions import transitions
+from solitaire_agents.steps import steps_along, transitions
 from solitaire_env import Simulator
 from solitaire_env.batch import new_feature_caches
 from solitaire_env.engine.rewards import REWARDS
@@ -261,10 +261,8 @@ class Solver:
 
 def _names(game: Game, position: NDArray[np.int8], actions: list[int]) -> list[str]:
     def before_each() -> NDArray[np.int8]:
-        simulator, positions = Simulator(game), [position]
-        for action in actions[:-1]:
-            positions.append(simulator.step(positions[-1][None], [action])[0][0])
-        return np.array(positions)
+        [board] = Simulator(game).boards([position])
+        return np.array([step.position for step in steps_along(game, board, actions)])
 
     labels = labels_of(game, before_each, np.array(actions, np.int64))
     return [game.move_names[label] for label in labels.tolist()]

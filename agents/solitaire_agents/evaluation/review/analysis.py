@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from solitaire_agents.evaluation.replay import check_wins, positions_along
+from solitaire_agents.evaluation.replay import check_wins
 from solitaire_agents.evaluation.results import Evaluation, GameRecord, game_of, start_of
 from solitaire_agents.files import Output, write_document
 from solitaire_agents.progress import progress_bar
 from solitaire_agents.search.solver import Budget, Solution, Solver, Verdict
 from solitaire_agents.search.threads import on_solvers
+from solitaire_agents.steps import steps_along
 from solitaire_env import Simulator
 from solitaire_env.deals import known_deals
 from solitaire_env.games import Game, stored_keys
@@ -57,7 +58,8 @@ def review(result: Evaluation, budget: Budget, threads: int) -> list[Loss]:
 
 def _examine(game: Game, budget: Budget, solver: Solver, record: GameRecord) -> Loss:
     """A game's positions can be won up to some point and never after, so bisect for that point."""
-    positions = positions_along(game, start_of(record), record["moves"])
+    steps = steps_along(game, start_of(record), record["moves"])
+    positions = [step.position for step in steps]
 
     @functools.cache
     def solved(index: int) -> Solution:
@@ -72,16 +74,18 @@ def _examine(game: Game, budget: Budget, solver: Solver, record: GameRecord) -> 
         return Loss(record, verdict)
     while lost - before > 1:
         middle = (before + lost) // 2
-        before, lost = (
-            (before, middle) if solved(middle).verdict == "unwinnable" else (middle, lost)
-        )
+        if solved(middle).verdict == "unwinnable":
+            lost = middle
+        else:
+            before = middle
     if solved(before).verdict != "winnable":
         return Loss(record, verdict)
     better = solved(before).moves
-    check_wins(game, [(Simulator(game).boards(positions[before : before + 1])[0], better)])
-    return Loss(
-        record, "winnable" if before + len(better) <= game.move_limit else verdict, before, better
-    )
+    [board] = Simulator(game).boards([positions[before]])
+    check_wins(game, [(board, better)])
+    if before + len(better) <= game.move_limit:
+        verdict = "winnable"
+    return Loss(record, verdict, before, better)
 
 
 def write_review(path: Path, result: Evaluation, budget: Budget, losses: Sequence[Loss]) -> None:

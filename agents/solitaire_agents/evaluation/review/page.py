@@ -11,8 +11,6 @@ from typing import Any
 import jinja2
 
 from solitaire_agents.evaluation.commentary import Opinion
-from solitaire_agents.evaluation.games_in_play import Start
-from solitaire_agents.evaluation.replay import positions_along, reset_options
 from solitaire_agents.evaluation.results import (
     ENDINGS,
     NOT_STATED,
@@ -26,7 +24,8 @@ from solitaire_agents.evaluation.results import (
 )
 from solitaire_agents.evaluation.review.analysis import KINDS, Loss
 from solitaire_agents.files import PAGE, write_sealed
-from solitaire_env import Simulator, SolitaireEnv
+from solitaire_agents.steps import Start, steps_along
+from solitaire_env import Simulator
 from solitaire_env.boards import Board
 from solitaire_env.cards import CARD_NAMES
 from solitaire_env.games import Game
@@ -36,6 +35,7 @@ MOST_SHOWN = 300
 Commentator = Callable[[Start, Sequence[str]], list[Opinion]]
 
 _LETTERS = string.ascii_letters  # one for each card
+_RESERVE_TITLES = {"stack": "Reserve", "cells": "Cells", "stock": "Stock", "talon": "Talon"}
 
 
 def write_page(
@@ -48,27 +48,17 @@ def write_page(
 ) -> None:
     game, counts = game_of(result), Counter(loss.kind for loss in losses)
     names = names_of(result)
-    # The kinds of loss take turns, so that each is shown. Wins fill what room is left.
-    turns = itertools.zip_longest(
-        *([loss for loss in losses if loss.kind == kind] for kind in KINDS)
-    )
-    wins = (Loss(record, "winnable") for record in result.games if record["won"])
-    chosen = itertools.islice(
-        itertools.chain(filter(None, itertools.chain(*turns)), wins), MOST_SHOWN
-    )
     data = {
         "cards": dict(zip(_LETTERS, CARD_NAMES, strict=True)),
         "columns": game.columns,
-        "reserve": {"stack": "Reserve", "cells": "Cells", "stock": "Stock", "talon": "Talon"}.get(
-            game.reserve
-        ),
+        "reserve": _RESERVE_TITLES.get(game.reserve),
         "room": game.reserve_limit,
         "moveLimit": game.move_limit,
         "hasUnseen": game.has_unseen,
         "hasOpinions": commentator is not None,
         "games": [
             _shown(game, loss, result.prune, commentator) | {"name": names[start_of(loss.record)]}
-            for loss in chosen
+            for loss in _games_to_show(result, losses)
         ],
     }
     templates = jinja2.Environment(
@@ -92,14 +82,21 @@ def write_page(
     write_sealed(path, PAGE, page.encode())
 
 
+def _games_to_show(result: Evaluation, losses: Sequence[Loss]) -> list[Loss]:
+    """The kinds of loss take turns, so that each is shown. Wins fill what room is left."""
+    by_kind = [[loss for loss in losses if loss.kind == kind] for kind in KINDS]
+    in_turn = [loss for turn in itertools.zip_longest(*by_kind) for loss in turn if loss]
+    wins = [Loss(record, "winnable") for record in result.games if record["won"]]
+    return (in_turn + wins)[:MOST_SHOWN]
+
+
 def _shown(game: Game, loss: Loss, prune: bool, commentator: Commentator | None) -> dict[str, Any]:
     record: GameRecord = loss.record
     start, fatal = start_of(record), loss.fatal_move
     moves = [game.move_names[game.label_of(move)] for move in record["moves"]]
     shown = {
-        "deal": ""
-        if "board" in record
-        else str(record["deal"]),  # too large for JavaScript's numbers
+        # As text, since a deal's number may be too large for JavaScript.
+        "deal": "" if "board" in record else str(record["deal"]),
         "kind": "won" if record["won"] else loss.kind,
         "verdict": loss.verdict,
         "fatal": fatal,
@@ -115,14 +112,11 @@ def _ending(game: Game, record: GameRecord, prune: bool) -> str:
     """How a game ended, which a result file tells only for all of them together."""
     if record["won"]:
         return ENDINGS["won"]
-    env = SolitaireEnv(game, prune=prune)
-    env.reset(options=reset_options(start_of(record)))
-    for move in record["moves"]:
-        env.step(env.move_to_action(move))
-    if not env.action_masks().any():
-        return ENDINGS["dead_end"] + " that leads anywhere new" * bool(
-            Simulator(game).masks([env.position()]).any()
-        )
+    *_, end = steps_along(game, start_of(record), record["moves"], prune=prune)
+    if not Simulator(game).masks([end.position]).any():
+        return ENDINGS["dead_end"]
+    if not end.mask.any():
+        return ENDINGS["dead_end"] + " that leads anywhere new"
     if len(record["moves"]) >= game.move_limit:
         return "step limit reached"
     return "the player stopped, or chose an illegal move"
@@ -133,11 +127,10 @@ def _line(
 ) -> dict[str, Any]:
     """The moves after the first `skipped`, the positions around them, and the agent's opinions."""
     opinions = commentator(start, moves)[skipped:] if commentator else []
+    steps = list(steps_along(game, start, moves))[skipped:]
     return {
         "moves": moves[skipped:],
-        "frames": [
-            _frame(Board.of(game, one)) for one in positions_along(game, start, moves)[skipped:]
-        ],
+        "frames": [_frame(Board.of(game, step.position)) for step in steps],
         "values": [round(one.value, 2) if math.isfinite(one.value) else None for one in opinions],
         "likeliest": [
             " ".join(f"{move}={share:.0%}" for move, share in opinion.likeliest)
@@ -153,11 +146,14 @@ def _frame(board: Board) -> str:
     """
     held_back = board.held_back
 
+    def letter(card: int | None) -> str:
+        if card is None:
+            return "-"
+        mark = "." if card in held_back else ""
+        return mark + _LETTERS[board.game.faces[card]]
+
     def letters(cards: Iterable[int | None]) -> str:
-        return "".join(
-            "-" if card is None else "." * (card in held_back) + _LETTERS[board.game.faces[card]]
-            for card in cards
-        )
+        return "".join(map(letter, cards))
 
     piles = [letters(pile) for pile in (board.foundation_tops, *board.piles)]
     if board.game.reserve == "stock":

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from solitaire_agents.evaluation.games_in_play import Start
 from solitaire_agents.evaluation.rollouts import Rollouts
 from solitaire_agents.policies.network_agent import NetworkAgent
 from solitaire_agents.policies.policy import Pruning
+from solitaire_agents.steps import Start
 from solitaire_agents.training.recipes.recipe import EnvSection
 from solitaire_env import Simulator, SolitaireVectorEnv
 from solitaire_env.deals import DEAL_SETS
