@@ -21,6 +21,15 @@ FILTER_WORDS = 16
 
 
 @helper
+def size_for(positions: int) -> int:
+    """The words of the smallest history that this many positions leave at most half full."""
+    cells = 2
+    while cells < 2 * positions:
+        cells *= 2
+    return FILTER_WORDS + cells
+
+
+@helper
 def _entry(key: int) -> int:
     return key | 1  # never FREE, though the won position's key is 0
 

@@ -23,6 +23,7 @@ from solitaire_env.errors import UserError
 from solitaire_env.files import using_file, write_atomically
 from solitaire_env.games import Game
 from solitaire_env.games.notation import read_move
+from solitaire_env.players import Repeats
 from solitaire_env.text import clean, printable, read_card
 from solitaire_env.words.dialogue import legal_moves
 from solitaire_env.words.instructions import instructions
@@ -192,13 +193,13 @@ class TerminalGame:
 
     def _agents_move(self) -> str:
         """What the strongest agent plays, from what the player sees. It avoids going back."""
-        simulator, here, mask = self._simulator, self._positions[-1], self._mask()
-        legal = np.flatnonzero(mask)
-        keys = simulator.keys(simulator.step(here.repeat(len(legal), 0), legal)[0])
-        if not (is_old := np.isin(keys, simulator.keys(np.concatenate(self._positions)))).all():
-            mask[legal[is_old]] = False
+        repeats = Repeats(self._game, 1)
+        only_slot = np.zeros(1, np.int64)
+        for position in self._positions:
+            [mask] = repeats.fresh_moves(only_slot, position, self._simulator.masks(position))
+        [observation] = self._simulator.observe(self._positions[-1], "features")
         agent = load_agent(self._game, strongest_shipped(self._game))
-        return self._view().move_name(int(agent(simulator.observe(here, "features")[0], mask)))
+        return self._view().move_name(int(agent(observation, mask)))
 
     def _winnable(self) -> str:
         solution = self._solve()

@@ -59,7 +59,10 @@ class TreeSearch(Search):
         return self.run(seen, masks)[0].argmax(axis=1)  # type: ignore[no-any-return]
 
     def run(
-        self, seen: NDArray[np.int8], allowed: NDArray[np.bool_], stop: Callable[[], bool] = bool
+        self,
+        seen: NDArray[np.int8],
+        allowed: NDArray[np.bool_],
+        stop: Callable[[], bool] = lambda: False,
     ) -> tuple[Floats, Floats]:
         """`tree_search` among the first moves that are `allowed`. It is cut short once `stop()`."""
         policy, values = np.zeros(allowed.shape, np.float32), np.zeros(len(seen), np.float32)
@@ -70,29 +73,27 @@ class TreeSearch(Search):
                 tree.report(
                     self._grown(seen[part], allowed[part], stop), policy[part], values[part]
                 )
-        idle = allowed & ~policy.any(axis=1, keepdims=True)  # every move leads back to the position
-        return policy + idle / idle.sum(axis=1, keepdims=True).clip(1).astype(np.float32), values
+        # Where every move leads back to the position, they share the policy evenly.
+        idle = allowed & ~policy.any(axis=1, keepdims=True)
+        idle_counts = idle.sum(axis=1, keepdims=True).clip(1).astype(np.float32)
+        return policy + idle / idle_counts, values
 
     def _grown(
         self, seen: NDArray[np.int8], allowed: NDArray[np.bool_], stop: Callable[[], bool]
     ) -> tree.Forest:
-        game, count, kind = self._game, len(seen), OBSERVATIONS.index(self._guide.observation)
-        trees, nodes = (
-            np.zeros(count, tree.tree_type(game.rows)),
-            np.zeros((count, self._size + 1), tree.node_type(game.rows)),
-        )
-        trees["stream"] = streams = self._streams(seen)
-        forest = tree.Forest(
-            rules_record(game), REWARDS.index(self._reward), self._size, trees, nodes
-        )
-        tables = self._guesses(seen, streams, 1).reshape(count, game.rows, -1)
+        game = self._game
+        observation = self._guide.observation
+        streams = self._streams(seen)
+        reward = REWARDS.index(self._reward)
+        forest = tree.new_forest(rules_record(game), reward, self._size, streams)
+        tables = self._guesses(seen, streams, 1).reshape(len(seen), game.rows, -1)
         tree.plant(forest, tables, np.array(allowed, np.int8))
-        space, cache = (
-            observation_space(game, self._guide.observation),
-            new_feature_caches(game, self._guide.observation, 1),
-        )
-        shown = np.empty((count, *space.shape), space.dtype)
-        masks = np.empty((count, game.actions), np.int8)
+
+        kind = OBSERVATIONS.index(observation)
+        space = observation_space(game, observation)
+        cache = new_feature_caches(game, observation, 1)
+        shown = np.empty((len(seen), *space.shape), space.dtype)
+        masks = np.empty((len(seen), game.actions), np.int8)
         for simulation in range(self._size + 1):
             if simulation:
                 tree.descend(forest)

@@ -16,6 +16,7 @@ from solitaire_agents.search.compiled import kernel
 from solitaire_env.engine import history
 from solitaire_env.engine.arrays import (
     FeatureBytes,
+    History,
     Masks,
     MoveSets,
     Observations,
@@ -25,19 +26,17 @@ from solitaire_env.engine.arrays import (
 )
 from solitaire_env.engine.card_sets import (
     card_rows,
-    every_card,
     first_card,
     only,
     set_dtype,
 )
 from solitaire_env.engine.features import EVERY_PILE
-from solitaire_env.engine.keys import key_after
 from solitaire_env.engine.layouts import set_out
 from solitaire_env.engine.moves import card_and_target, find_legal_moves, play
 from solitaire_env.engine.observe import write_mask, write_observation
-from solitaire_env.engine.position import is_won, position_type, support, top_card
+from solitaire_env.engine.position import is_won, position_type
 from solitaire_env.engine.rewards import potential
-from solitaire_env.engine.rules import MOST_TARGETS, Rules, most_moves
+from solitaire_env.engine.rules import MOST_TARGETS, Rules, most_moves, rows_of
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 from solitaire_env.runtime.randomness import draw_below
 
@@ -50,14 +49,17 @@ _DECISIVE = 1e3  # added to the logit of a move that wins, and taken from one th
 
 
 @functools.cache
-def node_type(rows: int) -> np.dtype[Any]:
+def _node_type(rows: int) -> np.dtype[Any]:
     return np.dtype(
         [
             ("position", position_type(rows)),
-            *((name, np.int32) for name in ("parent", "count", "visits", "outcome")),
-            *(
-                (name, np.float32) for name in ("guess", "total")
-            ),  # the guide's value, and all visits'
+            ("parent", np.int32),
+            ("depth", np.int32),
+            ("count", np.int32),  # of its moves
+            ("visits", np.int32),
+            ("outcome", np.int32),
+            ("guess", np.float32),  # the guide's value
+            ("total", np.float32),  # the sum of the values of all its visits
             ("actions", np.int16, (most_moves(rows),)),
             ("logits", np.float32, (most_moves(rows),)),
             ("children", np.int32, (most_moves(rows),)),
@@ -67,7 +69,7 @@ def node_type(rows: int) -> np.dtype[Any]:
 
 
 @functools.cache
-def tree_type(rows: int) -> np.dtype[Any]:
+def _tree_type(rows: int) -> np.dtype[Any]:
     return np.dtype(
         [
             ("size", np.int64),
@@ -82,9 +84,9 @@ def tree_type(rows: int) -> np.dtype[Any]:
     )
 
 
-Node: TypeAlias = Any  # one record of `node_type`
+Node: TypeAlias = Any  # one record of `_node_type`
 Nodes: TypeAlias = Any  # those of one tree, the root first
-Tree: TypeAlias = Any  # one record of `tree_type`
+Tree: TypeAlias = Any  # one record of `_tree_type`
 
 
 class Forest(NamedTuple):
@@ -93,6 +95,16 @@ class Forest(NamedTuple):
     simulations: int
     trees: Any
     nodes: Any
+    path: History  # room for the positions on the way to one node
+
+
+def new_forest(rules: RulesArray, reward: int, simulations: int, streams: Any) -> Forest:
+    """A tree for each random stream, with room for a node from each simulation."""
+    trees = np.zeros(len(streams), _tree_type(rows_of(rules)))
+    trees["stream"] = streams
+    nodes = np.zeros((len(streams), simulations + 1), _node_type(rows_of(rules)))
+    path = np.zeros(history.FILTER_WORDS + 4 * (simulations + 1), np.int64)
+    return Forest(rules, reward, simulations, trees, nodes, path)
 
 
 @kernel
@@ -102,14 +114,15 @@ def plant(forest: Forest, tables: Tables, allowed: Masks) -> None:
     for row in range(len(tables)):
         tree, nodes = forest.trees[row], forest.nodes[row]
         set_out(nodes[0].position, rules, tables[row])
-        _find_moves(nodes, 0, rules, tree.moves)
+        _find_moves(nodes, 0, rules, forest.path, tree.moves)
         for action in range(allowed.shape[1]):
             card, target = card_and_target(rules, action)
             moved = rules.dealing if card == card_rows(rules) else only(rules, card)
             tree.moves[target] &= -1 if allowed[row, action] else ~moved
         _open(tree, nodes[0], rules)
         for move in range(nodes[0].count):
-            tree.noise[move] = -math.log(-math.log((draw_below(tree, 1 << 30) + 0.5) / (1 << 30)))
+            uniform = (draw_below(tree, 1 << 30) + 0.5) / (1 << 30)
+            tree.noise[move] = -math.log(-math.log(uniform))  # a draw from Gumbel's distribution
 
 
 @kernel
@@ -126,10 +139,11 @@ def descend(forest: Forest) -> None:
             move = _choose_below(tree, nodes, nodes[index])
         parent, child = nodes[index], nodes[tree.size]
         parent.children[move], child.parent = tree.size, index
+        child.depth = parent.depth + 1
         child.position = parent.position
         card, target = card_and_target(rules, as_int(parent.actions[move]))
         play(child.position, rules, card, target)
-        _find_moves(nodes, tree.size, rules, tree.moves)
+        _find_moves(nodes, tree.size, rules, forest.path, tree.moves)
         _open(tree, child, rules)
         if not tree.waiting:
             earned = potential(child.position, rules, forest.reward)
@@ -184,23 +198,16 @@ def report(forest: Forest, policy: LogitRows, values: Reals) -> None:
 
 
 @large_helper
-def _find_moves(nodes: Nodes, index: int, rules: Rules, moves: MoveSets) -> None:
-    """A node's legal moves, but for those to spare empty columns or back along its own path."""
-    position = nodes[index].position
-    find_legal_moves(position, rules, moves)
-    history.drop_spare_empty_columns(position, rules, moves)
-    for pile in range(rules.landings):
-        cards, resting = (
-            moves[pile] & every_card(rules),
-            support(rules, pile, top_card(position, pile)),
-        )
-        while cards:
-            card = first_card(cards)
-            cards &= cards - 1
-            key, earlier = key_after(position, rules, card, resting), index
-            while earlier and nodes[earlier].position.key != key:
-                earlier = as_int(nodes[earlier].parent)
-            moves[pile] ^= only(rules, card) if nodes[earlier].position.key == key else 0
+def _find_moves(nodes: Nodes, index: int, rules: Rules, room: History, moves: MoveSets) -> None:
+    """A node's moves as `prune=True` gives them, in a game that took the path to that node."""
+    seen = room[: history.size_for(as_int(nodes[index].depth) + 1)]
+    history.forget_all(seen)
+    ancestor = index
+    for _ in range(nodes[index].depth + 1):
+        history.remember(seen, nodes[ancestor].position.key)
+        ancestor = as_int(nodes[ancestor].parent)
+    find_legal_moves(nodes[index].position, rules, moves)
+    history.prune(nodes[index].position, rules, seen, moves)
 
 
 @large_helper
@@ -212,7 +219,9 @@ def _open(tree: Tree, node: Node, rules: Rules) -> None:
             node.actions[node.count] = first_card(cards) * rules.targets + target
             node.count += 1
             cards &= cards - 1
-    node.outcome = OPEN if node.count else WON if is_won(node.position) else LOST
+    node.outcome = OPEN
+    if not node.count:
+        node.outcome = WON if is_won(node.position) else LOST
     tree.size, tree.waiting = tree.size + 1, node.count > 0
 
 
@@ -299,16 +308,17 @@ def _choose_at_root(tree: Tree, nodes: Nodes, simulations: int) -> int:
     """Sequential halving: the least visited of the best moves, of which fewer stay each phase."""
     root, phases = nodes[0], int(math.log2(_MOST_CONSIDERED))
     _weigh(tree, nodes, root)
-    best, considered = -1, _MOST_CONSIDERED >> (tree.size - 1) * phases // simulations
+    phase = (tree.size - 1) * phases // simulations
+    considered = _MOST_CONSIDERED >> phase
+    best = -1
     for move in range(root.count):
         is_open = _outcome(nodes, root, move) == OPEN
         tree.merits[move] = tree.merits[move] + tree.noise[move] if is_open else math.nan
     for _ in range(considered):
         top = -1
         for move in range(root.count):
-            if not math.isnan(tree.merits[move]) and (
-                top < 0 or tree.merits[move] > tree.merits[top]
-            ):
+            is_left = not math.isnan(tree.merits[move])
+            if is_left and (top < 0 or tree.merits[move] > tree.merits[top]):
                 top = move
         if top >= 0:
             tree.merits[top] = math.nan
