@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_agents.policies.guide import Floats, Guide, probabilities
+from solitaire_agents.search.compiled.wins import worth_of_win
 from solitaire_agents.search.guided import Search
 from solitaire_env import Simulator
 from solitaire_env.batch import Batch, Outcome, Rows
@@ -112,8 +113,7 @@ class FairSearch(Search):
         for _ in range(self.horizon):
             outcome = batch.step(actions)
             won, going = outcome.info()["is_success"], np.flatnonzero(~outcome.terminated)
-            # The guide may have been paid more for a win than the env pays.
-            returns += np.where(won, np.maximum(outcome.rewards, values), outcome.rewards)
+            returns += np.where(won, worth_of_win(outcome.rewards, values), outcome.rewards)
             values[:] = 0
             if not len(going):
                 break

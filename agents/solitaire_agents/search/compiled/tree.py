@@ -13,6 +13,7 @@ import numpy as np
 
 from solitaire_agents.networks.card_graph.compiled.arrays import LogitRows
 from solitaire_agents.search.compiled import kernel
+from solitaire_agents.search.compiled.wins import worth_of_win
 from solitaire_env.engine import history
 from solitaire_env.engine.arrays import (
     FeatureBytes,
@@ -147,8 +148,7 @@ def descend(forest: Forest) -> None:
         _open(tree, child, rules)
         if not tree.waiting:
             earned = potential(child.position, rules, forest.reward)
-            # The guide may have been paid more for a win than the env pays.
-            child.guess = max(earned, parent.guess) if child.outcome == WON else earned
+            child.guess = worth_of_win(earned, parent.guess) if child.outcome == WON else earned
             _add_visit(tree, nodes)
 
 
