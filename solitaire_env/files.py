@@ -1,7 +1,7 @@
 """Reading the files that people give us, and writing our own atomically."""
 
 import glob
-import json
+import re
 import tomllib
 import uuid
 from collections.abc import Collection, Iterator
@@ -14,6 +14,10 @@ from solitaire_env.errors import BadValueError, FileError
 from solitaire_env.text import clean
 
 MOST_TOML_BYTES = 64 * 1024
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# A string in plain quotes, or else a stretch of TOML outside such strings.
+_TOML_PART = re.compile(r"""(?P<string>"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')|[^"']+""")
 
 
 @contextmanager
@@ -39,13 +43,16 @@ def read_text(path: Path, most_bytes: int) -> str:
 
 
 def decoded(path: Path, data: bytes) -> str:
-    """From UTF-8, 16 or 32, or else Windows-1252."""
-    from bs4.dammit import UnicodeDammit
+    """The text of a file, in whichever of `_ENCODINGS` it was saved."""
+    import chardet  # only here, so that making an env does not wait for it
 
-    text = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"])
-    if text.unicode_markup is None or "\0" in text.unicode_markup:
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
         raise BadValueError(f"{path} is not a text file")
-    return text.unicode_markup
+    try:
+        return data.decode(found["encoding"])
+    except UnicodeError as error:
+        raise BadValueError(f"{path} is not a text file: {error}") from None
 
 
 def read_toml(
@@ -55,11 +62,10 @@ def read_toml(
     text = "\n".join(read_text(path, most_bytes).splitlines())
     if not text.strip():
         raise BadValueError(f"{path} is empty")
+    # What is in plain quotes stays as it was typed, since it may be a path or a title.
+    text = _TOML_PART.sub(lambda part: part["string"] or clean(part[0]), text)
     try:
-        try:
-            return lowered(tomllib.loads(text), cased)
-        except tomllib.TOMLDecodeError:  # only now, since cleaning could alter a path or a title
-            return lowered(tomllib.loads(clean(text)), cased)
+        return lowered(tomllib.loads(text), cased)
     except (ValueError, RecursionError) as error:
         raise BadValueError(f"{path} is not valid TOML: {error}") from None
 
@@ -68,10 +74,12 @@ def lowered(table: dict[str, Any], cased: Collection[str]) -> dict[str, Any]:
     """A key that is given twice, in different cases, stays as it is and so gets refused."""
     result: dict[str, Any] = {}
     for key, value in table.items():
-        if key.lower() not in cased:
-            value = lowered(value, cased) if isinstance(value, dict) else value
-            value = value.lower() if isinstance(value, str) else value
-        result[key if key.lower() in table.keys() | result.keys() else key.lower()] = value
+        if key.lower() not in cased and isinstance(value, dict):
+            value = lowered(value, cased)
+        elif key.lower() not in cased and isinstance(value, str):
+            value = value.lower()
+        is_taken = key.lower() in table or key.lower() in result
+        result[key if is_taken else key.lower()] = value
     return result
 
 

@@ -100,10 +100,11 @@ def test_what_could_mean_two_things_is_named(tmp_path, text, message):
         read(tmp_path, text)
 
 
-@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff"), min_size=1))
+@given(st.text(st.characters(exclude_categories=["Cc", "Cs"], exclude_characters="\ufeff")))
 @example("lr×2")  # noqa: RUF001
 @example('# coding: cp1252\nname = "蜘蛛纸牌"')
 def test_valid_utf_8_is_always_utf_8(tmp_path, text):
+    text = f"\n{text}"  # so that it never starts as a GIF or a PDF does
     (tmp_path / "file").write_bytes(text.encode())
     assert read_text(tmp_path / "file", 10**6) == text
 
