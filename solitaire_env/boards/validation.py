@@ -4,9 +4,12 @@ import re
 
 from solitaire_env.boards.board import Board, Pile
 from solitaire_env.boards.layout import Layout, Line
-from solitaire_env.cards import CARD_NAMES, CARDS, KING, RANK_NAMES, RANKS, SUIT_NAMES
+from solitaire_env.cards import CARD_NAMES, CARDS, KING, NO_CARD, RANK_NAMES, RANKS, SUIT_NAMES
+from solitaire_env.engine import pure
+from solitaire_env.engine.position import BELOW, PILE
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
+from solitaire_env.games.record import rules_record
 from solitaire_env.text import printable, read_card
 
 _FOUNDATION = re.compile(r"([CSHD])-(10|[01A2-9TJQK])")
@@ -32,9 +35,8 @@ def _board(game: Game, layout: Layout) -> Board:
         where = f"{extra[0].place}: " if extra else ""
         raise BadValueError(f"{where}{game.title} has {game.columns} columns, not {len(columns)}")
     missing = [game.card_names[card] for card in game.deck if card not in places]
-    if missing and not (
-        game.copies > 1 and not layout.pile("foundations").words and _are_whole_suits(game, missing)
-    ):
+    may_omit_suits = game.copies > 1 and not layout.pile("foundations").words
+    if missing and not (may_omit_suits and _are_whole_suits(game, missing)):
         raise BadValueError(f"missing from the board: {' '.join(missing)}")
     reserve = talon[::-1] if game.has_talon else first + talon
     if len(reserve) > game.fullest_reserve:
@@ -47,8 +49,7 @@ def _board(game: Game, layout: Layout) -> Board:
         face_down |= set(column[: _count_face_down(game, line)])
     reserve = tuple(sorted(reserve)) if game.reserve == "cells" else reserve
     board = Board(game, (*columns, reserve)[: game.piles], frozenset(face_down))
-    for line, column in zip(layout.columns, columns, strict=True):
-        _check_building(board, line.place, column)
+    _check_building(board, layout)
     return board
 
 
@@ -78,15 +79,12 @@ def _reserve_lines(game: Game, layout: Layout) -> tuple[Line, Line]:
     Cells may be listed as a reserve. A stack has an order, so it may not be listed as cells.
     """
     cells, reserve, waste, talon = map(layout.pile, ("cells", "reserve", "waste", "talon"))
+    labels = "Talon" if game.has_talon else "Waste or Talon"
     for line, kinds, problem in (
         (cells, ("cells",), "is in a free cell, and the game has none"),
         (waste, ("stock",), "is in the waste, and the game has no stock"),
         (talon, ("stock", "talon"), "is in the talon, and the game has no stock or talon"),
-        (
-            reserve,
-            ("none", "stack", "cells"),
-            f"must be listed under {'Waste or ' * (not game.has_talon)}Talon",
-        ),
+        (reserve, ("none", "stack", "cells"), f"must be listed under {labels}"),
     ):
         if line.words and game.reserve not in kinds:
             raise BadValueError(f"{line.place}: {printable(line.words[0][:20])} {problem}")
@@ -121,19 +119,20 @@ def _cards_out_of_play(game: Game, line: Line) -> Places:
         first = suit * RANKS
         if game.copies > 1:  # the last copies are the first to leave
             kings = [king for king in game.copies_of[first + KING] if king not in places]
-            if (
-                count == RANKS
-                and not kings
-                and first + KING in map(game.faces.__getitem__, game.deck)
-            ):
+            is_in_deck = any(game.faces[card] == first + KING for card in game.deck)
+            if kings:
+                first = kings[-1] - KING
+            elif count == RANKS and is_in_deck:
                 raise BadValueError(
                     f"{line.place}: {word}: there are only {game.copies} such suits"
                 )
-            first, count = (kings[-1] - KING, count) if kings else (first, 0)
+            else:
+                count = 0
         for rank in range(count):
             places.setdefault(first + rank, f"on a foundation ({line.place})")
-    for ace in range(0, CARDS, RANKS) if game.aces == "founded" else ():
-        places.setdefault(ace, "on a foundation, where the Aces start")
+    if game.aces == "founded":
+        for ace in range(0, CARDS, RANKS):
+            places.setdefault(ace, "on a foundation, where the Aces start")
     return places
 
 
@@ -153,14 +152,12 @@ def _take_cards(game: Game, line: Line, places: Places) -> Pile:
         if (face := read_card(name)) is None:
             raise BadValueError(f"{line.place}: unknown card {word[:20]!r}")
         copies = game.copies_of[face]
-        if (card := next((one for one in copies if one not in places), None)) is None:
-            where = (
-                " and ".join(dict.fromkeys(map(places.__getitem__, copies))) or "out of this deck"
-            )
-            most = f", and the deck has {game.copies} copies of it" * (
-                game.copies > 1 and bool({*copies} & {*game.deck})
-            )
-            raise BadValueError(f"{line.place}: {CARD_NAMES[face]} is already {where}{most}")
+        card = next((one for one in copies if one not in places), None)
+        if card is None:
+            where = " and ".join(dict.fromkeys(places[one] for one in copies)) or "out of this deck"
+            if game.copies > 1 and any(one in game.deck for one in copies):
+                where += f", and the deck has {game.copies} copies of it"
+            raise BadValueError(f"{line.place}: {CARD_NAMES[face]} is already {where}")
         places[card] = f"on {line.place}"
         cards.append(card)
     return tuple(cards)
@@ -181,17 +178,18 @@ def _count_face_down(game: Game, line: Line) -> int:
     return count
 
 
-def _check_building(board: Board, place: str, column: Pile) -> None:
-    """Past the first deal, only a card from the talon can lie where no move could put it."""
-    game, dealt = board.game, max(board.game.dealt_depth, 1)
-    from_talon = game.deals + len(board.reserve) * game.has_talon // -game.columns
-    pairs = zip(column[dealt - 1 :], column[dealt:], strict=False)
-    loose = [(card, below) for below, card in pairs if not board.may_lie(card, below)]
-    if game.move != "pile" and loose[from_talon:]:
-        card, below = (game.card_names[one] for one in loose[from_talon])
-        raise BadValueError(
-            f"{place}: {card} cannot lie on {below}: past a column's first {dealt} cards, each "
-            "must sit legally on the one below"
-            + f", but for {from_talon} dealt from the talon"
-            * game.has_talon
-        )
+def _check_building(board: Board, layout: Layout) -> None:
+    """Put the engine's verdict on the columns into words."""
+    game = board.game
+    table = board.table()
+    card = pure.first_misplaced(rules_record(game), pure.new_scratch(game.rows), table)
+    if card == NO_CARD:
+        return
+    place = layout.columns[table[card, PILE]].place
+    below = table[card, BELOW]
+    exception = ", but for one from each deal of the talon" if game.has_talon else ""
+    raise BadValueError(
+        f"{place}: {game.card_names[card]} cannot lie on {game.card_names[below]}: "
+        f"past a column's first {max(game.dealt_depth, 1)} cards, "
+        f"each must sit legally on the one below{exception}"
+    )

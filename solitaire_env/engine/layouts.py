@@ -120,18 +120,29 @@ def find_flaw(position: Position, rules: Rules, cards: Table) -> int:
         return _RESERVE
     if position.face_down | position.reserved and _has_stray_face_down(position, rules):
         return _FACE_DOWN
-    deals_left = (
-        0 if rules.talon == NO_PILE else -(-count_cards(position.reserved) // rules.columns)
-    )
-    for column in range(0 if rules.move == PILES else rules.columns):
-        card, dealt = top_card(position, column), rules.deals - deals_left
-        while card != NO_CARD and depth_of(position, card) >= rules.dealt_depth:
-            below = card_below(position, card)
-            dealt -= not holds(rules.lies_on[below], card)
-            if dealt < 0:
-                return _BUILDING
-            card = below
+    for column in range(rules.columns):
+        if misplaced_card(position, rules, column) != NO_CARD:
+            return _BUILDING
     return _FULL_SUIT if full_suits(position, rules) else NO_FLAW
+
+
+@helper
+def misplaced_card(position: Position, rules: Rules, column: int) -> int:
+    """A card that neither the deal, nor a move, nor the talon could have put there, or `NO_CARD`."""
+    if rules.move == PILES:
+        return NO_CARD
+    from_talon = 0  # how many of the column's cards may have come from there
+    if rules.talon != NO_PILE:
+        deals_left = (count_cards(position.reserved) + rules.columns - 1) // rules.columns
+        from_talon = rules.deals - deals_left
+    card = top_card(position, column)
+    while card != NO_CARD and depth_of(position, card) >= max(rules.dealt_depth, 1):
+        below = card_below(position, card)
+        from_talon -= not holds(rules.lies_on[below], card)
+        if from_talon < 0:
+            return card
+        card = below
+    return NO_CARD
 
 
 def _has_partial_suit(position: Position, rules: Rules) -> bool:

@@ -34,7 +34,7 @@ from solitaire_env.engine.card_sets import (
 )
 from solitaire_env.engine.copies import renumber
 from solitaire_env.engine.features import EVERY_PILE
-from solitaire_env.engine.layouts import NO_FLAW, TANGLED, find_flaw, set_out
+from solitaire_env.engine.layouts import NO_FLAW, TANGLED, find_flaw, misplaced_card, set_out
 from solitaire_env.engine.moves import card_and_target, find_legal_moves, play, settle
 from solitaire_env.engine.observe import write_cards, write_mask, write_observation
 from solitaire_env.engine.position import (
@@ -89,6 +89,17 @@ def load_boards(rules: RulesArray, scratch: Scratch, boards: Tables, out: Observ
         settle(scratch[0].position, rules[0])
         renumber(scratch[0].position, rules[0], scratch[0].position.in_play)
         write_cards(scratch[0].position, rules[0], out[row])
+
+
+@kernel
+def first_misplaced(rules: RulesArray, scratch: Scratch, board: Table) -> int:
+    """A card of a board that lies where play could not have put it, or `NO_CARD`."""
+    set_out(scratch[0].position, rules[0], board)
+    for column in range(rules[0].columns):
+        card = misplaced_card(scratch[0].position, rules[0], column)
+        if card != NO_CARD:
+            return card
+    return NO_CARD
 
 
 @kernel
