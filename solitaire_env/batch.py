@@ -19,7 +19,7 @@ from solitaire_env.games import Game
 from solitaire_env.games.record import rules_record
 from solitaire_env.runtime.memory import Recycler
 from solitaire_env.runtime.randomness import seed_words
-from solitaire_env.runtime.sharing import new_ledger
+from solitaire_env.runtime.sharing import new_counters
 from solitaire_env.runtime.threads import run_together
 from solitaire_env.spaces import OBSERVATIONS, observation_space
 from solitaire_env.starts import Start, checked_boards, checked_head_starts
@@ -100,8 +100,8 @@ class Batch:
         self.settings["step_limit"] = min(step_limit or _NO_LIMIT, _NO_LIMIT)
         self.settings["prune"] = self.prune
         self.settings["restart_ended"] = restart_ended
-        in_turn = choice("deal_order", deal_order, ("random", "sequential"))
-        self.settings["start_stride"] = count * in_turn
+        choice("deal_order", deal_order, ("random", "sequential"))
+        self.settings["start_stride"] = count if deal_order == "sequential" else 0
         self._starts = self._list_starts(numbers, head_start, boards)
         # As the envs show them. An iterator is spent by now, and could not be pickled.
         given = {"deals": deals, "head_start": head_start, "boards": boards}
@@ -111,9 +111,8 @@ class Batch:
 
         self.slots = np.zeros(count, slot_type(game.rows))
         self.slots["turn"] = self.rows % self.settings["start_count"]
-        self.seen = np.zeros(
-            (count, history.FILTER_WORDS + _FIRST_HISTORY_SIZE if self.prune else 0), np.int64
-        )
+        history_words = history.FILTER_WORDS + _FIRST_HISTORY_SIZE if self.prune else 0
+        self.seen = np.zeros((count, history_words), np.int64)
         self.feature_caches = new_feature_caches(game, observation, count)
         self._steps_with_room = 0
         self._observations, self._masks = Recycler(), Recycler()
@@ -228,7 +227,7 @@ class Batch:
             actions,
             *out,
         )
-        run_together(kernels.step_rows, (*arguments, new_ledger(self.threads)), self.threads)
+        run_together(kernels.step_rows, (*arguments, new_counters(self.threads)), self.threads)
         return out
 
     def refuse_illegal(self, actions: NDArray[np.int64]) -> None:

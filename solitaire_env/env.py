@@ -156,9 +156,8 @@ class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
         A card onto a card, as in `5d-6c`, is looked up in the position. So is every move in a game
         with copies, as in `5:7H-3`.
         """
-        if self._game.copies == 1 and not (
-            self._started and self._game.read_move(text).onto is not None
-        ):
+        is_onto_card = self._started and self._game.read_move(text).onto is not None
+        if self._game.copies == 1 and not is_onto_card:
             return self._game.label_of(text)
         view = self._started_batch().view(0)
         return view.action_of(self._game.read_move(text), self.action_masks())

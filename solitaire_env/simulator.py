@@ -106,10 +106,11 @@ class Simulator(FixedOptions):
         """
         if kind == "text":
             views = [Board.of(self._game, one) for one in self.observe(positions, "cards")]
-            return np.array(
-                [*map(describe, views, map(legal_moves, views, self.masks(positions)))], object
-            )
-        tables, (rows, fields) = self._tables(positions), observation_layout(self._game, kind).shape
+            pairs = zip(views, self.masks(positions), strict=True)
+            texts = [describe(view, legal_moves(view, mask)) for view, mask in pairs]
+            return np.array(texts, object)
+        tables = self._tables(positions)
+        rows, fields = observation_layout(self._game, kind).shape
         out = np.empty((len(tables), rows * fields), np.float32 if kind == "features" else np.int8)
         cache = new_feature_caches(self._game, kind, 1)[0]
         self._run(pure.observe, tables, OBSERVATIONS.index(kind), cache, out)

@@ -39,7 +39,8 @@ def observation_layout(game: GameLike, observation: str = "cards") -> Observatio
             rows, fields = found.rows, found.card_fields
         case "grid":
             rows, fields = found.grid_rows, tuple(f"depth_{at}" for at in range(found.grid_depth))
-            fields += ("face_down",) * found.has_face_down
+            if found.has_face_down:
+                fields += ("face_down",)
         case _:
             rows, fields = found.rows, found.features
     return ObservationLayout((rows, len(fields)), fields)

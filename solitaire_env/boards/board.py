@@ -121,7 +121,8 @@ class Board:
             return False
         pairs = (pair for column in self.columns for pair in pairwise(column))
         loose = sum(not self.may_lie(card, below) for below, card in pairs)
-        loose -= (game.fullest_reserve - len(self.reserve)) * game.has_talon
+        if game.has_talon:
+            loose -= game.fullest_reserve - len(self.reserve)
         dealt = (game.dealt_to.count(column) - down for column, down in enumerate(game.face_down))
         dealt_loose = sum(max(face_up - 1, 0) for face_up in dealt)
         return loose > dealt_loose + max(sum(game.face_down) // 2, 8)
@@ -147,9 +148,12 @@ class Board:
     def arrival(self, action: int, after: "Board") -> int | None:
         """The number that the moved card has on the next board; None for a deal."""
         card, target = divmod(action, self.game.targets)
-        if card == self.game.rows or self.game.copies == 1:
-            return None if card == self.game.rows else card
-        return next(iter(after.piles[target][len(self.piles[target]) :]), None)
+        if card == self.game.rows:
+            return None
+        if self.game.copies == 1:
+            return card
+        arrived = after.piles[target][len(self.piles[target]) :]
+        return arrived[0] if arrived else None  # it may have left, in a whole suit
 
     def action_of(self, move: WrittenMove, mask: NDArray[Any]) -> int:
         """The action of a move, legal or not. Among copies, it is the one that `mask` allows."""
@@ -236,9 +240,13 @@ class Board:
             if game.card_names[ace][1] == suit and (game.copies == 1 or ace + KING in game.deck)
         ]
         gone = [count for count in counts if count == RANKS]
-        shown = counts if game.copies == 1 else gone or [0] * bool(counts)
-        return [f"{suit}-{('0' + RANK_NAMES)[count]}" for count in shown]
+        if game.copies > 1 and counts:
+            counts = gone or [0]
+        return [f"{suit}-{('0' + RANK_NAMES)[count]}" for count in counts]
 
     def __str__(self) -> str:
         columns = (" ".join([":", *map(self.name_in_column, pile)]) for pile in self.columns)
-        return "\n".join([*self.heading(), *columns, *[ALL_FACE_UP] * self.seems_unmarked, ""])
+        lines = [*self.heading(), *columns]
+        if self.seems_unmarked:
+            lines.append(ALL_FACE_UP)
+        return "\n".join(lines) + "\n"

@@ -140,7 +140,7 @@ def _cells_of_list(lines: list[str], skipped: int) -> Iterator[_Cell]:
 
 
 def _check_thousands(number: int, line: str, is_only_line: bool) -> None:
-    """Refuse `10,250`. Alone, `100,200,300` is taken for the comma list that it nearly always is."""
+    """Refuse `10,250`. Alone, `100,200,300` is taken for a comma list."""
     for part in re.split(r"[,;]\s|[;\t]", _COMMENT.sub("", line).strip()):
         is_comma_list = is_only_line and len(part.partition(",")[0]) == 3
         if _THOUSANDS.fullmatch(part) and not is_comma_list:

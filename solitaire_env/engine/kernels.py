@@ -23,7 +23,7 @@ from solitaire_env.engine.rewards import score
 from solitaire_env.engine.view import view_of
 from solitaire_env.runtime import sharing
 from solitaire_env.runtime.jit import kernel
-from solitaire_env.runtime.sharing import Ledger
+from solitaire_env.runtime.sharing import Counters
 from solitaire_env.runtime.stack import scratch_like
 
 # The rows of the arrays `flags` and `counts`, which have a column for each slot.
@@ -157,16 +157,16 @@ def step_rows(
     rewards: Reals,
     flags: FlagRows,
     counts: CountRows,
-    ledger: Ledger,
+    counters: Counters,
     thread: int,
 ) -> bool:
     """Step the rows that this thread can claim. True means that every row has been stepped."""
     starts = Starts(boards, deals, head_starts)  # passed apart, as Numba types a tuple slowly
     options, finished = settings[0], 0
     while True:
-        start, stop = sharing.claim(ledger, thread, len(slots), _ROWS_PER_CLAIM)
+        start, stop = sharing.claim(counters, thread, len(slots), _ROWS_PER_CLAIM)
         if start == stop:
-            return sharing.finish(ledger, thread, finished, len(slots))
+            return sharing.finish(counters, thread, finished, len(slots))
         finished += stop - start
         for row in range(start, stop):
             slot = slots[row]

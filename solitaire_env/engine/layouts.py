@@ -54,11 +54,12 @@ def deal_out(position: Position, rules: Rules, deck: Integers, head_start: int) 
             place(position, rules, card, pile)
             flip(position, only(position, card) if holds(rules.dealt_face_down, turn) else 0)
         turn += not holds(rules.founded, card)
-    for index in range(0 if rules.talon == NO_PILE else len(deck)):  # its first card ends on top
-        card = as_int(deck[index])
-        if not holds(ahead | position.in_play, card):
-            place(position, rules, card, rules.talon)
-            flip(position, only(position, card))
+    if rules.talon != NO_PILE:
+        for index in range(len(deck)):  # its first card ends on top
+            card = as_int(deck[index])
+            if not holds(ahead | position.in_play, card):
+                place(position, rules, card, rules.talon)
+                flip(position, only(position, card))
     _close_reserve(position, rules, as_int(0))
     settle(position, rules)
     renumber(position, rules, position.in_play)
@@ -78,9 +79,11 @@ def _cards_ahead(rules: Rules, head_start: int) -> int:
     """The cards that start on the foundations: the first suits, or else the lowest cards."""
     cards, by_suit = as_set(rules.founded), rules.foundation == NO_PILE
     wanted = head_start * rules.ranks if by_suit else head_start
-    for index in range(card_rows(rules) if wanted else 0):
+    for index in range(card_rows(rules)):
+        if not wanted:
+            break
         card = index if by_suit else index % SUITS * RANKS + index // SUITS
-        if wanted and holds(rules.deck & ~cards, card):
+        if holds(rules.deck & ~cards, card):
             cards, wanted = cards | only(rules, card), wanted - 1
     return cards
 
@@ -110,8 +113,8 @@ def find_flaw(position: Position, rules: Rules, cards: Table) -> int:
     """Why the table that `position` was set out from is no position of the game, if it is not."""
     renumber(position, rules, position.in_play)
     if _differs(position, cards):
-        for card in range(card_rows(position) if rules.hides else 0):
-            if cards[card, PILE] == rules.gone + 1:
+        for card in range(card_rows(position)):
+            if rules.hides and cards[card, PILE] == rules.gone + 1:
                 return _UNSEEN
         return TANGLED
     if _has_odd_foundations(position, rules) or position.in_play & rules.founded:
@@ -128,7 +131,7 @@ def find_flaw(position: Position, rules: Rules, cards: Table) -> int:
 
 @helper
 def misplaced_card(position: Position, rules: Rules, column: int) -> int:
-    """A card that neither the deal, nor a move, nor the talon could have put there, or `NO_CARD`."""
+    """A card that no deal, move or talon could have put where it is, or `NO_CARD`."""
     if rules.move == PILES:
         return NO_CARD
     from_talon = 0  # how many of the column's cards may have come from there
@@ -149,9 +152,8 @@ def _has_partial_suit(position: Position, rules: Rules) -> bool:
     is_partial = False
     for card in range(card_rows(position)):
         king = card - RANK[card] + KING
-        is_partial |= holds(rules.deck, card) and holds(position.in_play, card) != holds(
-            position.in_play, king
-        )
+        is_parted = holds(position.in_play, card) != holds(position.in_play, king)
+        is_partial |= holds(rules.deck, card) and is_parted
     return is_partial
 
 

@@ -66,7 +66,9 @@ def movable_cards(position: Position, rules: Rules) -> int:
     movable, waiting = as_set(position.tops), position.tops & carried
     while waiting:
         below = only(position, card_below(position, first_card(waiting)))
-        movable, waiting = movable | below, waiting & (waiting - 1) | below & carried
+        movable |= below
+        waiting &= waiting - 1
+        waiting |= below & carried
     return movable
 
 
@@ -126,7 +128,9 @@ def _play_with_copies(position: Position, rules: Rules, card: int, target: int) 
         moved, above = moved | only(position, above), card_above(position, above)
     in_play, face_down, depth = position.in_play, position.face_down, position.height[target]
     _move(position, rules, card, target)
-    renumber(position, rules, moved | in_play ^ position.in_play | face_down ^ position.face_down)
+    left = in_play ^ position.in_play
+    turned_up = face_down ^ position.face_down
+    renumber(position, rules, moved | left | turned_up)
     card = top_card(position, target) if moved and depth < position.height[target] else NO_CARD
     while card != NO_CARD and depth_of(position, card) > depth:
         card = card_below(position, card)

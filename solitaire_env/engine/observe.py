@@ -95,12 +95,13 @@ def _write_grid(view: Position, rules: Rules, out: Observation) -> None:
         pile = pile_of(view, card)
         out[pile * width + (cells if pile == cells_pile else depth_of(view, card))] = card
         cells += pile == cells_pile
-    for pile in range(rules.gone if has_counts else 0):
-        face_down = 0
-        for cell in range(pile * width, pile * width + as_int(view.height[pile])):
-            out[cell] = UNSEEN if out[cell] == NO_CARD else out[cell]
-            face_down += out[cell] == UNSEEN or holds(view.face_down, as_int(out[cell]))
-        out[pile * width + rules.grid_depth] = face_down
+    if has_counts:
+        for pile in range(rules.gone):
+            face_down = 0
+            for cell in range(pile * width, pile * width + as_int(view.height[pile])):
+                out[cell] = UNSEEN if out[cell] == NO_CARD else out[cell]
+                face_down += out[cell] == UNSEEN or holds(view.face_down, as_int(out[cell]))
+            out[pile * width + rules.grid_depth] = face_down
     if len(out) > rules.gone * width:  # a last row, with each foundation's top card
         cards, out[-1] = rules.deck & ~view.in_play, 0 if has_counts else NO_CARD
         while cards:
@@ -108,9 +109,10 @@ def _write_grid(view: Position, rules: Rules, out: Observation) -> None:
             cards &= cards - 1
             suit = SUITS * (card // SECOND_DECK) + card % SECOND_DECK // RANKS
             out[rules.gone * width + suit] = card
-    for pile in range(0 if card_rows(view) == CARDS else rules.gone + 1):
-        for cell in range(pile * width, pile * width + rules.grid_depth):
-            out[cell] = rules.faces[out[cell]]
+    if card_rows(view) != CARDS:  # with copies, the grid shows faces
+        for pile in range(rules.gone + 1):
+            for cell in range(pile * width, pile * width + rules.grid_depth):
+                out[cell] = rules.faces[out[cell]]
 
 
 @helper

@@ -42,8 +42,10 @@ def blockers_in(position: Position, pile: int) -> tuple[int, int]:
 @rare_helper
 def find_blockers(position: Position, rules: Rules) -> int:
     blockers = 0
-    for pile in range(0 if rules.foundation == NO_PILE else rules.gone):
-        blockers |= 0 if pile == rules.stock else blockers_in(position, pile)[0]
+    if rules.foundation != NO_PILE:
+        for pile in range(rules.gone):
+            if pile != rules.stock:
+                blockers |= blockers_in(position, pile)[0]
     return blockers
 
 
@@ -60,9 +62,8 @@ def progress(position: Position, rules: Rules, blockers: int) -> float:
 
 @helper
 def potential(position: Position, rules: Rules, reward: int) -> float:
-    return potential_with(
-        position, rules, reward, find_blockers(position, rules) if reward == SHAPED else 0
-    )
+    blockers = find_blockers(position, rules) if reward == SHAPED else 0
+    return potential_with(position, rules, reward, blockers)
 
 
 @helper

@@ -1,5 +1,6 @@
 """A game: its rules, all that follows from them, and its moves as text."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, field, fields
@@ -108,7 +109,7 @@ class Game:
 
     @cached_property
     def move_limit(self) -> int:
-        return MOVE_LIMIT * (1 + (len(self.deck) > CARDS))
+        return 2 * MOVE_LIMIT if len(self.deck) > CARDS else MOVE_LIMIT
 
     @cached_property
     def has_talon(self) -> bool:
@@ -117,7 +118,7 @@ class Game:
     @cached_property
     def deals(self) -> int:
         """How many times a talon can deal."""
-        return -(-self.fullest_reserve // self.columns) * self.has_talon
+        return math.ceil(self.fullest_reserve / self.columns) if self.has_talon else 0
 
     @property
     def has_face_down(self) -> bool:
@@ -141,7 +142,7 @@ class Game:
     @property
     def card_fields(self) -> tuple[str, ...]:
         """The fields of the `"cards"` observation."""
-        return CARD_FIELDS + ("face_down",) * self.has_face_down
+        return (*CARD_FIELDS, "face_down") if self.has_face_down else CARD_FIELDS
 
     @property
     def slug(self) -> str:
@@ -161,12 +162,12 @@ class Game:
 
     @cached_property
     def target_names(self) -> tuple[str, ...]:
-        columns = [str(column + 1) for column in range(self.columns)]
-        return (
-            *columns,
-            *"R" * (self.reserve not in ("none", "talon")),
-            *"F" * (self.foundation == "card"),
-        )
+        names = [str(column + 1) for column in range(self.columns)]
+        if self.reserve not in ("none", "talon"):
+            names.append("R")
+        if self.foundation == "card":
+            names.append("F")
+        return tuple(names)
 
     @property
     def targets(self) -> int:
@@ -231,9 +232,12 @@ class Game:
         With copies, it is the move of a face, first from no stated column and then from each.
         """
         moves = [f"{card}-{target}" for card in CARD_NAMES for target in self.target_names]
-        sources = range(1, self.columns + 1) if self.copies > 1 else ()
-        sourced = (f"{source}:{move}" for source in sources for move in moves)
-        return (*moves, *sourced, *[DEAL] * self.has_talon)
+        names = list(moves)
+        if self.copies > 1:
+            names += [f"{column + 1}:{move}" for column in range(self.columns) for move in moves]
+        if self.has_talon:
+            names.append(DEAL)
+        return tuple(names)
 
     @cached_property
     def _label_of(self) -> dict[str, int]:
@@ -270,14 +274,14 @@ class Game:
             return len(self.move_names) - 1
         if written.target is None:
             raise BadValueError(f"{move!r:.60} lands on a card, which needs a position to find")
-        source = (written.source or 0) * (self.copies > 1)
+        source = (written.source or 0) if self.copies > 1 else 0
         return source * CARDS * self.targets + self.action_of(written.card, written.target)
 
     def labels_of(self, moves: Sequence[str]) -> list[int]:
         try:
-            return [*map(self._label_of.__getitem__, moves)]
+            return [self._label_of[move] for move in moves]
         except KeyError:  # some are not as we write them
-            return [*map(self.label_of, moves)]
+            return [self.label_of(move) for move in moves]
 
     def read_move(self, move: str) -> WrittenMove:
         if not isinstance(move, str):

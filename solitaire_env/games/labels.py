@@ -15,9 +15,8 @@ from solitaire_env.engine.position import PILE
 from solitaire_env.games.game import Game
 
 Numbers = NDArray[np.int64]
-Positions = Callable[
-    [], NDArray[Any]
-]  # gives positions or "cards" observations, if they are needed
+# Gives the positions, or their "cards" observations. It is called only in a game with copies.
+Positions = Callable[[], NDArray[Any]]
 
 
 def labels_of(game: Game, positions: Positions, actions: Numbers) -> Numbers:

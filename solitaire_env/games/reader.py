@@ -29,7 +29,9 @@ CHOICES = {  # the default is first
     "foundation": ("card", "suit"),
     "aces": ("dealt", "founded"),
 }
-FEWEST_COLUMNS, MOST_IN_RESERVE, _MOST_DEALT = 4, 20, {"stock": 40, "talon": 64}
+FEWEST_COLUMNS = 4
+MOST_IN_RESERVE = 20
+_MOST_DEALT = {"stock": 40, "talon": 64}
 _MOST_SUITS = {1: 4, 2: 4, 4: 2, 8: 1}  # for each number of copies
 USUAL_DRAW, MOST_DRAW = 3, 4
 
@@ -108,12 +110,8 @@ def stored_game(name: object, rules: object) -> Game:
 
 
 def _game_of(given: Mapping[str, Any], default_name: str) -> Game:
-    check_version("the game", given.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
-    if unknown := [key for key in given if key not in _KEYS]:
-        raise BadValueError(f"unknown key {unknown[0]!s:.60}: the keys are {', '.join(_KEYS)}")
-    keys = _with_base(given)
-    if "columns" not in keys:
-        raise BadValueError("columns is missing: give it, or a shipped game as the base")
+    """The game that these keys describe, once each is checked and the defaults are filled in."""
+    keys = _all_keys(given)
     columns = _number("columns", keys["columns"], FEWEST_COLUMNS, MOST_COLUMNS)
     chosen = {key: _word(key, keys.get(key, values[0]), values) for key, values in CHOICES.items()}
     ranks = _number("ranks", keys.get("ranks", RANKS), 2, RANKS)
@@ -123,16 +121,15 @@ def _game_of(given: Mapping[str, Any], default_name: str) -> Game:
     if ranks < RANKS:  # the deck has no Aces to found
         chosen["aces"] = "dealt"
     copies = _copies(keys.get("copies", 1), suits, chosen)
-    cards = copies * suits * (ranks - (chosen["aces"] == "founded"))
+    cards = copies * suits * (ranks - 1 if chosen["aces"] == "founded" else ranks)
     limit, draw = _reserve(given, keys, chosen["reserve"])
     with _naming("deal", given):
         is_cut = "deal" not in given and (ranks * suits < CARDS or "copies" in given)
         piles = _deal(keys.get("deal"), columns, chosen["reserve"], cards, is_cut)
     with _naming("face_down", given):
         face_down = _face_down(keys.get("face_down"), columns, piles)
-    thoughtful, deal_on_empty = (
-        _flag(key, keys.get(key, False)) for key in ("thoughtful", "deal_on_empty")
-    )
+    thoughtful = _flag("thoughtful", keys.get("thoughtful", False))
+    deal_on_empty = _flag("deal_on_empty", keys.get("deal_on_empty", False))
     has_talon = chosen["reserve"] == "talon"
     if given.get("deal_on_empty") and not has_talon:
         raise BadValueError("deal_on_empty = true needs reserve = 'talon'")
@@ -152,6 +149,17 @@ def _game_of(given: Mapping[str, Any], default_name: str) -> Game:
         deal_on_empty=deal_on_empty and has_talon,
         **chosen,
     )
+
+
+def _all_keys(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys that are given, over those of their base."""
+    check_version("the game", given.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
+    if unknown := [key for key in given if key not in _KEYS]:
+        raise BadValueError(f"unknown key {unknown[0]!s:.60}: the keys are {', '.join(_KEYS)}")
+    keys = _with_base(given)
+    if "columns" not in keys:
+        raise BadValueError("columns is missing: give it, or a shipped game as the base")
+    return keys
 
 
 @contextmanager
@@ -207,11 +215,8 @@ def _with_base(keys: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _number(key: str, value: Any, least: int, most: int) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | np.integer)
-        or not least <= value <= most
-    ):
+    is_whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    if not is_whole or not least <= value <= most:
         raise BadValueError(
             f"{key} must be a whole number from {least} to {most}, not {value!r:.60}"
         )
@@ -242,7 +247,9 @@ def _deal(given: object, columns: int, reserve: str, cards: int, is_cut: bool) -
     if not isinstance(given, str | list | tuple):
         raise BadValueError(f"must be text such as 'R R 1 2 3', not {given!r:.60}")
     text = given if isinstance(given, str) else " ".join(map(str, given))
-    piles = re.findall(r"[^\s,;]+", clean(text).upper())[: cards if is_cut else None]
+    piles = re.findall(r"[^\s,;]+", clean(text).upper())
+    if is_cut:  # the base's deal is for a larger deck
+        piles = piles[:cards]
     if wrong := [pile for pile in piles if pile not in (*names, "R")]:
         raise BadValueError(f"names the pile {wrong[0]!r:.20}, but columns = {columns}")
     if "R" in piles and reserve == "none":

@@ -69,9 +69,8 @@ def lands_on(game: Game) -> NDArray[np.int64]:
 @functools.lru_cache(maxsize=64)
 def lies_on(game: Game) -> NDArray[np.int64]:
     """For each face, the faces that moves can leave on it."""
-    return _neighbours(game.build, -1) | _neighbours("same-suit", -1) * (
-        game.move == "same-suit-run"
-    )
+    faces = _neighbours(game.build, -1)
+    return faces | _neighbours("same-suit", -1) if game.move == "same-suit-run" else faces
 
 
 def _fill_in_sets(array: NDArray[Any], game: Game) -> None:
@@ -82,25 +81,32 @@ def _fill_in_sets(array: NDArray[Any], game: Game) -> None:
         return sum(cards for face, cards in enumerate(numbers) if faces >> face & 1)
 
     deck = sum(1 << card for card in game.deck)
-    for name, cards in {
+    founded = showing(EVERY_CARD) & ~deck
+    if game.aces == "founded":
+        founded |= ACES
+    sets = {
         "deck": deck,
         "dealing": 1 << game.rows,
         "lowest": deck & showing(ACES << RANKS - game.ranks),
-        "founded": showing(EVERY_CARD) & ~deck | ACES * (game.aces == "founded"),
+        "founded": founded,
         "dealt_face_down": _face_down_turns(game),
-    }.items():
+    }
+    for name, cards in sets.items():
         array[name][0] = as_field(cards)
     wants_suits = game.move == "same-suit-run" or game.foundation == "suit"
-    for name, by_face in {
+    relations = {
         "lands_on": lands_on(game),
         "lies_on": lies_on(game),
         "joins": _neighbours("same-suit", -1),
         "parents": _neighbours(game.build, +1),
         "own_parents": _neighbours("same-suit" if wants_suits else game.build, +1),
-    }.items():
-        sets = by_face.tolist() if game.copies == 1 else [*map(showing, by_face.tolist())]
+    }
+    for name, faces in relations.items():
+        by_face = faces.tolist()
+        if game.copies > 1:
+            by_face = [showing(one) for one in by_face]
         for card, face in enumerate(game.faces[: game.rows + 1]):
-            array[name][0, card] = as_field(sets[face] if face < len(sets) else 0)
+            array[name][0, card] = as_field(by_face[face] if face < len(by_face) else 0)
 
 
 def _face_down_turns(game: Game) -> int:

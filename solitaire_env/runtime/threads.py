@@ -55,8 +55,9 @@ def run_together(
     except BaseException:
         wait(others)
         raise
-    for other in () if all_done else others:
-        other.result()
+    if not all_done:
+        for other in others:
+            other.result()
 
 
 def run_in_parts(work: Callable[[int], None], parts: int) -> None:

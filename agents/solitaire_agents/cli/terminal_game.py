@@ -30,6 +30,7 @@ from solitaire_env.words.instructions import instructions
 from solitaire_env.words.refusals import why_refused
 
 _THINKING = Budget(seconds=3)
+_WORDS_TO_QUIT = ("quit", "q", "exit")
 
 
 class TerminalGame:
@@ -68,11 +69,7 @@ class TerminalGame:
             "?": self._help,
         }
         self._console.print(f"{self._show()}\n{self._help()}".lstrip(), soft_wrap=True)
-        while (line := self._keyboard.ask()) is not None and line.lower() not in (
-            "quit",
-            "q",
-            "exit",
-        ):
+        while (line := self._keyboard.ask()) is not None and line.lower() not in _WORDS_TO_QUIT:
             word, *rest = line.split(maxsplit=1) or [""]
             command = commands.get(word.lower())
             try:
@@ -89,14 +86,16 @@ class TerminalGame:
         others = {"R": ", 9s-r (reserve)", "F": ", 9s-f (foundation)"}
         names = set(self._game.target_names) - ({"R"} if self._game.reserve == "stock" else set())
         targets = "".join(text for name, text in others.items() if name in names)
-        return (
-            f"Move a card with 9s-3 (column){targets}, 9s-10h, or just 9s.\n"
-            + "Where two copies could move, say from which column: 5:9s-3.\n"
-            * (self._game.copies > 1)
-            + "Type deal to deal from the talon.\n" * self._game.has_talon
-            + "Commands: rules, moves, undo, redo, restart, new [DEAL], hint, winnable, finish,\n"
-            "board, save FILE, quit."
+        lines = [f"Move a card with 9s-3 (column){targets}, 9s-10h, or just 9s."]
+        if self._game.copies > 1:
+            lines.append("Where two copies could move, say from which column: 5:9s-3.")
+        if self._game.has_talon:
+            lines.append("Type deal to deal from the talon.")
+        lines.append(
+            "Commands: rules, moves, undo, redo, restart, new [DEAL], hint, winnable, finish,"
         )
+        lines.append("board, save FILE, quit.")
+        return "\n".join(lines)
 
     def _move(self, line: str) -> str:
         card, legal = read_card(clean(line)), np.flatnonzero(self._mask()).tolist()
@@ -133,11 +132,11 @@ class TerminalGame:
         game, position, actions = self._game, self._positions[-1], []
         if game.foundation != "card" or any(UNSEEN in pile for pile in self._view().piles):
             return []
-        while len(
-            cards := np.flatnonzero(
-                self._simulator.masks(position)[0, game.targets - 1 :: game.targets]
-            )
-        ):
+        while True:
+            [mask] = self._simulator.masks(position)
+            cards = np.flatnonzero(mask[game.targets - 1 :: game.targets])  # that may be founded
+            if not len(cards):
+                break
             actions.append(game.action_of(int(min(cards, key=lambda card: RANK[card])), "F"))
             position = self._simulator.step(position, actions[-1:])[0]
         return actions if self._simulator.won(position)[0] else []
@@ -242,4 +241,4 @@ class TerminalGame:
         self._console.print(f"{self._title}. Moves: {self._made()}\n")
         self._console.print(draw(self._console, self._view(), moved), soft_wrap=True)
         offer = "The cards only need sending to the foundations: type finish."
-        return self._ending() or offer * bool(self._finishing_moves())
+        return offer if self._finishing_moves() else self._ending()

@@ -56,10 +56,12 @@ class BeamSearch(Search):
         batch = Batch(self._game, len(tables), observation=self._guide.observation, prune=True)
         batch.start_tables(tables)
         outcome, turns = batch.observe(batch.rows), list[NDArray[np.int64]]()
-        while len(turns) < self._game.move_limit and (live := outcome.masks.any(axis=1)).any():
-            turns.append(actions := np.full(len(tables), -1))
-            shown = outcome.observations[live], outcome.masks[live].view(np.bool_)
-            actions[live] = self._guide.consult(*shown)[0].argmax(axis=1)
+        while len(turns) < self._game.move_limit and outcome.masks.any():
+            masks = outcome.masks.view(np.bool_)
+            live = masks.any(axis=1)
+            actions = np.full(len(tables), -1)
+            actions[live] = self._guide.best(outcome.observations[live], masks[live])
+            turns.append(actions)
             outcome = batch.step(actions.clip(0))
         lines = [line[line >= 0].tolist() for line in np.transpose(turns)]
         return lines, outcome.info()["is_success"]

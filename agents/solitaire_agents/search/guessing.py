@@ -18,8 +18,8 @@ from solitaire_env.engine.position import PILE
 from solitaire_env.games import Game
 
 _MOST_TRIED, _LEAST_CHANCE = 4, 0.005  # of the policy's moves
-_DOUBT = 1.0  # by how many standard errors a move must beat the policy's first choice
-_HEAT = 8  # guesses, after which the moves that are clearly no better drop out
+_STANDARD_ERRORS = 1.0  # by how many a move must beat the policy's first choice
+_GUESSES_PER_ROUND = 8  # after each round, the moves that are clearly no better drop out
 _AT_ONCE = 2048  # games being played out
 _MOST_REMEMBERED = 2**19  # positions, of about 200 bytes each, in each of two generations
 
@@ -35,22 +35,23 @@ class FairSearch(Search):
     size_name = "guesses"
     largest_size = 1000
     horizon = 14  # moves, after which the guide's value stands for the rest
-    margin = 0.01  # the share of its return that a rival must gain, lest errors cause dithering
+    margin = 0.01  # the share of its return that a candidate must gain, lest errors cause dithering
 
     def __init__(self, guide: Guide, game: Game, size: Any, seed: int) -> None:
         super().__init__(guide, game, size, seed)
-        self.label = f"{self._size} guess{'es' * (self._size > 1)}"
+        self.label = "1 guess" if self._size == 1 else f"{self._size} guesses"
         self._simulator = Simulator(self._game, self._reward)
         self._count = self._size if self._game.has_unseen else 1  # else all are the same
         self._newer: dict[int, tuple[int, float]] = {}  # a position's best action, and its value
         self._older: dict[int, tuple[int, float]] = {}
 
     def __call__(self, seen: NDArray[np.int8], masks: NDArray[np.bool_]) -> NDArray[np.int64]:
-        chances = probabilities(self._consult(self._guessed(seen, 1).reshape(seen.shape), masks)[0])
+        logits, _ = self._consult(self._guessed(seen, 1).reshape(seen.shape), masks)
+        chances = probabilities(logits)
         moves = np.argsort(-chances, axis=1, kind="stable")[:, :_MOST_TRIED]
         tried = np.take_along_axis(chances, moves, axis=1) >= _LEAST_CHANCE
         starts = np.broadcast_to(seen[:, None], (*moves.shape, seen.shape[1]))
-        best = self._race(starts, moves, tried, np.zeros(moves.shape))
+        best = self._best_candidate(starts, moves, tried, np.zeros(moves.shape))
         actions: NDArray[np.int64] = moves[np.arange(len(moves)), best]
         return actions
 
@@ -58,24 +59,24 @@ class FairSearch(Search):
         unseen = seen.reshape(len(seen), self._game.rows, -1)[..., PILE] > self._game.piles
         return self._guesses(seen, self._streams(unseen.view(np.int8)), count, first)
 
-    def _race(
+    def _best_candidate(
         self,
         seen: NDArray[np.int8],
         moves: NDArray[np.int64],
         tried: NDArray[np.bool_],
         earned: NDArray[np.float64],
     ) -> NDArray[np.int64]:
-        """The best of each row's rivals, of which the first wins any doubt.
+        """The best of each row's candidates, of which the first wins any doubt.
 
-        A rival is a move from what is `seen`, and what it has `earned` on the way there.
+        A candidate is a move from what is `seen`, and what it has `earned` on the way there.
         """
         returns = np.zeros((*moves.shape, 0))
-        for first in range(0, self._count, _HEAT):
-            tried[:, 0] = tried[:, 1:].any(axis=1)  # no rival, no search
-            heat = self._returns(seen, moves, tried, first) + earned[..., None]
-            returns = np.concatenate([returns, heat], axis=2)
+        for first in range(0, self._count, _GUESSES_PER_ROUND):
+            tried[:, 0] = tried[:, 1:].any(axis=1)  # no candidate, no search
+            latest = self._returns(seen, moves, tried, first) + earned[..., None]
+            returns = np.concatenate([returns, latest], axis=2)
             gains = returns - returns[:, :1] - self.margin * np.abs(returns[:, :1])
-            doubt = _DOUBT * gains.std(axis=2) / np.sqrt(max(gains.shape[2] - 1, 1))
+            doubt = _STANDARD_ERRORS * gains.std(axis=2) / np.sqrt(max(gains.shape[2] - 1, 1))
             tried &= gains.mean(axis=2) + doubt > 0
         best: NDArray[np.int64] = np.where(tried, gains.mean(axis=2) - doubt, 0).argmax(axis=1)
         return best
@@ -83,10 +84,12 @@ class FairSearch(Search):
     def _returns(
         self, seen: NDArray[np.int8], moves: NDArray[np.int64], tried: NDArray[np.bool_], first: int
     ) -> NDArray[np.float64]:
-        """What each move that is tried returns in each guess of the heat from `first` on."""
-        count = min(_HEAT, self._count - first)
-        returns, (rows, ranks) = np.zeros((*moves.shape, count)), tried.nonzero()
-        for start in range(0, len(rows), step := _AT_ONCE // count):
+        """What each move that is tried returns in each guess of the round from `first` on."""
+        count = min(_GUESSES_PER_ROUND, self._count - first)
+        returns = np.zeros((*moves.shape, count))
+        rows, ranks = tried.nonzero()
+        step = _AT_ONCE // count
+        for start in range(0, len(rows), step):
             row, rank = rows[start : start + step], ranks[start : start + step]
             tables = np.concatenate(self._guessed(seen[row, rank], count, first))
             played = self._play_out(self._batch(tables, "cards"), moves[row, rank].repeat(count))
@@ -126,12 +129,11 @@ class FairSearch(Search):
             self._newer, self._older = {}, self._newer
         masks, known = outcome.masks.view(np.bool_), self._newer
         shown = np.hstack([outcome.observations.view(np.uint8), np.packbits(masks, axis=1)])[rows]
-        keys = [*map(hash, shown.view(f"V{shown.shape[1]}").ravel().tolist())]
+        keys = [hash(row) for row in shown.view(f"V{shown.shape[1]}").ravel().tolist()]
         known.update({key: self._older[key] for key in keys if key in self._older})
-        if new := {
-            key: row for key, row in zip(keys, rows.tolist(), strict=True) if key not in known
-        }:
-            asked = [*new.values()]
+        new = {key: row for key, row in zip(keys, rows.tolist(), strict=True) if key not in known}
+        if new:
+            asked = list(new.values())
             logits, values = self._consult(batch.positions()[asked], masks[asked])
             opinions = zip(logits.argmax(axis=1).tolist(), values.tolist(), strict=True)
             known.update(zip(new, opinions, strict=True))

@@ -140,8 +140,17 @@ def solve(
 Steps = Iterator[tuple[int, int]]  # a search yields each slice's positions, and the work they were
 
 
+@dataclass
+class _Runner:
+    """One of the searches that take turns."""
+
+    steps: Steps
+    work: float = 0  # what it is taken to have done
+    weight: int = 1  # its own work counts this many times, so it gets so much less of the time
+
+
 class _Decided(Exception):
-    """The verdict, and the actions of a win."""
+    """The verdict, the actions of a win, and the positions of the last slice."""
 
 
 class Solver:
@@ -168,39 +177,44 @@ class Solver:
 
     def solve(self, position: NDArray[np.int8], budget: Budget) -> Solution:
         """Decide a position that a `Simulator` gave. The search with the least work goes next."""
-        deadline, spent = time.monotonic() + (budget.seconds or math.inf), 0
-        game, table, memory = (
-            self._game,
-            position.reshape(self._game.rows, -1),
-            budget.megabytes * 1e6,
-        )
-        # Each search, with the work that it is taken to have done, and what its own is divided by.
-        share = _EXHAUSTIVE_SHARE / len(orders := ordering.orders_for(game))
-        turns = [(0.0, 1, self._exhaust(game, order, table, memory * share)) for order in orders]
-        if game.has_talon and not game.deal_on_empty:
-            hurried = self._exhaust(game, ordering.HURRYING_TO_DEAL, table, memory * _BEAM_SHARE)
-            turns.append((_SLICE * 4, 8, hurried))
-        elif (game.draw or 1) > 1:
-            easier = dataclasses.replace(game, draw=1)
-            turns.append(
-                (_SLICE * 4, 4, self._exhaust(easier, orders[0], table, memory * _BEAM_SHARE))
-            )
-        elif self._guide:
-            head_start = -_QUICK_HEAD_START if self._has_quick_guide else _SLOW_HEAD_START
-            turns.append((head_start, 1, self._beams(table, memory * _BEAM_SHARE)))
+        deadline = time.monotonic() + (budget.seconds or math.inf)
+        runners = self._runners(position.reshape(self._game.rows, -1), budget.megabytes * 1e6)
+        spent = 0
         try:
-            while turns and not self._stop.is_set() and time.monotonic() < deadline:
-                if (left := (budget.positions or math.inf) - spent) <= 0:
+            while runners and not self._stop.is_set() and time.monotonic() < deadline:
+                self._left = (budget.positions or math.inf) - spent
+                if self._left <= 0:
                     break
-                turns.sort(key=lambda turn: turn[0])
-                self._left, (done, weight, search) = left, turns.pop(0)
-                if step := next(search, None):
-                    spent += step[0]
-                    turns.append((done + weight * step[1], weight, search))
+                runners.sort(key=lambda runner: runner.work)
+                runner = runners.pop(0)
+                if step := next(runner.steps, None):
+                    positions, work = step
+                    spent += positions
+                    runner.work += runner.weight * work
+                    runners.append(runner)
         except _Decided as decided:
             verdict, actions, positions = decided.args
-            return Solution(verdict, _names(game, position, actions), spent + positions)
+            return Solution(verdict, _names(self._game, position, actions), spent + positions)
         return Solution("unknown", [], spent)
+
+    def _runners(self, table: NDArray[np.int8], memory: float) -> list[_Runner]:
+        """The exhaustive searches, and whichever other search helps in this game."""
+        game = self._game
+        orders = ordering.orders_for(game)
+        share = _EXHAUSTIVE_SHARE / len(orders)
+        runners = [_Runner(self._exhaust(game, order, table, memory * share)) for order in orders]
+        spare_memory = memory * _BEAM_SHARE
+        if game.has_talon and not game.deal_on_empty:
+            hurried = self._exhaust(game, ordering.HURRYING_TO_DEAL, table, spare_memory)
+            runners.append(_Runner(hurried, work=4 * _SLICE, weight=8))
+        elif (game.draw or 1) > 1:
+            draw_one = dataclasses.replace(game, draw=1)
+            easier = self._exhaust(draw_one, orders[0], table, spare_memory)
+            runners.append(_Runner(easier, work=4 * _SLICE, weight=4))
+        elif self._guide:
+            head_start = -_QUICK_HEAD_START if self._has_quick_guide else _SLOW_HEAD_START
+            runners.append(_Runner(self._beams(table, spare_memory), work=head_start))
+        return runners
 
     def is_soon_lost(self, position: NDArray[np.int8], positions: int) -> bool:
         """Whether a search of so few positions proves that there is no win."""
@@ -227,7 +241,8 @@ class Solver:
     def _beams(self, table: NDArray[np.int8], memory: float) -> Steps:
         if not self._guide:
             return
-        (weights, reward), cost = self._guide, _STORED_PER_ROUND * len(self._guide[0].rounds)
+        weights, reward = self._guide
+        cost = _STORED_PER_ROUND * len(weights.rounds)
         rules = rules_record(self._game)
         for width in (_GROWTH**turn for turn in itertools.count()):
             if width > beam.MOST_WIDTH or beam.beam_bytes(rules, width) > memory:

@@ -120,7 +120,10 @@ def begin(beams: Beams, row: int, table: Table) -> None:
     history.forget_all(seen)
     history.remember(seen, node.position.key)
     _list_moves(node, beams.rules[0], seen)
-    progress.status = WON if is_won(node.position) else SEARCHING if node.count else FAILED
+    if is_won(node.position):
+        progress.status = WON
+    else:
+        progress.status = SEARCHING if node.count else FAILED
 
 
 @helper
@@ -141,9 +144,8 @@ def advance(beams: Beams, row: int, reward: int) -> None:
     progress.scored = 0
 
     while waiting and size < len(children) and progress.status == SEARCHING:
-        index, move = divmod(
-            heap.pop(candidates, waiting) & ((1 << _INDEX_BITS) - 1), len(parents[0].actions)
-        )
+        candidate = heap.pop(candidates, waiting) & ((1 << _INDEX_BITS) - 1)
+        index, move = divmod(candidate, len(parents[0].actions))
         waiting -= 1
         child, action = children[size], as_int(parents[index].actions[move])
         child.position = parents[index].position
@@ -187,9 +189,8 @@ def _offer_moves(
         merit = promise + weight * (node.logits[move] - log_total)
         node.logits[move] -= log_total
         cost = int(-merit * _MERIT_STEPS) if abs(merit) < 1e4 else 1 << 35
-        heap.push(
-            candidates, waiting + move, cost << _INDEX_BITS | (index * len(node.actions) + move)
-        )
+        candidate = index * len(node.actions) + move
+        heap.push(candidates, waiting + move, (cost << _INDEX_BITS) | candidate)
     return as_int(waiting + node.count)
 
 

@@ -46,14 +46,12 @@ def _bottom_cards(position: Position, rules: Rules) -> int:
 def find_useful_moves(position: Position, rules: Rules, awaited: int, moves: MoveSets) -> None:
     """`awaited` is what `card_to_land_on_after` gave for the move that led here."""
     find_legal_moves(position, rules, moves)
-    if (
-        rules.talon != NO_PILE and position.reserved
-    ):  # which column is which matters to the next deal
-        return
-    for column in range(rules.columns if keeps_order(rules) else 0):
-        moves[column] &= (
-            ~_bottom_cards(position, rules) if top_card(position, column) == NO_CARD else -1
-        )
+    if rules.talon != NO_PILE and position.reserved:
+        return  # which column is which matters to the next deal
+    if keeps_order(rules):
+        for column in range(rules.columns):
+            if top_card(position, column) == NO_CARD:
+                moves[column] &= ~_bottom_cards(position, rules)
     history.drop_spare_empty_columns(position, rules, moves)
     safe = safe_card(position, rules)
     if safe != NO_CARD:
@@ -68,8 +66,10 @@ def find_useful_moves(position: Position, rules: Rules, awaited: int, moves: Mov
         needless |= 0 if is_wanted else only(position, card)
     for column in range(rules.columns):
         moves[column] &= ~needless
-    for target in range(0 if awaited == NO_CARD else rules.targets):
-        moves[target] = moves[target] if target == pile_of(position, awaited) else 0
+    if awaited != NO_CARD:
+        for target in range(rules.targets):
+            if target != pile_of(position, awaited):
+                moves[target] = 0
 
 
 @helper
@@ -98,7 +98,9 @@ def is_deadlocked(position: Position, rules: Rules) -> bool:
         bases = uncovered & (~position.reserved | landing) & ~based
         if not founding | moving | bases:
             return as_int(founded) != EVERY_CARD
-        founded, moved, based = founded | founding, moved | moving, based | bases
+        founded |= founding
+        moved |= moving
+        based |= bases
         while bases:
             landing |= rules.lands_on[first_card(bases)]
             bases &= bases - 1
@@ -109,7 +111,8 @@ def is_deadlocked(position: Position, rules: Rules) -> bool:
             below = card_below(position, card)
             if below == NO_CARD and not holds(position.reserved, card):
                 landing |= rules.lands_on[NO_CARD]
-            uncovered, movable = uncovered | only(position, below), movable | only(position, below)
+            uncovered |= only(position, below)
+            movable |= only(position, below)
             while holds(carried, below):
                 below = card_below(position, below)
                 movable |= only(position, below)
@@ -128,9 +131,9 @@ def safe_card(position: Position, rules: Rules) -> int:
         # What could land on it, and on those in turn, could always go to a foundation instead.
         landing = rules.lands_on[card] & position.in_play
         while landing and rules.move != PILES and not landing & ~wanted:
-            landing = (
-                landing & (landing - 1) | rules.lands_on[first_card(landing)] & position.in_play
-            )
+            landing_in_turn = rules.lands_on[first_card(landing)] & position.in_play
+            landing &= landing - 1
+            landing |= landing_in_turn
         if not landing:
             return card
     return NO_CARD

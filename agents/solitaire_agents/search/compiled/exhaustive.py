@@ -65,10 +65,11 @@ def _node_type(length: int) -> np.dtype[Any]:
 def _progress_type(rows: int) -> np.dtype[Any]:
     return np.dtype(
         [
-            *(
-                (name, np.int64)
-                for name in ("status", "stored", "waiting", "too_long", "index_mask")
-            ),
+            ("status", np.int64),
+            ("stored", np.int64),  # how many nodes there are
+            ("waiting", np.int64),  # and how many of them are in the queue
+            ("too_long", np.int64),  # whether it found a win past the move limit
+            ("index_mask", np.int64),
             ("order", ordering.ORDER),
             ("position", position_type(rows)),
             ("child", position_type(rows)),
@@ -109,8 +110,13 @@ def new_search(rules: RulesArray, order: tuple[int, ...], capacity: int) -> Sear
         max(1 << (2 * size).bit_length(), _FIRST_CELLS),
     )
     progress["order"] = order
-    arrays = np.zeros(size, _nodes_of(rules)), np.zeros(size, np.int64), np.zeros(cells, np.int32)
-    return Search(rules, progress, *arrays)
+    return Search(
+        rules,
+        progress,
+        nodes=np.zeros(size, _nodes_of(rules)),
+        queue=np.zeros(size, np.int64),
+        index=np.zeros(cells, np.int32),
+    )
 
 
 def winning_line(search: Search, table: Table) -> list[int]:
@@ -128,7 +134,9 @@ def begin(search: Search, table: Table) -> None:
         progress.visits[0, cell] = progress.visits[1, cell] = 0
     _index_again(search, as_int(_FIRST_CELLS))
     set_out(progress.position, rules, table)
-    _store(search, progress.position, as_int(NO_CARD), as_int(0), as_int(0), (as_int(0), as_int(0)))
+    parent = depth = as_int(0)
+    no_blockers = as_int(0), as_int(0)
+    _store(search, progress.position, as_int(NO_CARD), parent, depth, no_blockers)
 
 
 @kernel
@@ -168,12 +176,10 @@ def _expand(search: Search, parent: int) -> None:
             made = _play_on(child, rules, card, target, progress.actions)
             awaited = dominance.card_to_land_on_after(position, rules, card, target)
             depth = min(search.nodes[parent].depth + made, rules.move_limit + 1)
-            is_deal = card == card_rows(rules)
-            own = (
-                _all_blockers(child, rules)
-                if is_deal
-                else ordering.blockers_with(child, rules, target, blockers)
-            )
+            if card == card_rows(rules):  # a deal, which changes every column
+                own = _all_blockers(child, rules)
+            else:
+                own = ordering.blockers_with(child, rules, target, blockers)
             _store(search, child, awaited if made == 1 else NO_CARD, parent, depth, own)
 
 
@@ -244,7 +250,8 @@ def _store(
     cost = ordering.cost_of(position, rules, progress.order, progress.visits, depth, blockers)
     heap.push(search.queue, progress.waiting, (cost + 1 << _INDEX_BITS) + ~progress.stored)
     progress.waiting += 1
-    index[cell] = progress.stored = progress.stored + 1
+    progress.stored += 1
+    index[cell] = progress.stored
 
 
 @helper
@@ -290,7 +297,8 @@ def _pack(position: Position, rules: Rules, supports: Supports) -> None:
     for card in range(CARDS):
         below = as_int(rows[card, 0]) // BELOW_UNIT % 256
         floor = RESERVE_FLOOR if holds(reserved, card) else COLUMN_FLOOR
-        resting = below if below != NO_CARD else floor if holds(in_play, card) else GONE
+        floor = floor if holds(in_play, card) else GONE
+        resting = below if below != NO_CARD else floor
         supports[card] = (
             resting + _FACE_DOWN * holds(face_down, card) + _INTERCHANGEABLE * holds(loose, card)
         )

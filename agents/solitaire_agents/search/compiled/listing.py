@@ -29,7 +29,9 @@ def pack(position: Position, rules: Rules, out: Listing) -> None:
         card, cell = top_card(position, pile), stop - 2
         out[stop - 1] = _END
         while card != NO_CARD and not holds(position.face_down, card):
-            out[cell], card, cell = card, card_below(position, card), cell - 1
+            out[cell] = card
+            card = card_below(position, card)
+            cell -= 1
         out[cell] = _TURNED_UP
         while card != NO_CARD:
             cell -= 1
@@ -44,8 +46,11 @@ def unpack(listing: Listing, position: Position, rules: Rules) -> None:
     cell, pile, is_down = 0, as_int(0), True
     while pile < rules.gone:
         card, cell = as_int(listing[cell]), cell + 1
-        if card in (_END, _TURNED_UP):
-            pile, is_down = pile + (card == _END), card == _END
+        if card == _END:
+            pile += 1
+            is_down = True
+        elif card == _TURNED_UP:
+            is_down = False
         else:
             place(position, rules, card, pile)
             flip(position, only(position, card) if is_down else 0)
