@@ -26,7 +26,9 @@ from solitaire_env.starts import Start, checked_boards, checked_head_starts
 
 Rows = NDArray[np.int64]
 
-_BOOL, _INT8, _INT64 = np.dtype(np.bool_), np.dtype(np.int8), np.dtype(np.int64)
+_BOOL = np.dtype(np.bool_)
+_INT8 = np.dtype(np.int8)
+_INT64 = np.dtype(np.int64)
 _FIRST_HISTORY_SIZE = 128
 _NO_LIMIT = 2**63 - 1
 
@@ -115,7 +117,8 @@ class Batch:
         self.seen = np.zeros((count, history_words), np.int64)
         self.feature_caches = new_feature_caches(game, observation, count)
         self._steps_with_room = 0
-        self._observations, self._masks = Recycler(), Recycler()
+        self._observations = Recycler()
+        self._masks = Recycler()
         self._observations_form = (count, *self.space.shape), self.space.dtype
         self._masks_form = (count, game.actions), _INT8
 

@@ -6,7 +6,9 @@ RANK_NAMES = "A23456789TJQK"
 SUIT_NAMES = "CSHD"
 CARD_NAMES = tuple(rank + suit for suit in SUIT_NAMES for rank in RANK_NAMES)
 
-RANKS, SUITS, CARDS = 13, 4, 52
+RANKS = 13
+SUITS = 4
+CARDS = 52
 ACE, KING = 0, 12
 NO_CARD = 52
 UNSEEN = 53  # stands for a face-down card that the player cannot see

@@ -84,7 +84,8 @@ class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
         Returns:
             The observation and the info.
         """
-        seed, starts = checked_seed(seed), read_starts(self._game, options, 1)
+        seed = checked_seed(seed)
+        starts = read_starts(self._game, options, 1)
         with self._batch.lock:
             super().reset(seed=seed)
             # Deals come from the slot's own stream, which follows whatever seeds `np_random`.
@@ -105,7 +106,8 @@ class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
         if type(action) is not int or not 0 <= action < self._actions:
             action = self._game.checked_action(action)
         batch = self._started_batch()
-        observation, mask = np.empty(*self._observation_form), np.empty(self._actions, _INT8)
+        observation = np.empty(*self._observation_form)
+        mask = np.empty(self._actions, _INT8)
         with batch.lock:
             if batch.raises:
                 batch.refuse_illegal(np.array([action]))

@@ -51,5 +51,6 @@ def register() -> None:
         )
     text = {"entry_point": "solitaire_env:SolitaireTextEnv"}
     for name, points in {"Solitaire-v0": arrays, "SolitaireText-v0": text}.items():
-        limit, default = GAMES_OWN_LIMIT, {"game": "simple-simon"}
+        limit = GAMES_OWN_LIMIT
+        default = {"game": "simple-simon"}
         gym.registry[name] = _AnyGameSpec(name, **points, max_episode_steps=limit, kwargs=default)

@@ -122,7 +122,8 @@ class Simulator(FixedOptions):
         Every arrangement is as likely as any other, and each row is drawn by itself. The same
         `seed` gives the same guesses. In an open game the observations come back as they are.
         """
-        tables, seed = self._tables(observations).copy(), checked_seed(seed)
+        tables = self._tables(observations).copy()
+        seed = checked_seed(seed)
         first = seed_words([secrets.randbits(64) if seed is None else seed])
         streams = scramble(first + GOLDEN * np.arange(len(tables), dtype=np.uint64))
         self._run(pure.guess, tables, streams)

@@ -19,7 +19,8 @@ __all__ = [
     "options_of",
 ]
 
-_LOWEST_FEATURE, _HIGHEST_FEATURE = -2.0, 5.0
+_LOWEST_FEATURE = -2.0
+_HIGHEST_FEATURE = 5.0
 _OPTIONS = "solitaire_options"  # stored models hold this attribute
 
 
@@ -36,13 +37,16 @@ def observation_layout(game: GameLike, observation: str = "cards") -> Observatio
     fields: tuple[str, ...]
     match OBSERVATIONS[choice("observation", observation, OBSERVATIONS)]:
         case "cards":
-            rows, fields = found.rows, found.card_fields
+            rows = found.rows
+            fields = found.card_fields
         case "grid":
-            rows, fields = found.grid_rows, tuple(f"depth_{at}" for at in range(found.grid_depth))
+            rows = found.grid_rows
+            fields = tuple(f"depth_{at}" for at in range(found.grid_depth))
             if found.has_face_down:
                 fields += ("face_down",)
         case _:
-            rows, fields = found.rows, found.features
+            rows = found.rows
+            fields = found.features
     return ObservationLayout((rows, len(fields)), fields)
 
 
@@ -56,7 +60,8 @@ def observation_space(game: Game, observation: str, **options: Any) -> Box:
     other: tuple[float, float] = (0, UNSEEN if game.has_unseen else NO_CARD)
     if observation == "features":  # the largest is a count of a pile's cards, divided by four
         highest = max(_HIGHEST_FEATURE, game.grid_depth / 4, len(game.deck) / 16)
-        dtype, other = np.float32, (_LOWEST_FEATURE, highest)
+        dtype = np.float32
+        other = (_LOWEST_FEATURE, highest)
     bounds = np.array([(0, indices[name]) if name in indices else other for name in fields], dtype)
     space = Box(np.tile(bounds[:, 0], rows), np.tile(bounds[:, 1], rows), dtype=dtype)
     setattr(space, _OPTIONS, {"game": game.rules, "observation": observation, **options})

@@ -52,13 +52,15 @@ def read_starts(game: Game, options: Mapping[str, Any] | None, count: int) -> li
     for name in options:
         if name not in _OPTIONS:
             raise BadValueError(f"unknown reset option {name!r}: use 'deal' or 'board'")
-    deal, board = options.get("deal"), options.get("board")
+    deal = options.get("deal")
+    board = options.get("board")
     if deal is not None and board is not None:
         raise BadValueError("give reset a deal or a board, not both")
     if deal is not None:
         return [checked_deal(number) for number in one_per_slot("deal", deal, count)]
     if board is not None:
-        texts, once = one_per_slot("board", board, count), cache(partial(read_board, game))
+        texts = one_per_slot("board", board, count)
+        once = cache(partial(read_board, game))
         return [once(text) if isinstance(text, str) else read_board(game, text) for text in texts]
     return None
 

@@ -33,7 +33,8 @@ def load_state(batch: Batch, row: int, state: Mapping[str, Any]) -> None:
     if missing := [name for name in ("game", "board", "deal", "seen") if name not in state]:
         raise BadValueError(f"the state lacks {', '.join(missing)}")
     batch.game.check_same(stored_game(state["game"], state.get("rules")), "the state is of")
-    deal, seen = state["deal"], state["seen"]
+    deal = state["deal"]
+    seen = state["seen"]
     if not _is_int64(deal) or (deal < 1 and deal != NO_DEAL):
         raise BadValueError(f"the state's deal must be a deal number or {NO_DEAL}, not {deal!r}")
     if not isinstance(seen, list | tuple) or not all(map(_is_int64, seen)):

@@ -57,7 +57,8 @@ class SolitaireTextEnv(FixedOptions, gym.Env[str, str]):
         if seed is None:
             self._env.np_random = self.np_random
         shown = self._shown(*self._env.reset(seed=seed, options=options))
-        self._np_random, self._np_random_seed = self._env.np_random, self._env.np_random_seed
+        self._np_random = self._env.np_random
+        self._np_random_seed = self._env.np_random_seed
         return shown
 
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:

@@ -105,7 +105,8 @@ def spread(
 
         cores = max(int(ray.cluster_resources().get("CPU", 1)), 1)
         size = min(most_per_task, len(deals) // cores + 1)
-        task, shared = ray.remote(max_retries=_RETRIES)(_run), ray.put(work)
+        task = ray.remote(max_retries=_RETRIES)(_run)
+        shared = ray.put(work)
         starts = range(0, len(deals), size)
         waiting = (task.remote(shared, deals[start : start + size]) for start in starts)
         running: list[Any] = list(itertools.islice(waiting, _TASKS_PER_CORE * cores))

@@ -17,7 +17,8 @@ from pydantic import ValidationError
 from solitaire_env.errors import BadValueError
 from solitaire_env.files import decoded, read_text, using_file, write_atomically
 
-_MOST_BYTES, _MOST_DECOMPRESSED_BYTES = 2**32, 2**28
+_MOST_BYTES = 2**32
+_MOST_DECOMPRESSED_BYTES = 2**28
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
 _TYPE = re.compile(r"constrained-\w+|str|int|float|bool|[\w-]+\[.*\]")
 _WORDING = {
@@ -40,7 +41,8 @@ class Output(NamedTuple):
     @classmethod
     def of_keys(cls, name: str, *keys: str) -> "Output":
         """A JSON document of ours that has these keys, and no others but a game's and a board."""
-        wanted, optional = {"format_version", "game", "games", *keys}, {"rules", "board"}
+        wanted = {"format_version", "game", "games", *keys}
+        optional = {"rules", "board"}
         return cls(name, lambda path: read_document(path).keys() - optional == wanted)
 
     @classmethod

@@ -42,7 +42,8 @@ def progress_bar(title: str, shown: bool = True) -> Iterator[Callable[[float, st
     note_column = TextColumn("{task.fields[note]}", markup=False)
     live = shown and console.is_terminal
     with Progress(title, *columns, note_column, console=console, disable=not live) as bar:
-        task, printed = bar.add_task(title, total=1, note=""), 0
+        task = bar.add_task(title, total=1, note="")
+        printed = 0
 
         def update(done: float, note: str) -> None:
             nonlocal printed

@@ -184,7 +184,8 @@ class Board:
         return cards
 
     def _targets_on(self, card: int, onto: int) -> list[str]:
-        game, (suit, rank) = self.game, divmod(onto, RANKS)
+        game = self.game
+        suit, rank = divmod(onto, RANKS)
         if (
             game.foundation == "card"
             and suit == card // RANKS
@@ -218,7 +219,8 @@ class Board:
 
     def heading(self) -> list[str]:
         """The lines above the columns: the foundations, and any reserve."""
-        game, names = self.game, self.game.card_names
+        game = self.game
+        names = self.game.card_names
         piles = {"Waste": self.waste, "Talon": self.talon} if game.reserve == "stock" else {}
         if game.reserve in RESERVE_LABELS:
             piles = {RESERVE_LABELS[game.reserve]: self.reserve}

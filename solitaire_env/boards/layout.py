@@ -52,7 +52,8 @@ def text_layout(game: Game, text: str) -> Layout:
     rows: list[Line | None] = []  # None is a blank line
     numbers: list[tuple[str, int]] = []  # of the columns that have one, with their places
     for number, raw in enumerate(text.splitlines(), 1):
-        content, place = raw.strip(), f"line {number}"
+        content = raw.strip()
+        place = f"line {number}"
         if numbered := _COLUMN_NUMBER.match(content):
             numbers.append((place, int(numbered[1])))
             content = f":{content[numbered.end() :]}"
@@ -117,13 +118,14 @@ def json_layout(game: Game, text: str) -> Layout:
     if not isinstance(piles, list):
         raise BadValueError('a JSON board needs a list called "tableau piles"')
     layout = Layout([_json_pile(f"pile {number}", cards) for number, cards in enumerate(piles, 1)])
-    for line in layout.columns if game.face_down else ():
-        if line.words and line.words[-1][-1].islower():
-            raise BadValueError(
-                f"{line.place}: its top card, {line.words[-1]!r:.20}, is face down, "
-                "which is what a suit in lower case means in JSON"
-            )
-        line.words[:] = [f"<{word}>" if word[-1].islower() else word for word in line.words]
+    if game.face_down:
+        for line in layout.columns:
+            if line.words and line.words[-1][-1].islower():
+                raise BadValueError(
+                    f"{line.place}: its top card, {line.words[-1]!r:.20}, is face down, "
+                    "which is what a suit in lower case means in JSON"
+                )
+            line.words[:] = [f"<{word}>" if word[-1].islower() else word for word in line.words]
     for role in "reserve", "cells", "waste":
         layout.piles[role] = _json_pile(role, document.get(role, []))
     layout.piles["talon"] = Line(

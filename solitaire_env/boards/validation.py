@@ -165,7 +165,8 @@ def _take_cards(game: Game, line: Line, places: Places) -> Pile:
 
 def _count_face_down(game: Game, line: Line) -> int:
     """A top card is never counted, since it turns up by itself."""
-    marks, most = list(map(_is_marked, line.words)), max(game.face_down or [0])
+    marks = list(map(_is_marked, line.words))
+    most = max(game.face_down or [0])
     if any(marks) and not most:
         word = line.words[marks.index(True)]
         raise BadValueError(f"{line.place}: {word} is face down, and {game.title} deals none so")

@@ -35,7 +35,8 @@ def _swapped(cards: int, one: int, other: int, both: int) -> int:
 
 @rare_helper
 def _swap(position: Position, one: int, other: int) -> None:
-    rows, both = position.cards.view(np.uint32), only(position, one) | only(position, other)
+    rows = position.cards.view(np.uint32)
+    both = only(position, one) | only(position, other)
     rows[one, 0], rows[other, 0] = rows[other, 0], rows[one, 0]
     position.in_play = _swapped(position.in_play, one, other, both)
     position.tops = _swapped(position.tops, one, other, both)
@@ -56,13 +57,16 @@ def _swap(position: Position, one: int, other: int) -> None:
 
 def _renumber(position: Position, rules: Rules, cards: int) -> None:
     while cards:
-        first, is_sorted = as_int(rules.first_copy[first_card(cards)]), True
-        one, other = first, as_int(rules.next_copy[first])
+        first = as_int(rules.first_copy[first_card(cards)])
+        is_sorted = True
+        one = first
+        other = as_int(rules.next_copy[first])
         while other != NO_CARD:
             if _order(position, one) > _order(position, other):
                 _swap(position, one, other)
                 is_sorted = False
-            one, other = other, as_int(rules.next_copy[other])
+            one = other
+            other = as_int(rules.next_copy[other])
         cards &= cards - 1 if is_sorted else cards
     position.cards[NO_CARD, BELOW] = position.cards[NO_CARD, ABOVE] = NO_CARD  # a row that is shown
 

@@ -25,18 +25,21 @@ _OFFSETS = 3  # how many places in a draw have a field each
 
 @large_helper
 def write_face_down_fields(view: Position, rules: Rules, width: int, out: Observation) -> None:
-    face_down, cards = view.face_down & ~view.reserved, view.in_play
+    face_down = view.face_down & ~view.reserved
+    cards = view.in_play
     count = count_cards(face_down) / 16
     while cards:
         card = first_card(cards)
         cards &= cards - 1
         row = np.uint16(card * width + rules.face_down_feature)
-        out[row + field.FACE_DOWN], out[row + field.FACE_DOWN_COUNT] = holds(face_down, card), count
+        out[row + field.FACE_DOWN] = holds(face_down, card)
+        out[row + field.FACE_DOWN_COUNT] = count
         out[row + field.IS_NEEDED] = rules.lands_on[card] & view.in_play != 0
     for column in range(rules.columns):
         card = lowest = top_card(view, column)
         while card != NO_CARD and not holds(face_down, card):
-            lowest, card = card, card_below(view, card)
+            lowest = card
+            card = card_below(view, card)
         covered = 0 if lowest == NO_CARD else depth_of(view, lowest)
         card = top_card(view, column)
         while covered and card != NO_CARD:
@@ -48,23 +51,26 @@ def write_face_down_fields(view: Position, rules: Rules, width: int, out: Observ
 
 @one_deck_only(inline=False)
 def write_stock_fields(view: Position, rules: Rules, width: int, out: Observation) -> None:
-    size, drawn = as_int(view.height[rules.stock]), cards_drawn(view)
-    wanted, now = _wanted_indices(view, rules), in_reach(rules.draw_multiples, size, drawn)
+    size = as_int(view.height[rules.stock])
+    drawn = cards_drawn(view)
+    wanted = _wanted_indices(view, rules)
+    now = in_reach(rules.draw_multiples, size, drawn)
     card = top_card(view, rules.stock)
     while card != NO_CARD:
-        row, index = np.uint16(card * width + rules.stock_feature), depth_of(view, card)
-        out[row + field.IN_TALON], out[row + field.IS_WASTE_TOP] = (
-            index >= drawn,
-            index == drawn - 1,
-        )
-        in_pass, from_waste = (index + 1) % rules.draw, (index + 1 - drawn) % rules.draw
+        row = np.uint16(card * width + rules.stock_feature)
+        index = depth_of(view, card)
+        out[row + field.IN_TALON] = index >= drawn
+        out[row + field.IS_WASTE_TOP] = index == drawn - 1
+        in_pass = (index + 1) % rules.draw
+        from_waste = (index + 1 - drawn) % rules.draw
         if in_pass < _OFFSETS:
             out[row + field.PASS_OFFSET_0 + in_pass] = 1
         if from_waste < _OFFSETS and index + 1 >= drawn:
             out[row + field.WASTE_OFFSET_0 + from_waste] = 1
         if holds(now, index):
             # What could be reached once this card has gone, by the indices that cards have now.
-            after, earlier = in_reach(rules.draw_multiples, size - 1, index), (1 << index) - 1
+            after = in_reach(rules.draw_multiples, size - 1, index)
+            earlier = (1 << index) - 1
             after = after & earlier | (after & ~earlier) << 1
             out[row + field.BRINGS_IN_REACH] = count_cards(wanted & after & ~now) / 4
             out[row + field.PUTS_OUT_OF_REACH] = (
@@ -79,7 +85,8 @@ def _wanted_indices(view: Position, rules: Rules) -> int:
     cards = 0 if rules.foundation == NO_PILE else next_for_foundations(view)
     for column in range(rules.columns):
         cards |= rules.lands_on[top_card(view, column)]
-    cards, indices = cards & view.reserved, 0
+    cards = cards & view.reserved
+    indices = 0
     while cards:
         indices |= 1 << depth_of(view, first_card(cards))
         cards &= cards - 1

@@ -120,21 +120,25 @@ def allows(slot: Slot, settings: Settings, action: int) -> bool:
 @helper
 def step(slot: Slot, seen: History, settings: Settings, action: int) -> tuple[float, bool, bool]:
     """Play an action in range. Returns the reward, whether the game is over, and if illegal."""
-    position, rules = slot.position, settings.rules
+    position = slot.position
+    rules = settings.rules
     slot.steps += 1
     if not slot.can_move:
         return 0.0, True, False
     card, target = card_and_target(rules, action)
     if not holds(slot.moves[target], card):
         return 0.0, settings.illegal_action == TERMINATE, True
-    source, in_play, before = pile_of(position, card), position.in_play, slot.potential
+    source = pile_of(position, card)
+    in_play = position.in_play
+    before = slot.potential
     slot.last_source = source
     slot.last_card = play(position, rules, card, target)
     slot.changed |= 1 << source | 1 << target | as_int(position.in_play != in_play) << rules.gone
     if card_rows(position) != CARDS:  # copies in other piles may have new numbers
         slot.changed = EVERY_PILE
     elif card == CARDS:  # a deal
-        slot.changed, slot.blockers = EVERY_PILE, find_blockers(position, rules)
+        slot.changed = EVERY_PILE
+        slot.blockers = find_blockers(position, rules)
     elif settings.reward == SHAPED and rules.foundation != NO_PILE:  # only the moved cards differ
         blockers, stacked = (0, 0) if target == rules.foundation else blockers_in(position, target)
         slot.blockers = slot.blockers & ~stacked & ~(1 << card) | blockers
@@ -146,7 +150,8 @@ def step(slot: Slot, seen: History, settings: Settings, action: int) -> tuple[fl
 def show(
     slot: Slot, cache: FeatureBytes, settings: Settings, observation: Observation, mask: Mask
 ) -> None:
-    rules, changed = settings.rules, as_int(slot.changed)
+    rules = settings.rules
+    changed = as_int(slot.changed)
     write_observation(slot.position, rules, settings.observation, cache, changed, observation)
     slot.changed = 0
     write_mask(rules, slot.moves, mask)
@@ -165,7 +170,8 @@ def begin_next(slot: Slot, seen: History, settings: Settings, starts: Starts) ->
             begin_board(slot, seen, settings, starts.boards[index])
         else:
             number = settings.first_deal + index
-            words[0], words[1] = number & shuffle.WORD, number >> 32
+            words[0] = number & shuffle.WORD
+            words[1] = number >> 32
             chosen = starts.deals[index] if len(starts.deals) else words
             begin_deal(slot, seen, settings, chosen, starts.head_starts)
         if slot.can_move or not settings.skip_dead_deals:
@@ -197,7 +203,9 @@ def begin_board(slot: Slot, seen: History, settings: Settings, cards: Table) -> 
 @large_helper
 def _begin(slot: Slot, seen: History, settings: Settings) -> None:
     slot.steps = slot.seen_count = 0
-    slot.last_card, slot.changed, slot.ended = NO_CARD, EVERY_PILE, False
+    slot.last_card = NO_CARD
+    slot.changed = EVERY_PILE
+    slot.ended = False
     slot.blockers = find_blockers(slot.position, settings.rules)
     history.forget_all(seen)
     _arrive(slot, seen, settings)

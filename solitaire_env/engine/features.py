@@ -56,7 +56,8 @@ def write_features(
                 cells &= cells - 1
         else:
             _cache_pile(position, rules, pile, top_card(position, pile), cache)
-    numbers, scales = cache.flat, rules.feature_scales
+    numbers = cache.flat
+    scales = rules.feature_scales
     for cell in range(len(out)):
         out[cell] = np.float32(numbers[cell]) * scales[cell]
     _write_shared_fields(position, rules, cache.shape[1], out)
@@ -72,7 +73,8 @@ def write_features(
 @helper
 def _write_shared_fields(position: Position, rules: Rules, width: int, out: Observation) -> None:
     """The fields that a move in any pile can change, and the rank, whose scale is not exact."""
-    empty_columns, landing = 0, as_set(0)
+    empty_columns = 0
+    landing = as_set(0)
     for column in range(rules.columns):
         top = top_card(position, column)
         empty_columns += top == NO_CARD
@@ -112,11 +114,9 @@ def _cache_gone(position: Position, rules: Rules, cache: FeatureBytes) -> None:
 def _blank(cache: FeatureBytes, card: int, pile: int) -> None:
     for column in range(cache.shape[1]):
         cache[card, column] = 0
-    cache[card, field.PILE], cache[card, field.BELOW], cache[card, field.ABOVE] = (
-        pile,
-        NO_CARD,
-        NO_CARD,
-    )
+    cache[card, field.PILE] = pile
+    cache[card, field.BELOW] = NO_CARD
+    cache[card, field.ABOVE] = NO_CARD
 
 
 @large_helper
@@ -126,16 +126,15 @@ def _cache_unseen(position: Position, rules: Rules, cache: FeatureBytes) -> None
         card = first_card(cards)
         cards &= cards - 1
         _blank(cache, card, rules.gone + 1)
-        cache[card, field.IS_KING], cache[card, field.IS_ACE] = (
-            RANK[card] == KING,
-            RANK[card] == ACE,
-        )
+        cache[card, field.IS_KING] = RANK[card] == KING
+        cache[card, field.IS_ACE] = RANK[card] == ACE
 
 
 @one_deck_only(inline=False)
 def _cache_stock(position: Position, rules: Rules, cache: FeatureBytes) -> None:
     """A stock's cards do not cover each other, so what would say how they do is zero."""
-    card, above = top_card(position, rules.stock), 0
+    card = top_card(position, rules.stock)
+    above = 0
     while card != NO_CARD:
         row = cache[card]
         for column in range(field.GONE, field.RESERVE_SIZE):
@@ -143,13 +142,19 @@ def _cache_stock(position: Position, rules: Rules, cache: FeatureBytes) -> None:
         if rules.foundation != NO_PILE:
             row[rules.foundation_feature + field.COVERS_LOWER] = 0
             row[rules.foundation_feature + field.COVERS_LOWER_OF_SUIT] = 0
-        row[field.PILE], row[field.IN_RESERVE] = rules.stock, 1
-        row[field.BELOW], row[field.ABOVE] = card_below(position, card), card_above(position, card)
-        row[field.IS_KING], row[field.IS_ACE] = RANK[card] == KING, RANK[card] == ACE
-        row[field.IS_TOP], row[field.IS_BOTTOM] = above == 0, row[field.BELOW] == NO_CARD
+        row[field.PILE] = rules.stock
+        row[field.IN_RESERVE] = 1
+        row[field.BELOW] = card_below(position, card)
+        row[field.ABOVE] = card_above(position, card)
+        row[field.IS_KING] = RANK[card] == KING
+        row[field.IS_ACE] = RANK[card] == ACE
+        row[field.IS_BOTTOM] = row[field.BELOW] == NO_CARD
+        row[field.IS_TOP] = above == 0
         row[field.IS_MOVABLE] = holds(position.tops, card)
-        row[field.CARDS_ABOVE], row[field.CARDS_BELOW] = above, depth_of(position, card)
-        card, above = card_below(position, card), above + 1
+        row[field.CARDS_ABOVE] = above
+        row[field.CARDS_BELOW] = depth_of(position, card)
+        card = card_below(position, card)
+        above += 1
 
 
 @large_helper
@@ -161,16 +166,16 @@ def _cache_pile(position: Position, rules: Rules, pile: int, top: int, cache: Fe
 @helper
 def _cache_from_above(position: Position, rules: Rules, card: int, cache: FeatureBytes) -> int:
     """What lies on each card, from the top of the pile downwards. Returns the bottom card."""
-    carried, bottom = carried_cards(position, rules), NO_CARD
+    carried = carried_cards(position, rules)
+    bottom = NO_CARD
     cards = moves = breaks = 0
     highest = -RANKS
     while card != NO_CARD:
-        row, below = cache[card], card_below(position, card)
-        row[field.CARDS_ABOVE], row[field.MOVES_TO_UNCOVER], row[field.BREAKS_ABOVE] = (
-            cards,
-            moves,
-            breaks,
-        )
+        row = cache[card]
+        below = card_below(position, card)
+        row[field.CARDS_ABOVE] = cards
+        row[field.MOVES_TO_UNCOVER] = moves
+        row[field.BREAKS_ABOVE] = breaks
         row[field.HIGHEST_ABOVE] = highest - RANK[card] if cards else 0
         cards += 1
         moves += not holds(carried, card)
@@ -186,22 +191,35 @@ def _cache_from_below(
     position: Position, rules: Rules, pile: int, card: int, cache: FeatureBytes
 ) -> None:
     """Each card by itself and the cards under it, from the bottom of the pile upwards."""
-    movable, first = movable_cards(position, rules), rules.foundation_feature
-    has_reserve, has_foundation = rules.reserve != NO_PILE, rules.foundation != NO_PILE
-    below, beneath, breaks = NO_CARD, 0, 0
+    movable = movable_cards(position, rules)
+    first = rules.foundation_feature
+    has_reserve = rules.reserve != NO_PILE
+    has_foundation = rules.foundation != NO_PILE
+    below = NO_CARD
+    beneath = 0
+    breaks = 0
     while card != NO_CARD:
-        row, rank, above = cache[card], RANK[card], card_above(position, card)
-        parents, own_parents = rules.parents[card], rules.own_parents[card]
+        row = cache[card]
+        rank = RANK[card]
+        above = card_above(position, card)
+        parents = rules.parents[card]
+        own_parents = rules.own_parents[card]
         deeper = beneath & ~only(position, below)
         breaks += (below != NO_CARD) & (not holds(parents, below))
-        row[field.PILE], row[field.BELOW], row[field.ABOVE], row[field.GONE] = pile, below, above, 0
-        row[field.IS_KING], row[field.IS_ACE] = rank == KING, rank == ACE
-        row[field.IS_TOP], row[field.IS_BOTTOM] = above == NO_CARD, depth_of(position, card) == 0
+        row[field.PILE] = pile
+        row[field.BELOW] = below
+        row[field.ABOVE] = above
+        row[field.GONE] = 0
+        row[field.IS_KING] = rank == KING
+        row[field.IS_ACE] = rank == ACE
+        row[field.IS_TOP] = above == NO_CARD
+        row[field.IS_BOTTOM] = depth_of(position, card) == 0
         row[field.IS_MOVABLE] = holds(movable, card)
         row[field.ON_PARENT] = holds(own_parents, below)
         row[field.ON_NEXT_RANK] = RANK[below] == rank + 1
         row[field.RANK_GAP] = 0 if below == NO_CARD else RANK[below] - rank
-        row[field.CARDS_BELOW], row[field.BREAKS_BELOW] = depth_of(position, card), breaks
+        row[field.CARDS_BELOW] = depth_of(position, card)
+        row[field.BREAKS_BELOW] = breaks
         row[field.PARENTS_BELOW] = count_cards(parents & deeper)
         row[field.COVERS_OWN_PARENT] = own_parents & deeper != 0
         if has_reserve:

@@ -25,7 +25,8 @@ def clear(position: Position, rules: Rules) -> None:
     for card in range(card_rows(position) + 1):
         _mark_gone(position, rules, card)
     for pile in range(MOST_PILES):
-        position.top[pile], position.height[pile] = NO_CARD, 0
+        position.top[pile] = NO_CARD
+        position.height[pile] = 0
     position.in_play = position.tops = position.reserved = 0
     position.face_down = position.built = position.joined = 0
     clear_key(position)
@@ -57,7 +58,8 @@ def retire(position: Position, rules: Rules, card: int) -> None:
 @helper
 def detach(position: Position, rules: Rules, card: int) -> None:
     """Lift a card that is in no stock, with all that lies on it."""
-    pile, below = pile_of(position, card), card_below(position, card)
+    pile = pile_of(position, card)
+    below = card_below(position, card)
     in_cell = pile == rules.cells
     lift_key(position, rules, card)
     position.tops ^= only(position, card if in_cell else top_card(position, pile)) | only(
@@ -74,9 +76,11 @@ def detach(position: Position, rules: Rules, card: int) -> None:
 @helper
 def attach(position: Position, rules: Rules, card: int, pile: int) -> None:
     """Put a lifted card, and all that lies on it, on top of `pile`."""
-    below, height = top_card(position, pile), as_int(position.height[pile])
+    below = top_card(position, pile)
+    height = as_int(position.height[pile])
     land_key(position, rules, card, pile)
-    in_reserve, in_cell = pile == rules.reserve, pile == rules.cells
+    in_reserve = pile == rules.reserve
+    in_cell = pile == rules.cells
     is_loose = in_reserve | (below == NO_CARD) | holds(position.face_down, below)
     in_column = 0 if is_loose else only(position, card)
     position.reserved |= only(position, card) if in_reserve else 0
@@ -88,7 +92,9 @@ def attach(position: Position, rules: Rules, card: int, pile: int) -> None:
     while card != NO_CARD:
         position.cards[card, PILE] = pile
         position.cards[card, DEPTH] = 0 if in_cell else height
-        height, top, card = height + 1, card, card_above(position, card)
+        height += 1
+        top = card
+        card = card_above(position, card)
     position.top[pile] = NO_CARD if in_cell else top
     position.height[pile] = height
     position.tops ^= only(position, below) | only(position, top)

@@ -102,10 +102,8 @@ def prune(position: Position, rules: Rules, seen: History, moves: MoveSets) -> N
     while piles:
         pile = first_card(piles)
         piles &= piles - 1
-        cards, resting = (
-            moves[pile] & every_card(rules),
-            support(rules, pile, top_card(position, pile)),
-        )
+        cards = moves[pile] & every_card(rules)
+        resting = support(rules, pile, top_card(position, pile))
         while cards:
             card = first_card(cards)
             cards &= cards - 1

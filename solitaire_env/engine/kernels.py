@@ -96,7 +96,8 @@ def write_tables(
     slots: Slots, settings: SettingsArray, rows: Integers, as_seen: bool, tables: Observations
 ) -> None:
     """The true positions of the slots in `rows`, or what the player sees of them."""
-    rules, scratch = settings[0].rules, scratch_like(slots[0].position)
+    rules = settings[0].rules
+    scratch = scratch_like(slots[0].position)
     for index, row in enumerate(rows):
         position = slots[row].position
         write_cards(
@@ -135,7 +136,8 @@ def step_first(
     mask: Mask,
 ) -> tuple[float, bool, bool, bool, int, int]:
     """Step slot 0. Returns reward, terminated, is_success, illegal_action, score and deal."""
-    slot, options = slots[0], settings[0]
+    slot = slots[0]
+    options = settings[0]
     reward, terminated, illegal = episode.step(slot, seen[0], options, action)
     episode.show(slot, caches[0], options, observation, mask)
     position = slot.position
@@ -162,7 +164,8 @@ def step_rows(
 ) -> bool:
     """Step the rows that this thread can claim. True means that every row has been stepped."""
     starts = Starts(boards, deals, head_starts)  # passed apart, as Numba types a tuple slowly
-    options, finished = settings[0], 0
+    options = settings[0]
+    finished = 0
     while True:
         start, stop = sharing.claim(counters, thread, len(slots), _ROWS_PER_CLAIM)
         if start == stop:
@@ -172,14 +175,19 @@ def step_rows(
             slot = slots[row]
             if slot.ended and options.restart_ended:
                 episode.begin_next(slot, seen[row], options, starts)
-                reward, terminated, illegal = 0.0, False, False
+                reward = 0.0
+                terminated = False
+                illegal = False
             else:
                 reward, terminated, illegal = episode.step(slot, seen[row], options, actions[row])
             truncated = slot.steps >= options.step_limit
             slot.ended = terminated or truncated
             rewards[row] = reward
-            flags[TERMINATED, row], flags[TRUNCATED, row] = terminated, truncated
-            flags[SUCCESS, row], flags[ILLEGAL, row] = is_won(slot.position), illegal
-            counts[SCORE, row], counts[DEAL, row] = score(slot.position, options.rules), slot.deal
+            flags[TERMINATED, row] = terminated
+            flags[TRUNCATED, row] = truncated
+            flags[SUCCESS, row] = is_won(slot.position)
+            flags[ILLEGAL, row] = illegal
+            counts[SCORE, row] = score(slot.position, options.rules)
+            counts[DEAL, row] = slot.deal
         for row in range(start, stop):  # by itself, so that the outputs go to memory as one stream
             episode.show(slots[row], caches[row], options, observations[row], masks[row])

@@ -41,7 +41,8 @@ def _words_from(position: Position, rules: Rules, card: int, depth: int) -> int:
     total = as_int(0)
     while card != NO_CARD:
         total += _FACE_WORDS[rules.faces[card], depth]
-        card, depth = card_above(position, card), depth + 1
+        card = card_above(position, card)
+        depth += 1
     return total
 
 

@@ -47,9 +47,11 @@ NO_FLAW, TANGLED, _FOUNDATIONS, _RESERVE, _BUILDING, _FULL_SUIT, _FACE_DOWN, _UN
 def deal_out(position: Position, rules: Rules, deck: Integers, head_start: int) -> None:
     """Lay out a shuffled deck, from its last card to its first."""
     clear(position, rules)
-    turn, ahead = 0, _cards_ahead(rules, head_start)
+    turn = 0
+    ahead = _cards_ahead(rules, head_start)
     for index in range(len(deck) - 1, -1, -1):
-        card, pile = as_int(deck[index]), as_int(rules.dealt_to[turn])
+        card = as_int(deck[index])
+        pile = as_int(rules.dealt_to[turn])
         if not holds(ahead, card) and pile != rules.talon:
             place(position, rules, card, pile)
             flip(position, only(position, card) if holds(rules.dealt_face_down, turn) else 0)
@@ -77,14 +79,16 @@ def _close_reserve(position: Position, rules: Rules, drawn: int) -> None:
 @helper
 def _cards_ahead(rules: Rules, head_start: int) -> int:
     """The cards that start on the foundations: the first suits, or else the lowest cards."""
-    cards, by_suit = as_set(rules.founded), rules.foundation == NO_PILE
+    cards = as_set(rules.founded)
+    by_suit = rules.foundation == NO_PILE
     wanted = head_start * rules.ranks if by_suit else head_start
     for index in range(card_rows(rules)):
         if not wanted:
             break
         card = index if by_suit else index % SUITS * RANKS + index // SUITS
         if holds(rules.deck & ~cards, card):
-            cards, wanted = cards | only(rules, card), wanted - 1
+            cards = cards | only(rules, card)
+            wanted -= 1
     return cards
 
 
@@ -92,7 +96,8 @@ def _cards_ahead(rules: Rules, head_start: int) -> int:
 def set_out(position: Position, rules: Rules, cards: Table) -> None:
     """Lay out a table of cards. Whatever it holds, each card is placed once at most."""
     clear(position, rules)
-    bottoms, has_face_down = 0, cards.shape[1] > FACE_DOWN
+    bottoms = 0
+    has_face_down = cards.shape[1] > FACE_DOWN
     for card in range(card_rows(position)):
         on_table = (cards[card, PILE] >= 0) & (cards[card, PILE] < rules.gone)
         bottoms |= only(position, card) if on_table & (cards[card, BELOW] == NO_CARD) else 0
@@ -169,7 +174,8 @@ def _has_odd_foundations(position: Position, rules: Rules) -> bool:
 def _differs(position: Position, cards: Table) -> bool:
     differing = 0
     if cards.shape[1] == FACE_DOWN:
-        ours, theirs = position.cards.flat, cards.flat
+        ours = position.cards.flat
+        theirs = cards.flat
         for cell in range(card_rows(position) * FACE_DOWN):
             differing |= ours[cell] ^ theirs[cell]
         return differing != 0

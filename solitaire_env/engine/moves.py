@@ -63,7 +63,8 @@ def movable_cards(position: Position, rules: Rules) -> int:
         return as_set((carried + position.tops) ^ carried)
     if count_cards(face_up & ~carried) == count_cards(position.tops & ~position.reserved):
         return as_set(position.tops | face_up)  # each column's face-up cards are a single run
-    movable, waiting = as_set(position.tops), position.tops & carried
+    movable = as_set(position.tops)
+    waiting = position.tops & carried
     while waiting:
         below = only(position, card_below(position, first_card(waiting)))
         movable |= below
@@ -81,7 +82,8 @@ def next_for_foundations(position: Position) -> int:
 @helper
 def find_legal_moves(position: Position, rules: Rules, moves: MoveSets) -> int:
     """Set `moves[target]` to the set of cards that may move there. Returns all that may move."""
-    movable, cards = movable_cards(position, rules), 0
+    movable = movable_cards(position, rules)
+    cards = 0
     for column in range(rules.columns):
         moves[column] = landing = movable & rules.lands_on[top_card(position, column)]
         cards |= landing
@@ -89,7 +91,8 @@ def find_legal_moves(position: Position, rules: Rules, moves: MoveSets) -> int:
         cards = _drop_moves_onto_own_pile(position, rules, moves)
     if rules.talon != NO_PILE:
         dealing = rules.dealing if can_deal(position, rules) else 0
-        moves[0], cards = moves[0] | dealing, cards | dealing
+        moves[0] = moves[0] | dealing
+        cards = cards | dealing
     elif rules.reserve != NO_PILE:
         has_room = position.height[rules.reserve] < rules.reserve_limit
         moves[rules.reserve] = entering = position.tops & ~position.reserved if has_room else 0
@@ -123,10 +126,14 @@ def cards_with_moves(rules: Rules, moves: MoveSets) -> int:
 
 
 def _play_with_copies(position: Position, rules: Rules, card: int, target: int) -> int:
-    moved, above = as_set(0), NO_CARD if card == card_rows(position) else card
+    moved = as_set(0)
+    above = NO_CARD if card == card_rows(position) else card
     while above != NO_CARD:
-        moved, above = moved | only(position, above), card_above(position, above)
-    in_play, face_down, depth = position.in_play, position.face_down, position.height[target]
+        moved = moved | only(position, above)
+        above = card_above(position, above)
+    in_play = position.in_play
+    face_down = position.face_down
+    depth = position.height[target]
     _move(position, rules, card, target)
     left = in_play ^ position.in_play
     turned_up = face_down ^ position.face_down
@@ -175,7 +182,8 @@ def exposed_cards(position: Position) -> int:
 
 
 def _full_suits_of_copies(position: Position, rules: Rules) -> int:
-    kings, lowest = as_set(0), position.tops & rules.lowest
+    kings = as_set(0)
+    lowest = position.tops & rules.lowest
     while lowest:
         card = first_card(lowest)
         lowest &= lowest - 1

@@ -73,7 +73,8 @@ def write_cards(position: Position, rules: Rules, out: Observation) -> None:
 
 @large_helper
 def _write_cards_with_face_down(position: Position, out: Observation) -> None:
-    table, face_down = position.cards, position.face_down
+    table = position.cards
+    face_down = position.face_down
     for card in range(card_rows(position)):
         row = table[card, 0], table[card, 1], table[card, 2], table[card, 3]  # one load, one store
         first = card * (FACE_DOWN + 1)
@@ -85,7 +86,9 @@ def _write_cards_with_face_down(position: Position, out: Observation) -> None:
 def _write_grid(view: Position, rules: Rules, out: Observation) -> None:
     """Where cards can be face down, each pile's row ends with how many are."""
     has_counts = rules.table_fields > FACE_DOWN
-    width, cells, cells_pile = rules.grid_depth + has_counts, 0, rules.cells
+    width = rules.grid_depth + has_counts
+    cells = 0
+    cells_pile = rules.cells
     for cell in range(len(out)):
         out[cell] = NO_CARD
     cards = view.in_play & ~unseen_cards(view, rules)
@@ -103,7 +106,8 @@ def _write_grid(view: Position, rules: Rules, out: Observation) -> None:
                 face_down += out[cell] == UNSEEN or holds(view.face_down, as_int(out[cell]))
             out[pile * width + rules.grid_depth] = face_down
     if len(out) > rules.gone * width:  # a last row, with each foundation's top card
-        cards, out[-1] = rules.deck & ~view.in_play, 0 if has_counts else NO_CARD
+        cards = rules.deck & ~view.in_play
+        out[-1] = 0 if has_counts else NO_CARD
         while cards:
             card = first_card(cards)
             cards &= cards - 1
@@ -117,7 +121,8 @@ def _write_grid(view: Position, rules: Rules, out: Observation) -> None:
 
 @helper
 def write_mask(rules: Rules, moves: MoveSets, out: Mask) -> None:
-    targets, last = rules.targets, only(rules, card_rows(rules) - 1)
+    targets = rules.targets
+    last = only(rules, card_rows(rules) - 1)
     for action in range(card_rows(rules) * targets):
         out[action] = 0
     for target in range(targets):

@@ -43,7 +43,8 @@ def position_type(rows: int) -> np.dtype[Any]:
 Position: TypeAlias = Any  # one such record
 
 # What a card rests on, its support, is a card or one of these.
-COLUMN_FLOOR, RESERVE_FLOOR = NO_CARD, NO_CARD + 1
+COLUMN_FLOOR = NO_CARD
+RESERVE_FLOOR = NO_CARD + 1
 
 
 @helper

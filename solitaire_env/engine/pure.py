@@ -110,7 +110,8 @@ def identify(
         flaw = _load(scratch, rules[0], tables[row])
         if flaw:
             return row, flaw
-        keys[row], won[row] = scratch[0].position.key, is_won(scratch[0].position)
+        keys[row] = scratch[0].position.key
+        won[row] = is_won(scratch[0].position)
     return ACCEPTED
 
 
@@ -153,7 +154,9 @@ def step(
     rewards: Reals,
     terminated: Flags,
 ) -> tuple[int, int]:
-    game, position, moves = rules[0], scratch[0].position, scratch[0].moves
+    game = rules[0]
+    position = scratch[0].position
+    moves = scratch[0].moves
     for row in range(len(tables)):
         flaw = _load(scratch, game, tables[row])
         if flaw:
@@ -203,14 +206,17 @@ def _deal_unseen(rules: Rules, scratch: Scratch, table: Table) -> bool:
                 return False
             drawn = _draw(scratch, unseen)
             unseen ^= only(rules, drawn)
-            table[drawn, PILE], table[drawn, DEPTH] = pile, table[above, DEPTH] - 1
-            table[drawn, ABOVE], table[above, BELOW] = above, drawn
+            table[drawn, DEPTH] = table[above, DEPTH] - 1
+            table[drawn, PILE] = pile
+            table[drawn, ABOVE] = above
+            table[above, BELOW] = drawn
             above = drawn
     above = as_int(NO_CARD)
     while unseen and rules.talon != NO_PILE:
         drawn = _draw(scratch, unseen)
         unseen ^= only(rules, drawn)
-        table[drawn, PILE], table[drawn, DEPTH] = rules.talon, count_cards(unseen)
+        table[drawn, PILE] = rules.talon
+        table[drawn, DEPTH] = count_cards(unseen)
         table[drawn, ABOVE] = above
         if above != NO_CARD:
             table[above, BELOW] = drawn
@@ -220,7 +226,9 @@ def _deal_unseen(rules: Rules, scratch: Scratch, table: Table) -> bool:
 
 
 def _lowest_seen_in(rules: Rules, table: Table, column: int) -> int:
-    for card in range(card_rows(rules) if column < rules.columns else 0):
+    if column >= rules.columns:
+        return NO_CARD
+    for card in range(card_rows(rules)):
         if table[card, PILE] == column and table[card, BELOW] == NO_CARD:
             return card
     return NO_CARD
@@ -250,8 +258,9 @@ def _order_copies(rules: Rules, scratch: Scratch, table: Table) -> None:
         is_drawn = holds(position.face_down, card) or holds(
             position.face_down, card_below(position, card)
         )
-        for field in range(FACE_DOWN if is_drawn else 0):
-            table[card, field] = position.cards[card, field]
+        if is_drawn:
+            for field in range(FACE_DOWN):
+                table[card, field] = position.cards[card, field]
 
 
 @with_copies(_order_copies)

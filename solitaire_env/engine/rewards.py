@@ -32,10 +32,13 @@ def score(position: Position, rules: Rules) -> int:
 @one_deck_only((0, 0))
 def blockers_in(position: Position, pile: int) -> tuple[int, int]:
     """The cards of a pile that lie above a lower face-up rank, and all its face-up cards."""
-    card, above, blockers = top_card(position, pile), 0, 0
+    card = top_card(position, pile)
+    above = 0
+    blockers = 0
     while card != NO_CARD and not holds(position.face_down, card):
         blockers |= above & _HIGHER[card]
-        card, above = card_below(position, card), above | 1 << card
+        above = above | 1 << card
+        card = card_below(position, card)
     return blockers, above
 
 
@@ -53,7 +56,8 @@ def find_blockers(position: Position, rules: Rules) -> int:
 def progress(position: Position, rules: Rules, blockers: int) -> float:
     """At most 1. Where whole suits leave, runs add to it; elsewhere blockers take away."""
     face_down = count_cards(position.face_down & ~position.reserved)
-    made, deck = cards_gone(position, rules) - _FACE_DOWN_COST * face_down, count_cards(rules.deck)
+    made = cards_gone(position, rules) - _FACE_DOWN_COST * face_down
+    deck = count_cards(rules.deck)
     if rules.foundation == NO_PILE:
         loosely_built = count_cards(position.built & ~position.joined)
         return (made + count_cards(position.joined) + 0.4 * loosely_built) / deck

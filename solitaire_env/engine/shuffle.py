@@ -67,7 +67,8 @@ def _shuffle_congruential(deck: Integers, state: int) -> None:
 @large_helper
 def _shuffle_twister(deck: Integers, state: TwisterState) -> None:
     for draw in range(len(deck) - 1):
-        high, low = _output(state, 2 * draw) >> 5, _output(state, 2 * draw + 1) >> 6
+        high = _output(state, 2 * draw) >> 5
+        low = _output(state, 2 * draw + 1) >> 6
         index = len(deck) - 1 - draw
         other = int((high * 2**26 + low) / 2.0**53 * (index + 1))
         deck[index], deck[other] = deck[other], deck[index]
@@ -78,7 +79,9 @@ def _seed_twister(state: TwisterState, words: DealWords, length: int) -> None:
     """MT19937's `init_by_array`."""
     for index in range(_STATE_WORDS):
         state[index] = _TWISTER_START[index]
-    last, index, word = as_int(state[0]), 1, 0
+    last = as_int(state[0])
+    index = 1
+    word = 0
     for _ in range(max(_STATE_WORDS, length)):
         mixed = as_int(state[index]) ^ ((last ^ (last >> 30)) * 1664525)
         state[index] = last = (mixed + (as_int(words[word]) + word)) & WORD

@@ -45,8 +45,11 @@ in_reach = helper(reachable_indices)
 @one_deck_only(inline=False)
 def set_drawn(position: Position, rules: Rules, drawn: int) -> None:
     """Make the first `drawn` cards the waste, and number the cards from the stock's height."""
-    index, card = as_int(position.height[rules.stock]), top_card(position, rules.stock)
-    reachable, tops, talon = in_reach(rules.draw_multiples, index, drawn), 0, 0
+    index = as_int(position.height[rules.stock])
+    card = top_card(position, rules.stock)
+    reachable = in_reach(rules.draw_multiples, index, drawn)
+    tops = 0
+    talon = 0
     while card != NO_CARD:
         index -= 1
         position.cards[card, DEPTH] = index
@@ -60,7 +63,8 @@ def set_drawn(position: Position, rules: Rules, drawn: int) -> None:
 @one_deck_only(inline=False)
 def take_from_stock(position: Position, rules: Rules, card: int) -> None:
     """Lift a card out, close the gap, and leave the card before it on top of the waste."""
-    below, above = card_below(position, card), card_above(position, card)
+    below = card_below(position, card)
+    above = card_above(position, card)
     position.key = key_without(position, rules, card)
     if above == NO_CARD:
         position.top[rules.stock] = below
@@ -68,7 +72,8 @@ def take_from_stock(position: Position, rules: Rules, card: int) -> None:
         position.key ^= (
             KEY_WORDS[above, card] ^ KEY_WORDS[above, support(rules, rules.stock, below)]
         )
-    position.cards[above, BELOW], position.cards[below, ABOVE] = below, above
+    position.cards[above, BELOW] = below
+    position.cards[below, ABOVE] = above
     position.cards[card, ABOVE] = NO_CARD
     position.height[rules.stock] -= 1
     position.reserved ^= only(position, card)

@@ -32,7 +32,8 @@ def write_suit_fields(
     """`costs` holds the moves that it takes to uncover each card."""
     unseen = unseen_cards(view, rules)
     seen = cards = as_set(view.in_play & ~unseen & ~view.reserved)
-    faces, heads = 0, movable_cards(view, rules) & ~view.joined
+    faces = 0
+    heads = movable_cards(view, rules) & ~view.joined
     while cards:
         faces |= 1 << as_int(rules.faces[first_card(cards)])
         cards &= cards - 1
@@ -42,8 +43,10 @@ def write_suit_fields(
         out[row + field.SUIT_UP] = out[row + field.SUIT_DOWN] = NO_CARD
         if not holds(seen, card):
             continue
-        parents, children = rules.parents[card], rules.lands_on[card]
-        own_parents, own_children = rules.own_parents[card], rules.joins[card]
+        parents = rules.parents[card]
+        children = rules.lands_on[card]
+        own_parents = rules.own_parents[card]
+        own_children = rules.joins[card]
         ranks = count_cards(faces >> rules.faces[card] // RANKS * RANKS & _WHOLE_SUIT)
         out[row + field.LANDINGS] = count_cards(parents & view.tops) / 4
         out[row + field.HAS_OWN_LANDING] = own_parents & view.tops != 0
@@ -53,7 +56,8 @@ def write_suit_fields(
         out[row + field.UNSEEN_OWN_PARENTS] = count_cards(own_parents & unseen) / 2
         out[row + field.UNSEEN_OWN_CHILDREN] = count_cards(own_children & unseen) / 2
         out[row + field.SUIT_RANKS_SEEN] = ranks / RANKS
-        out[row + field.IS_SUIT_SEEN], out[row + field.SHARE_GONE] = ranks == rules.ranks, gone
+        out[row + field.IS_SUIT_SEEN] = ranks == rules.ranks
+        out[row + field.SHARE_GONE] = gone
         out[row + field.SUIT_UP] = _easiest(view, costs, card, own_parents & seen, True)
         out[row + field.SUIT_DOWN] = _easiest(view, costs, card, own_children & seen, False)
     _write_runs(view, rules, width, out)
@@ -64,7 +68,8 @@ def _easiest(view: Position, costs: FeatureBytes, card: int, copies: int, are_pa
     """Of these neighbours in its suit, the one that `card` is nearest to joining, or `NO_CARD`."""
     joined_to = card_below(view, card) if are_parents else card_above(view, card)
     copies &= ~only(view, joined_to)
-    best, least = NO_CARD, 1 << 16
+    best = NO_CARD
+    least = 1 << 16
     while copies:
         other = first_card(copies)
         copies &= copies - 1

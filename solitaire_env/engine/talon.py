@@ -14,8 +14,9 @@ from solitaire_env.runtime.jit import as_int, rare_helper
 @rare_helper
 def can_deal(position: Position, rules: Rules) -> bool:
     has_empty = False
-    for column in range(0 if rules.deal_on_empty else rules.columns):
-        has_empty |= top_card(position, column) == NO_CARD
+    if not rules.deal_on_empty:
+        for column in range(rules.columns):
+            has_empty |= top_card(position, column) == NO_CARD
     return as_int(position.height[rules.talon]) > 0 and not has_empty
 
 

@@ -44,7 +44,8 @@ def view_of(position: Position, rules: Rules, view: Position) -> Position:
     unseen_row = _LOOSE + (rules.gone + 1) * _PILE_UNIT
     clear_key(view)
     if rules.talon != NO_PILE:
-        view.reserved, view.top[rules.talon] = 0, NO_CARD
+        view.reserved = 0
+        view.top[rules.talon] = NO_CARD
     # A card's row is one word, so this loop has no branch and compiles to a few vector operations.
     rows = view.cards.view(np.uint32)
     for card in range(card_rows(view)):

@@ -96,7 +96,8 @@ def _plain(text: str) -> str:
 
 
 def _written(found: re.Match[str]) -> WrittenMove:
-    card, place = read_card(found["card"]), (found["place"] or "").upper()
+    card = read_card(found["card"])
+    place = (found["place"] or "").upper()
     assert card is not None
     column = re.sub(r"\D", "", found["source"] or found["origin"] or "")
     source = int(column) if column else None

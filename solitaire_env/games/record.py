@@ -28,7 +28,9 @@ def rules_record(game: Game) -> NDArray[Any]:
     """An array of one record of rules, which is shared and must not be changed."""
     array = np.zeros(1, rules_type(game.rows))
     rules = array.view(np.recarray)[0]
-    rules.columns, rules.targets, rules.gone = game.columns, game.targets, game.piles
+    rules.columns = game.columns
+    rules.targets = game.targets
+    rules.gone = game.piles
     rules.reserve = game.columns if game.reserve != "none" else NO_PILE
     rules.cells = game.columns if game.reserve == "cells" else NO_PILE
     rules.stock = game.columns if game.reserve == "stock" else NO_PILE
@@ -36,19 +38,25 @@ def rules_record(game: Game) -> NDArray[Any]:
     rules.landings = game.piles - game.has_talon
     rules.foundation = rules.landings if game.foundation == "card" else NO_PILE
     rules.move = MOVES.index(game.move)
-    rules.reserve_limit, rules.fullest_reserve = game.reserve_limit, game.fullest_reserve
-    rules.ranks, rules.move_limit = game.ranks, game.move_limit
-    rules.deals, rules.deal_on_empty = game.deals, game.deal_on_empty
-    rules.table_fields, rules.hides = len(game.card_fields), game.has_unseen
+    rules.reserve_limit = game.reserve_limit
+    rules.fullest_reserve = game.fullest_reserve
+    rules.ranks = game.ranks
+    rules.move_limit = game.move_limit
+    rules.deals = game.deals
+    rules.deal_on_empty = game.deal_on_empty
+    rules.table_fields = len(game.card_fields)
+    rules.hides = game.has_unseen
     rules.most_face_down = max(game.face_down or [0])
     rules.draw = draw = game.draw or 1
     rules.draw_multiples = sum(1 << size for size in range(0, CARDS, draw))
-    rules.dealt_depth, rules.grid_depth = game.dealt_depth, game.grid_depth
+    rules.dealt_depth = game.dealt_depth
+    rules.grid_depth = game.grid_depth
     rules.dealt_to[: len(game.dealt_to)] = game.dealt_to
 
     rules.faces[: len(game.faces)] = game.faces
     for copies in filter(None, game.copies_of):
-        rules.first_copy[[*copies]], rules.next_copy[[*copies]] = copies[0], (*copies[1:], NO_CARD)
+        rules.first_copy[[*copies]] = copies[0]
+        rules.next_copy[[*copies]] = (*copies[1:], NO_CARD)
     _fill_in_sets(array, game)
 
     columns = {name: column for column, name in enumerate(game.features)}

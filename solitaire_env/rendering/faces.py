@@ -12,10 +12,18 @@ from solitaire_env.rendering.sprite import Sprite
 WIDTH, HEIGHT = 76, 104
 GOLD = (255, 200, 40)
 
-_ZOOM, _CORNER, _JACK = 4, 7, 10
-_PAPER, _MARKED_PAPER, _EDGE = (253, 252, 247), (255, 238, 160), (120, 124, 120)
-_GREY_PAPER, _BACK, _BACK_PATTERN = (178, 188, 198), (36, 72, 148), (110, 146, 212)
-_RED, _BLACK, _ON_FELT = (200, 24, 40), (24, 26, 34), (88, 160, 120)
+_ZOOM = 4
+_CORNER = 7
+_JACK = 10
+_PAPER = (253, 252, 247)
+_MARKED_PAPER = (255, 238, 160)
+_EDGE = (120, 124, 120)
+_GREY_PAPER = (178, 188, 198)
+_BACK = (36, 72, 148)
+_BACK_PATTERN = (110, 146, 212)
+_RED = (200, 24, 40)
+_BLACK = (24, 26, 34)
+_ON_FELT = (88, 160, 120)
 
 Colour = tuple[int, int, int]
 Points = list[tuple[float, float]]
@@ -95,7 +103,10 @@ def _curve(start: tuple[float, float], *bends: tuple[float, ...]) -> Points:
     for x1, y1, x2, y2, x3, y3 in bends:
         x0, y0 = points[-1]
         for t in (step / 16 for step in range(1, 17)):
-            a, b, c, d = (1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t**3
+            a = (1 - t) ** 3
+            b = 3 * t * (1 - t) ** 2
+            c = 3 * t * t * (1 - t)
+            d = t**3
             points.append((a * x0 + b * x1 + c * x2 + d * x3, a * y0 + b * y1 + c * y2 + d * y3))
     return points + [(-x, y) for x, y in reversed(points)]
 

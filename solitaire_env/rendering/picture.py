@@ -1,6 +1,7 @@
 """A picture of a whole board. All the pictures of one game have the same size."""
 
 import functools
+import math
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +13,16 @@ from solitaire_env.deals import NO_DEAL
 from solitaire_env.games import Game
 from solitaire_env.rendering import faces
 
-_MARGIN, _PITCH, _FAN, _COLUMNS_TOP = 14, 88, 25, 156
+_MARGIN = 14
+_PITCH = 88
+_FAN = 25
+_COLUMNS_TOP = 156
 _TALON_GAP = faces.WIDTH - _FAN + 10  # so that the top of the waste shows whole
 _LONGEST_PILE = 28  # where piles move or a talon deals, a longer column is fanned more tightly
 _FEWEST_PLACES = 10  # side by side
 _CAPTION_TOP, _CAPTION_HEIGHT = 120, 17
-_FELT, _LETTERING = (24, 104, 68), (170, 215, 185)
+_FELT = (24, 104, 68)
+_LETTERING = (170, 215, 185)
 
 
 def height_for(cards: int) -> int:
@@ -33,8 +38,10 @@ def caption(deal: int | None, moves: int) -> str:
 
 def draw_board(board: Board, last_move: tuple[int, int] | None, text: str) -> NDArray[np.uint8]:
     """The cards that moved last are gold, and so is the outline of where they were."""
-    frame, game = _felt(board.game).copy(), board.game
-    (moved, source), held_back = last_move or (-1, None), board.held_back
+    frame = _felt(board.game).copy()
+    game = board.game
+    moved, source = last_move or (-1, None)
+    held_back = board.held_back
     for index, pile in enumerate(board.piles):
         if index == game.columns and game.has_talon and game.has_unseen:
             pile = pile[:: game.columns]  # a back for each deal that is left
@@ -59,9 +66,8 @@ def draw_board(board: Board, last_move: tuple[int, int] | None, text: str) -> ND
 def _places(game: Game) -> int:
     """How many cards fit side by side: the columns, or the fanned reserve and the foundations."""
     fanned = game.deals if game.has_talon and game.has_unseen else game.fullest_reserve
-    reserve = -(
-        -((fanned - 1) * _FAN + faces.WIDTH + _TALON_GAP * (game.reserve == "stock")) // _PITCH
-    )
+    gap = _TALON_GAP if game.reserve == "stock" else 0
+    reserve = math.ceil(((fanned - 1) * _FAN + faces.WIDTH + gap) / _PITCH)
     return max(_FEWEST_PLACES, game.columns, reserve + len(game.aces_at))
 
 
@@ -81,9 +87,11 @@ def _place(game: Game, pile: int, depth: int) -> tuple[int, int]:
 
 
 def _place_on(board: Board, pile: int, depth: int) -> tuple[int, int]:
-    game, (x, y) = board.game, _place(board.game, pile, depth)
+    game = board.game
+    x, y = _place(board.game, pile, depth)
     if pile == game.columns:
-        return x + _TALON_GAP * (game.reserve == "stock" and depth >= len(board.waste)), y
+        is_in_talon = game.reserve == "stock" and depth >= len(board.waste)
+        return (x + _TALON_GAP, y) if is_in_talon else (x, y)
     if len(board.piles[pile]) >= _longest_fanned(game):
         y = _COLUMNS_TOP + depth * _FAN * (_longest_fanned(game) - 1) // len(board.piles[pile])
     return x, y
@@ -110,7 +118,8 @@ def _titled_felt(game: Game, title: str) -> NDArray[np.uint8]:
     width = 2 * _MARGIN + (_places(game) - 1) * _PITCH + faces.WIDTH
     height = height_for(min(game.longest_column, _longest_fanned(game)))
     image = Image.new("RGB", (-(-width // 16) * 16, -(-height // 16) * 16), _FELT)  # for encoders
-    draw, font = ImageDraw.Draw(image), ImageFont.load_default(15)
+    draw = ImageDraw.Draw(image)
+    font = ImageFont.load_default(15)
     for column in range(game.columns):
         x, y = _place(game, column, 0)
         draw.text((x + faces.WIDTH // 2, y - 12), str(column + 1), _LETTERING, font, "mm")

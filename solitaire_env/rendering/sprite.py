@@ -17,7 +17,8 @@ class Sprite:
         self._clearness = 1 - opacity
 
     def put(self, frame: NDArray[np.uint8], place: tuple[int, int]) -> None:
-        (x, y), (height, width) = place, self._colours.shape[:2]
+        x, y = place
+        height, width = self._colours.shape[:2]
         area = frame[y : y + height, x : x + width]
         blended = area[self._see_through] * self._clearness + self._own
         area[:] = self._colours

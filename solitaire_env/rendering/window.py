@@ -16,7 +16,9 @@ class Window:
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
         import pygame
 
-        self._pygame, self._title, self._pace = pygame, title, frames_per_second
+        self._pygame = pygame
+        self._title = title
+        self._pace = frames_per_second
         self._clock = pygame.time.Clock()
         self._dismissed = False
 

@@ -51,14 +51,16 @@ def use_cache(dispatcher: Any, folder: Path) -> Any:
 
 class _Cache(NullCache):  # type: ignore[misc]
     def __init__(self, folder: Path, name: str) -> None:
-        self._folder, self._name = folder, name
+        self._folder = folder
+        self._name = name
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             stored = self._path(signature, context.codegen()).read_bytes()
         except OSError:
             return None
-        checksum, data = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+        checksum = stored[:_CHECKSUM_BYTES]
+        data = stored[_CHECKSUM_BYTES:]
         if checksum != hashlib.sha256(data).digest():
             return None
         # All that loaded code needs. Numba's own cache also imports its whole compiler here.

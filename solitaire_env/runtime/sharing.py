@@ -62,7 +62,7 @@ def finish(counters: Counters, thread: int, finished: int, rows: int) -> bool:
     _atomic_add(counters, 0, _FINISHED, finished)
     if thread != 0:
         return False
-    for _ in range(_MOST_SPINS):
+    for _ in range(_MOST_SPINS):  # noqa: SIM110 (Numba compiles no generators)
         if as_int(_atomic_add(counters, 0, _FINISHED, 0)) == rows:
             return True
     return False

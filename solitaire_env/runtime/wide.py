@@ -17,7 +17,8 @@ from numba.extending import lower_builtin, lower_cast, models, register_model
 from numba.np import numpy_support
 
 WIDE_DTYPE = np.dtype(object if numba.config.DISABLE_JIT else "V16")
-BITS, _WORD = ir.IntType(128), ir.IntType(64)
+BITS = ir.IntType(128)
+_WORD = ir.IntType(64)
 _NARROW = (types.Integer, types.Boolean)
 
 

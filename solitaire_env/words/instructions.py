@@ -52,18 +52,24 @@ def aim(game: Game) -> str:
 
 def _cards(game: Game) -> list[str]:
     suits = (f"{suit} ({_SUIT_WORDS[suit]})" for suit in SUITS_KEPT[: game.suits])
-    return [
+    lines = [
         "A card is written as its rank and then its suit, and T stands for 10.",
         f"The ranks, from lowest to highest, are {' '.join(RANK_NAMES[RANKS - game.ranks :])}.",
         f"The suits are {', '.join(suits)}. C and S are black, and H and D are red.",
-        *[f"There are {game.copies} copies of each card."] * (game.copies > 1),
     ]
+    if game.copies > 1:
+        lines.append(f"There are {game.copies} copies of each card.")
+    return lines
 
 
 def _board(game: Game) -> list[str]:
-    lines = [
+    foundations = (
         "The Foundations line gives, for each suit, the highest rank that is off the table, or 0."
-        + " Cards that this deck lacks count as off the table." * (not game.has_full_deck),
+    )
+    if not game.has_full_deck:
+        foundations += " Cards that this deck lacks count as off the table."
+    lines = [
+        foundations,
         f"Each line that starts with a colon is a column. There are {game.columns} columns, "
         "numbered from 1 in that order. The last card of a line is the column's top card.",
     ]
@@ -148,13 +154,17 @@ def _answer(game: Game) -> list[str]:
     others = {"R": "R for the reserve"} if game.reserve_limit else {}
     others |= {"F": "F for its foundation"} if game.foundation == "card" else {}
     targets = ", or ".join(["the number of a column", *others.values()])
-    return [
-        f"Give one move: the card, a dash, and where it goes, which is {targets}. So QC-3 moves "
-        "the Queen of clubs to column 3."
-        + " To move several cards, name the deepest."
-        * (game.move != "card"),
-        *["Before the card, put its column and a colon. So 5:QC-3 takes it from column 5."]
-        * (game.copies > 1),
-        *["To deal, answer with the word deal alone."] * game.has_talon,
-        f"You may think first. {HOW_TO_ANSWER}",
-    ]
+    form = (
+        f"Give one move: the card, a dash, and where it goes, which is {targets}. "
+        "So QC-3 moves the Queen of clubs to column 3."
+    )
+    if game.move != "card":
+        form += " To move several cards, name the deepest."
+    lines = [form]
+    if game.copies > 1:
+        lines.append(
+            "Before the card, put its column and a colon. So 5:QC-3 takes it from column 5."
+        )
+    if game.has_talon:
+        lines.append("To deal, answer with the word deal alone.")
+    return [*lines, f"You may think first. {HOW_TO_ANSWER}"]

@@ -27,7 +27,8 @@ def why_refused(board: Board, action: int) -> str:
             if board.reserve
             else "The talon is spent."
         )
-    name, is_column = game.card_names[card], target < game.columns
+    name = game.card_names[card]
+    is_column = target < game.columns
     source, pile = next((stack for stack in board.stacks if card in stack[1]), (None, ()))
     if card in board.face_down and (source != game.columns or game.has_talon):
         return f"{name} is face down."
@@ -42,7 +43,9 @@ def why_refused(board: Board, action: int) -> str:
         return f"No number of draws brings {name} to the top of the waste."
     stack = (card,) if in_stock else pile[pile.index(card) :]
     if len(stack) > 1 and (game.move == "card" or source == game.columns or not is_column):
-        where = "" if game.move == "card" else " out of the reserve" if is_column else " there"
+        where = " out of the reserve" if is_column else " there"
+        if game.move == "card":
+            where = ""
         return f"Only a top card moves{where}, and {game.card_names[stack[1]]} lies on {name}."
     if game.move != "pile" and (broken := _broken_run(game, stack)):
         return broken

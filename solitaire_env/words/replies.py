@@ -72,7 +72,8 @@ def action_in(view: Board, mask: NDArray[Any], reply: object, strict: bool = Fal
 
 def _marked_answer(text: str) -> str | None:
     """What the mark that ranks highest holds, if the text has a mark."""
-    marks = [found for pattern in (_LAST_TAG, _LAST_BOX) if (found := pattern.match(text))]
+    matches = _LAST_TAG.match(text), _LAST_BOX.match(text)
+    marks = [match for match in matches if match]
     if marks:
         return max(marks, key=lambda found: found.start("mark"))["answer"] or ""
     label = _LAST_LABEL.match(text)

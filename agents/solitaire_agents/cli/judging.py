@@ -63,7 +63,8 @@ def evaluate(
 
     if context.args and not boards:
         raise BadValueError(f"unexpected extra argument {context.args[0]!r}")
-    found, files = find_game(game), [*(boards or []), *map(Path, context.args)]
+    found = find_game(game)
+    files = [*(boards or []), *map(Path, context.args)]
     check_outputs({RESULT: json}, [game, agent, deals, *files, *flags.module_files(agent, network)])
     with open_journal(journal_path(json)) as journal:
         result = evaluator.evaluate(
@@ -167,7 +168,9 @@ def review(
     check_outputs(
         {PAGE: html, analysis.REVIEW: json}, [result, agent, *flags.module_files(agent, network)]
     )
-    read, budget, commentator = Evaluation.load(result), Budget(positions=positions), None
+    read = Evaluation.load(result)
+    budget = Budget(positions=positions)
+    commentator = None
     if agent:
         policy = as_policy(game_of(read), agent, network)
         if policy.guide is None:
@@ -213,7 +216,8 @@ def solve(
     # A last collection of Numba's objects takes a fifth of a second. Only a command that runs no
     # code of the user's may skip it, since it is also what flushes the files that they left open.
     atexit.register(gc.freeze)
-    found, budget = find_game(game), Budget(seconds, positions, megabytes)
+    found = find_game(game)
+    budget = Budget(seconds, positions, megabytes)
     check_outputs({verdicts.VERDICTS: json}, [game, deals, board])
     if deals is not None and board is None:
         decisions = verdicts.solve_deals(

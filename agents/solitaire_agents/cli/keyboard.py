@@ -30,7 +30,8 @@ class Keyboard:
                 return board
             if not line.strip() and text.strip() and sys.stdin.isatty():
                 break
-            text, board = text + line, longer
+            text = text + line
+            board = longer
         if sys.stdout.isatty() and not sys.stdin.isatty():  # the pipe is spent, but a person plays
             with contextlib.suppress(OSError):
                 self._source = Path("CON" if sys.platform == "win32" else "/dev/tty").open("rb")  # noqa: SIM115
@@ -42,7 +43,8 @@ class Keyboard:
     def ask(self) -> str | None:
         """A line after a prompt, or None when there are no more."""
         print("> ", end="", flush=True)
-        line, self._unread = self._unread or self._next(), ""
+        line = self._unread or self._next()
+        self._unread = ""
         if not line or not (self._source or sys.stdin).isatty():
             print()
         return line.strip() if line else None

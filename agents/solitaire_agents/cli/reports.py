@@ -42,10 +42,7 @@ def games(listed: Iterable[Game]) -> Table:
             game.build,
             game.move,
             game.empty,
-            f"stock, draw {game.draw}"
-            if game.draw
-            else game.reserve
-            + f" of {game.reserve_limit}" * (game.reserve not in ("none", "talon")),
+            _reserve_of(game),
             game.foundation,
             str(len(game.deck)),
             str(sum(game.face_down or ())),
@@ -152,17 +149,28 @@ def review(result: Evaluation, losses: Sequence[Loss], positions: int) -> str:
         for record, _, index, better in losses
         if index is not None and better
     ]
-    more = [f"... and {len(fatal) - _MOST_LISTED:,} more, which --json lists."]
-    return "\n".join(lines + fatal[:_MOST_LISTED] + more * (len(fatal) > _MOST_LISTED))
+    lines += fatal[:_MOST_LISTED]
+    if len(fatal) > _MOST_LISTED:
+        lines.append(f"... and {len(fatal) - _MOST_LISTED:,} more, which --json lists.")
+    return "\n".join(lines)
+
+
+def _reserve_of(game: Game) -> str:
+    if game.draw:
+        return f"stock, draw {game.draw}"
+    if game.reserve in ("none", "talon"):
+        return game.reserve
+    return f"{game.reserve} of {game.reserve_limit}"
 
 
 def decisions(game: Game, decided: list[Decision]) -> str:
     from solitaire_agents.evaluation.verdicts import describe_verdicts
 
     lines = sees_all(game)
-    for decision in decided if len(decided) <= _MOST_LISTED else ():
-        length = f" in {len(decision['moves'])} moves" if decision["moves"] else ""
-        lines.append(f"{_name(decision['deal'])} is {decision['verdict']}{length}.")
+    if len(decided) <= _MOST_LISTED:
+        for decision in decided:
+            length = f" in {len(decision['moves'])} moves" if decision["moves"] else ""
+            lines.append(f"{_name(decision['deal'])} is {decision['verdict']}{length}.")
     if len(decided) > 1:
         lines.append(describe_verdicts(Counter(decision["verdict"] for decision in decided)))
     elif decided[0]["moves"]:

@@ -1,6 +1,7 @@
 """A board in the terminal."""
 
 import os
+from collections.abc import Callable
 
 from rich.console import Console
 from rich.text import Text
@@ -32,10 +33,16 @@ def draw(console: Console, board: Board, marked: int | None = None) -> Text:
             return Text("<??>", style="bright_white on blue")
         shown = board.game.faces[card]
         name = CARD_NAMES[shown].translate(_SYMBOLS) if symbols else CARD_NAMES[shown]
-        paper = "yellow1" if card == marked else "grey62" if card in held_back else "bright_white"
+        paper = "grey62" if card in held_back else "bright_white"
+        if card == marked:
+            paper = "yellow1"
         style = f"{'red3' if IS_RED[shown] else 'black'} on {paper}"
         return Text(f"<{name}>" if card in held_back else f" {name} ", style=style)
 
+    return Text("\n").join([*_heading(board, face), Text(), *_columns(board, face), Text()])
+
+
+def _heading(board: Board, face: Callable[[int], Text]) -> list[Text]:
     tops = [
         Text(" -- ", style="dim") if top is None else face(top) for top in board.foundation_tops
     ]
@@ -53,14 +60,18 @@ def draw(console: Console, board: Board, marked: int | None = None) -> Text:
             for first in range(0, len(cards) or 1, _PER_LINE):
                 shown = Text().join(map(face, cards[first : first + _PER_LINE]))
                 lines.append(Text(f"{label if not first else '':<9}") + shown)
+    return lines
+
+
+def _columns(board: Board, face: Callable[[int], Text]) -> list[Text]:
     numbers = "".join(f"{number:>3}".ljust(_CELL) for number in range(1, board.game.columns + 1))
-    lines += [Text(), Text(numbers.rstrip(), style="bold")]
+    lines = [Text(numbers.rstrip(), style="bold")]
     for depth in range(max(map(len, board.columns))):
         cells = (
             face(pile[depth]) if depth < len(pile) else Text(" " * 4) for pile in board.columns
         )
         lines.append(Text(" ").join(cells))
-    return Text("\n").join([*lines, Text()])
+    return lines
 
 
 def _locale_has_unicode() -> bool:

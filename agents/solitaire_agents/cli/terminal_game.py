@@ -36,7 +36,9 @@ _WORDS_TO_QUIT = ("quit", "q", "exit")
 class TerminalGame:
     def __init__(self, game: Game, start: Start | None, keyboard: Keyboard) -> None:
         self._keyboard = keyboard
-        self._game, self._simulator, self._console = game, Simulator(game), new_console()
+        self._game = game
+        self._simulator = Simulator(game)
+        self._console = new_console()
         self._saved: set[Path] = set()
         self._begin(start)
 
@@ -98,9 +100,11 @@ class TerminalGame:
         return "\n".join(lines)
 
     def _move(self, line: str) -> str:
-        card, legal = read_card(clean(line)), np.flatnonzero(self._mask()).tolist()
+        card = read_card(clean(line))
+        legal = np.flatnonzero(self._mask()).tolist()
         if card is not None:
-            copies, targets = self._game.copies_of[card], self._game.targets
+            copies = self._game.copies_of[card]
+            targets = self._game.targets
             return self._move_alone(card, [one for one in legal if one // targets in copies])
         if read_move(line) is None and not re.fullmatch(r"\w{2,3} ?- ?\w{1,2}", line):
             return f"{line!a:.60} is not a move or a command.\n{self._help()}"
@@ -129,7 +133,9 @@ class TerminalGame:
 
     def _finishing_moves(self) -> list[int]:
         """Moves to the foundations that win, if those are all that it takes and all can be seen."""
-        game, position, actions = self._game, self._positions[-1], []
+        game = self._game
+        position = self._positions[-1]
+        actions = []
         if game.foundation != "card" or any(UNSEEN in pile for pile in self._view().piles):
             return []
         while True:

@@ -76,7 +76,8 @@ def play(
     """Play in the terminal."""
     from solitaire_agents.cli.terminal_game import TerminalGame
 
-    found, keyboard = find_game(game), Keyboard()
+    found = find_game(game)
+    keyboard = Keyboard()
     TerminalGame(found, _start(found, deal, board, keyboard), keyboard).run()
 
 

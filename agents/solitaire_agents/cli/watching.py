@@ -22,7 +22,9 @@ from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
 from solitaire_env.rendering.picture import caption, draw_board, height_for
 
-_GIF_COLOURS, _GIF_SCALE, _LAST_FRAME_MS = 48, 2 / 3, 2500
+_GIF_COLOURS = 48
+_GIF_SCALE = 2 / 3
+_LAST_FRAME_MS = 2500
 
 
 class Turn(NamedTuple):
@@ -49,7 +51,8 @@ def played(
     policy = as_policy(game, agent, network, options["observation"])
     starts: dict[str, Any] = {"boards" if isinstance(start, str) else "deals": [start]}
     result = evaluate(policy, game, prune=prune, **starts, **options)
-    moves, opinions = result.games[0]["moves"], list[Opinion]()
+    moves = result.games[0]["moves"]
+    opinions = list[Opinion]()
     if policy.guide:
         opinions = opinions_along(policy.guide, game, start, moves, result.prune)
     return Shown(_turns(game, start, moves, opinions), ENDINGS[next(iter(result.losses), "won")])

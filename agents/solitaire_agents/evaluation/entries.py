@@ -101,7 +101,8 @@ def read_entry(path: Path, replay: bool = True) -> Entry:
         facts = Facts.model_validate(document)
     except ValidationError as error:
         raise BadValueError(f"{path}: {describe(error)}") from None
-    result = read_result(stored := result_path(path), replay)
+    stored = result_path(path)
+    result = read_result(stored, replay)
     try:
         game = _listed_game(game_of(result))
         _check_played(facts, game, result)
@@ -122,7 +123,8 @@ def result_path(facts: Path) -> Path:
 
 def thoughtful(game: Game) -> Game:
     """The game that a player who sees every card plays."""
-    name, title = f"{game.name}-thoughtful", f"{game.title}, thoughtful"
+    name = f"{game.name}-thoughtful"
+    title = f"{game.title}, thoughtful"
     return dataclasses.replace(game, name=name, title=title, thoughtful=True)
 
 
@@ -139,7 +141,8 @@ def _listed_game(game: Game) -> Game:
 
 
 def _check_played(facts: Facts, game: Game, result: Evaluation) -> None:
-    wanted, played = set(facts.deal_numbers(game)), {record["deal"] for record in result.games}
+    wanted = set(facts.deal_numbers(game))
+    played = {record["deal"] for record in result.games}
     if result.trained_on:
         raise BadValueError(f"its weights were trained on {result.trained_on:,} of its deals")
     if NO_DEAL in played:

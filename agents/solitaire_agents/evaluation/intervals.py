@@ -19,9 +19,11 @@ def wilson_interval(wins: float, games: int) -> tuple[float, float]:
 
 def mcnemar_p(only_first: int, only_second: int) -> float:
     """The two-sided exact McNemar test, from the numbers of deals that only one side won."""
-    split, fewer = only_first + only_second, min(only_first, only_second)
+    split = only_first + only_second
+    fewer = min(only_first, only_second)
     log_term = math.lgamma(split + 1) - math.lgamma(fewer + 1) - math.lgamma(split - fewer + 1)
-    term, tail = math.exp(log_term - split * math.log(2)), 0.0
+    term = math.exp(log_term - split * math.log(2))
+    tail = 0.0
     for count in range(fewer, -1, -1):
         tail += term
         term *= count / (split - count + 1)
@@ -30,7 +32,9 @@ def mcnemar_p(only_first: int, only_second: int) -> float:
 
 def paired_interval(only_first: int, only_second: int, games: int) -> tuple[float, float]:
     """The 95% Agresti-Min interval of the first side's win rate less the second's."""
-    difference, split, size = only_first - only_second, only_first + only_second + 1, games + 2
+    difference = only_first - only_second
+    split = only_first + only_second + 1
+    size = games + 2
     margin = _Z * math.sqrt(split - difference**2 / size)
     return max((difference - margin) / size, -1.0), min((difference + margin) / size, 1.0)
 
@@ -45,7 +49,8 @@ def interval_over_runs(
     own t quantile (Banerjee's rule): pooled degrees of freedom cover too little with few runs.
     A method with one run counts as a fixed agent.
     """
-    deals, methods = first.shape[1], [first] if second is None else [first, -second]
+    deals = first.shape[1]
+    methods = [first] if second is None else [first, -second]
     by_deal = np.sum([wins.mean(axis=0) for wins in methods], axis=0)
     of_deals = float(by_deal.var(ddof=1)) / deals if deals > 1 else 1.0
     of_runs = []  # variances, with their degrees of freedom

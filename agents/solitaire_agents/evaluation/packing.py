@@ -20,7 +20,8 @@ def packed(game: Game, games: Sequence[tuple[Start, Sequence[str]]]) -> list[str
     def places(masks: NDArray[np.int8], actions: Numbers) -> Numbers:
         listed, bounds = _in_order(masks, game.targets)
         rows = np.repeat(np.arange(len(masks)), np.diff(bounds))
-        found, chosen = np.zeros_like(actions), np.flatnonzero(listed[:-1] == actions[rows])
+        found = np.zeros_like(actions)
+        chosen = np.flatnonzero(listed[:-1] == actions[rows])
         found[rows[chosen]] = chosen - bounds[rows[chosen]]
         return found
 

@@ -17,7 +17,8 @@ def plot_win_rates(
 ) -> None:
     """Each bar is a label, a win rate and its interval."""
     labels, rates, intervals = zip(*bars, strict=True)
-    rows, errors = range(len(bars)), np.abs(np.transpose(intervals) - rates)
+    rows = range(len(bars))
+    errors = np.abs(np.transpose(intervals) - rates)
     figure = Figure(figsize=(7, 1.2 + 0.35 * len(bars)), layout="constrained")
     axes = figure.subplots()
     drawn = axes.barh(rows, rates, xerr=errors, capsize=3)
@@ -31,7 +32,8 @@ def plot_win_rates(
 
 
 def save_figure(path: Path, figure: Figure) -> None:
-    image, kind = io.BytesIO(), path.suffix.removeprefix(".").lower() or "png"
+    image = io.BytesIO()
+    kind = path.suffix.removeprefix(".").lower() or "png"
     if kind not in ("png", "svg", "pdf", "jpg", "jpeg", "webp", "tif", "tiff"):
         raise BadValueError(f"cannot draw {path}: end its name with .png, .svg or .pdf")
     figure.savefig(image, format=kind, dpi=110)

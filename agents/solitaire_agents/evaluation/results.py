@@ -119,7 +119,8 @@ class Evaluation(BaseModel):
 
     def save(self, path: str | Path) -> None:
         """Write the file that `compare` and `review` read. A name that ends in `.xz` packs it."""
-        check_replaceable(path := Path(path), RESULT)
+        path = Path(path)
+        check_replaceable(path, RESULT)
         unset = {name for name in _OPTIONAL if getattr(self, name) is None}
         stored = _packed(self) if is_compressed(path) else self
         write_document(path, stored.model_dump(mode="json", exclude=unset))
@@ -161,7 +162,9 @@ def game_of(result: Evaluation) -> Game:
 
 
 def search_of(result: Evaluation) -> str:
-    own = f"beam {result.beam}" if result.beam else "sampled" if result.sample else None
+    own = "sampled" if result.sample else None
+    if result.beam:
+        own = f"beam {result.beam}"
     return ", ".join(filter(None, [own, result.search])) or NOT_STATED
 
 
@@ -205,7 +208,8 @@ def start_of(record: GameRecord) -> Start:
 
 
 def game_record(game: Game, played: Played, name: str | None = None) -> GameRecord:
-    moves, won = [game.move_names[label] for label in played.labels], played.ending == "won"
+    moves = [game.move_names[label] for label in played.labels]
+    won = played.ending == "won"
     if isinstance(played.start, str):
         record = GameRecord(deal=NO_DEAL, won=won, moves=moves, board=played.start)
         return record if name is None else record | {"name": name}
@@ -215,7 +219,9 @@ def game_record(game: Game, played: Played, name: str | None = None) -> GameReco
 def summary(game: Game, records: Sequence[GameRecord]) -> dict[str, Any]:
     """The fields that follow from the games."""
     lengths = [len(record["moves"]) for record in records if record["won"]]
-    facts, deals, wins = known_deals(game), Counter[str](), Counter[str]()
+    facts = known_deals(game)
+    deals = Counter[str]()
+    wins = Counter[str]()
     for record in records:
         if known := facts.get(record["deal"]):
             for name in known.parts:
@@ -251,7 +257,8 @@ def _unpack(game: Game, records: list[GameRecord]) -> None:
 
 def _verified(result: Evaluation, replay: bool) -> Evaluation:
     """What can be worked out from the games is, so that no figure rests on the file's word."""
-    game, records = game_of(result), result.games
+    game = game_of(result)
+    records = result.games
     if any("board" in record for record in records):
         if not all("board" in record and record["deal"] == NO_DEAL for record in records):
             raise BadValueError(f"it mixes deals with boards, whose deal must be {NO_DEAL}")
@@ -291,7 +298,8 @@ def _scores(game: Game, records: Sequence[GameRecord]) -> list[int]:
 def _check_claims(game: Game, result: Evaluation, scores: list[int]) -> None:
     """Check `losses` and `mean_score`, as far as the file has the moves of its lost games."""
     lost = [record for record in result.games if not record["won"]]
-    endings, untold = Counter[str](), 0
+    endings = Counter[str]()
+    untold = 0
     pruned = result.prune and bool(result.losses)
     for record, one in zip(lost, replay_moves(game, moves_of(lost), prune=pruned), strict=True):
         # A file may leave out a lost game's moves, and a beam's last line could end anywhere.
@@ -302,8 +310,10 @@ def _check_claims(game: Game, result: Evaluation, scores: list[int]) -> None:
     if claimed and (claimed.total() != len(lost) or endings - claimed or claimed.keys() - ENDINGS):
         raise BadValueError(f"it claims the losses {result.losses}, which its moves do not give")
     untold -= claimed["illegal_move"] - endings["illegal_move"]
-    least, most = sum(scores), sum(scores) + max(untold, 0) * game.score_to_make
-    count, mean = len(scores), result.mean_score
+    least = sum(scores)
+    most = sum(scores) + max(untold, 0) * game.score_to_make
+    count = len(scores)
+    mean = result.mean_score
     if mean is not None and not least / count - 0.01 < mean < most / count + 0.01:
         raise BadValueError(
             f"it claims a mean_score of {mean}, but its moves give {least / count:.2f}"

@@ -141,7 +141,8 @@ class JournaledGames:
                 self._journal.add(("ended", number_of[played.start], *played[1:]))
                 self._played[played.start] = played
                 # It shows no wins: those tend to end first, so their share would be too high.
-                over, total = len(self._played), len(self._starts)
+                over = len(self._played)
+                total = len(self._starts)
                 update(over / total, f"{over:,} of {total:,} games are over")
 
 

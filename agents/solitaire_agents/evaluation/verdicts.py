@@ -57,7 +57,8 @@ def solve_deals(
     ray: str | None = None,
 ) -> list[Decision]:
     """Decide each deal. With `out`, a journal beside it lets an interrupted run go on."""
-    heading, decide = _heading(game, budget), functools.partial(_decide, game, budget)
+    heading = _heading(game, budget)
+    decide = functools.partial(_decide, game, budget)
     with open_journal(journal_path(out)) as journal:
         decided = {one["deal"]: one for one in journal.read(heading, Decision)}
         if decided and not decided.keys() <= set(deals):

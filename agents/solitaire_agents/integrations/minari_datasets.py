@@ -28,7 +28,9 @@ from solitaire_env.games import GAMES, Game
 _SOLVER_BUDGET = Budget(positions=100_000)
 _EPISODES_PER_WRITE = 256
 _MOST_MISSES = 200  # deals in a row that the solver does not win
-_BYTES_PER_EPISODE, _SPARE_BYTES = 100_000, 2**20  # what HDF5 may need besides the arrays
+# What HDF5 may need besides the arrays.
+_BYTES_PER_EPISODE = 100_000
+_SPARE_BYTES = 2**20
 
 
 def write_dataset(
@@ -111,9 +113,12 @@ def _check_room(folder: Path, episodes: list[Any]) -> None:
 
 def _solver_games(game: Game, env: gym.Env[Any, Any], seed: int) -> Iterator[tuple[int, list[int]]]:
     """The seed and the actions of each deal that the solver wins."""
-    solver, simulator, last_won = Solver(game), Simulator(game), seed
+    solver = Solver(game)
+    simulator = Simulator(game)
+    last_won = seed
     for own_seed in itertools.count(seed):
-        [position] = simulator.deal([deal := env.reset(seed=own_seed)[1]["deal"]])
+        deal = env.reset(seed=own_seed)[1]["deal"]
+        [position] = simulator.deal([deal])
         if (solution := solver.solve(position, _SOLVER_BUDGET)).moves:
             last_won = own_seed
             yield own_seed, _actions(game, deal, solution.moves)

@@ -18,7 +18,8 @@ class Towers(nn.Module):
             return nn.Sequential(*(part for layer in layers for part in (layer, nn.Tanh())))
 
         self.mlp_extractor = nn.ModuleDict({"policy_net": tower(), "value_net": tower()})
-        self.action_net, self.value_net = _linear(width, actions, 0.01), _linear(width, 1, 1.0)
+        self.action_net = _linear(width, actions, 0.01)
+        self.value_net = _linear(width, 1, 1.0)
 
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         for_policy, for_value = (tower(observations) for tower in self.mlp_extractor.values())

@@ -27,7 +27,9 @@ def module_scorer(game: Game, module: Any, trained: Trained | None = None) -> Sc
 
 class Compiled:
     def __init__(self, game: Game, weights: Weights, threads: int | None) -> None:
-        self._game, self._weights, self._threads = game, aligned_copy(weights), threads
+        self._game = game
+        self._weights = aligned_copy(weights)
+        self._threads = threads
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Compiled, (self._game, self._weights, self._threads)

@@ -47,18 +47,24 @@ class _Moves:
         def by_name(columns: Any) -> dict[str, Any]:
             return defaultdict(int, zip(game.features, columns, strict=True))
 
-        self.every_card, self.rows = by_name(np.moveaxis(table, -1, 0)), rows
+        def features_of(cards: Any) -> dict[str, Any]:
+            """For one card of each move. They are all zero where there is no such card."""
+            exists = cards != NO_CARD
+            return by_name(np.where(exists, table[rows, np.where(exists, cards, 0)].T, 0))
+
+        self.every_card = by_name(np.moveaxis(table, -1, 0))
+        self.rows = rows
         piles = self.every_card["pile"].astype(np.int64)
         owners, top_cards = np.nonzero(self.every_card["is_top"])
         tops = np.full((len(table), game.piles + 1), NO_CARD)
         tops[owners, piles[owners, top_cards]] = top_cards
         if game.reserve in ("cells", "talon"):
             tops[:, game.columns] = NO_CARD
-        top, below = tops[rows, target], self.every_card["below"][rows, card].astype(np.int64)
-        self.card, self.onto, self.uncovered = (
-            by_name(table[rows, which * (which != NO_CARD)].T * (which != NO_CARD))
-            for which in (card, top, below)
-        )
+        top = tops[rows, target]
+        below = self.every_card["below"][rows, card].astype(np.int64)
+        self.card = features_of(card)
+        self.onto = features_of(top)
+        self.uncovered = features_of(below)
         self.to_foundation = target == game.targets - (game.foundation == "card")
         self.to_reserve = (target == game.columns) & ~self.to_foundation
         self.onto_nothing = top == NO_CARD
@@ -67,7 +73,9 @@ class _Moves:
         self.is_idle = self.card["on_next_rank"] * ~self.onto_own_suit * ~self.to_foundation
         self.is_idle += self.card["is_bottom"] * self.onto_nothing * ~self.to_foundation
         self.in_same_pile = piles[rows] == piles[rows, card, None]
-        self._lands_on, self._moved, self._below = lands_on(game), card, below
+        self._lands_on = lands_on(game)
+        self._moved = card
+        self._below = below
 
     def landing_cards(self, feature: str) -> tuple[Any, Any]:
         """Whether a card with this feature could land on the moved card, and on the uncovered."""
@@ -92,7 +100,8 @@ def _build_suits(move: _Moves) -> Any:
 
 
 def _dig_for_cards(move: _Moves) -> Any:
-    card, every_card = move.card, move.every_card
+    card = move.card
+    every_card = move.every_card
     nearness = every_card["is_next"] / (1 + 8 * every_card["cards_above"])
     digging = (nearness[move.rows] * move.in_same_pile).sum(axis=1)
     return (
@@ -108,7 +117,8 @@ def _dig_for_cards(move: _Moves) -> Any:
 
 
 def _turn_up_cards(move: _Moves) -> Any:
-    card, in_columns = move.card, ~move.to_foundation * (1 - move.card["in_reserve"])
+    card = move.card
+    in_columns = ~move.to_foundation * (1 - move.card["in_reserve"])
     makes_a_landing, frees_a_landing = move.landing_cards("turns_up")
     return (
         28 * card["turns_up"]

@@ -19,15 +19,18 @@ from solitaire_env.games import Game, stored_keys
 Position = NDArray[np.int8]
 _FEWEST_CHOICES = 3  # of different positions to move to
 _WALKS, _LONGEST_WALK = 8, 150  # in one deal
-_SHORT_SEARCH, _BUDGET = 400, Budget(positions=8000)
+_SHORT_SEARCH = 400
+_BUDGET = Budget(positions=8000)
 
 
 class Finder:
     """Finds one puzzle at a time; a thread needs its own. Its budgets are in positions."""
 
     def __init__(self, game: Game, solver: Solver) -> None:
-        self._game, self._solver = game, solver
-        self._env, self._simulator = SolitaireEnv(game, prune=True), Simulator(game)
+        self._game = game
+        self._solver = solver
+        self._env = SolitaireEnv(game, prune=True)
+        self._simulator = Simulator(game)
 
     def find(self, deal: int, seed: int) -> Puzzle | None:
         rng = random.Random(f"{seed} {deal}")
@@ -45,7 +48,8 @@ class Finder:
         return walk
 
     def _last_hopeful(self, walk: list[Position]) -> Position | None:
-        low, high = -1, len(walk)
+        low = -1
+        high = len(walk)
         while high - low > 1:
             middle = (low + high) // 2
             is_lost = self._solver.is_soon_lost(walk[middle], _SHORT_SEARCH)
@@ -64,12 +68,14 @@ class Finder:
             if 2 * len(hopeful) > len(actions):
                 return None
 
-        board, lines = Board.of(self._game, position), []
+        board = Board.of(self._game, position)
+        lines = []
         for action, child in hopeful.items():
             solution = self._solver.solve(child, _BUDGET)
             if solution.verdict == "unknown" or len(solution.moves) >= self._game.move_limit:
                 return None
-            lines += [[board.move_name(action), *solution.moves]] * (solution.verdict == "winnable")
+            if solution.verdict == "winnable":
+                lines.append([board.move_name(action), *solution.moves])
         if not (winning := [line[0] for line in lines]):
             return None
         puzzle: Puzzle = Puzzle(

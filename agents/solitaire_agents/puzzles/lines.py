@@ -124,7 +124,8 @@ def game_of(puzzle: Mapping[str, Any]) -> Game:
 
 def with_prompt(puzzle: Puzzle) -> Puzzle:
     """The rules come first, for servers' prefix caches. A hash puts the moves in no order."""
-    game, board = game_of(puzzle), puzzle["board"]
+    game = game_of(puzzle)
+    board = puzzle["board"]
     moves = sorted(
         puzzle["winning"] + puzzle["losing"],
         key=lambda move: hashlib.sha256(f"{board}{move}".encode()).digest(),

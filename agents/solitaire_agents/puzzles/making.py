@@ -41,16 +41,19 @@ def make_puzzles(
     journal.begin()
     remaining = numbers[numbers.index(puzzles[-1]["deal"]) + 1 :] if puzzles else numbers
 
-    found, barren = _in_order(game, remaining, seed, threads), 0
+    found = _in_order(game, remaining, seed, threads)
+    barren = 0
     with progress_bar("Finding") as update, contextlib.closing(found):
-        for puzzle in found if len(puzzles) < count else ():
+        while len(puzzles) < count and barren < MOST_BARREN_DEALS:
+            try:
+                puzzle = next(found)
+            except StopIteration:  # the deals have run out
+                break
             barren = 0 if puzzle else barren + 1
             if puzzle:
                 journal.add(puzzle)
                 puzzles.append(puzzle)
             update(len(puzzles) / count, f"{len(puzzles):,} puzzles")
-            if len(puzzles) == count or barren == MOST_BARREN_DEALS:
-                break
     if len(puzzles) < count:
         raise _shortfall(game, len(puzzles), barren)
     check_wins(game, [(puzzle["board"], puzzle["line"]) for puzzle in puzzles])
@@ -66,7 +69,8 @@ def _in_order(
     def find(solver: Solver, index: int) -> tuple[int, Puzzle | None]:
         return index, finder_of(solver).find(deals[index], seed)
 
-    early, due = {}, 0
+    early = {}
+    due = 0
     with contextlib.closing(on_solvers(game, find, range(len(deals)), threads)) as results:
         for index, puzzle in results:
             early[index] = puzzle
@@ -82,4 +86,6 @@ def _shortfall(game: Game, found: int, barren: int) -> BadValueError:
         if barren == MOST_BARREN_DEALS
         else "the deals ran out, as a deal gives one puzzle at most and most give none"
     )
-    return BadValueError(problem + f". To keep those found, ask for --count {found}" * (found > 0))
+    if found:
+        problem += f". To keep those found, ask for --count {found}"
+    return BadValueError(problem)

@@ -55,7 +55,8 @@ class BeamSearch(Search):
     def _greedy_lines(self, tables: NDArray[np.int8]) -> tuple[list[list[int]], NDArray[np.bool_]]:
         batch = Batch(self._game, len(tables), observation=self._guide.observation, prune=True)
         batch.start_tables(tables)
-        outcome, turns = batch.observe(batch.rows), list[NDArray[np.int64]]()
+        outcome = batch.observe(batch.rows)
+        turns = list[NDArray[np.int64]]()
         while len(turns) < self._game.move_limit and outcome.masks.any():
             masks = outcome.masks.view(np.bool_)
             live = masks.any(axis=1)
@@ -70,18 +71,19 @@ class BeamSearch(Search):
         self, tables: NDArray[np.int8], rows: list[int]
     ) -> Iterator[tuple[int, list[int]]]:
         """For each of `rows`, a winning line, or else the most promising of the longest."""
-        game, width = self._game, self._size
+        game = self._game
+        width = self._size
         count = min(len(rows), max(_POSITIONS_PER_CALL // width, 1))
         beams = beam.new_beams(rules_record(game), count, width)
-        space, kind = (
-            observation_space(game, self._guide.observation),
-            OBSERVATIONS.index(self._guide.observation),
-        )
+        space = observation_space(game, self._guide.observation)
+        kind = OBSERVATIONS.index(self._guide.observation)
         observations = np.empty((count * width, *space.shape), space.dtype)
         masks = np.empty((count * width, game.actions), np.int8)
         cache = new_feature_caches(game, self._guide.observation, 1)[0]
         reward = REWARDS.index(self._reward) if self._reward in REWARDS else beam.UNKNOWN_REWARD
-        waiting, searching, free = iter(rows), dict[int, int](), list(range(count))
+        waiting = iter(rows)
+        searching = dict[int, int]()
+        free = list(range(count))
         beams.progress["status"] = beam.FAILED
         while True:
             for search, row in zip(free, waiting, strict=False):

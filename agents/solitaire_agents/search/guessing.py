@@ -90,7 +90,8 @@ class FairSearch(Search):
         rows, ranks = tried.nonzero()
         step = _AT_ONCE // count
         for start in range(0, len(rows), step):
-            row, rank = rows[start : start + step], ranks[start : start + step]
+            row = rows[start : start + step]
+            rank = ranks[start : start + step]
             tables = np.concatenate(self._guessed(seen[row, rank], count, first))
             played = self._play_out(self._batch(tables, "cards"), moves[row, rank].repeat(count))
             returns[row, rank] = played.reshape(-1, count)
@@ -112,10 +113,12 @@ class FairSearch(Search):
 
     def _play_out(self, batch: Batch, actions: NDArray[np.int64]) -> NDArray[np.float64]:
         """Each slot's return from this first action on, with the guide's own moves after it."""
-        returns, values = np.zeros(len(actions)), np.zeros(len(actions))
+        returns = np.zeros(len(actions))
+        values = np.zeros(len(actions))
         for _ in range(self.horizon):
             outcome = batch.step(actions)
-            won, going = outcome.info()["is_success"], np.flatnonzero(~outcome.terminated)
+            won = outcome.info()["is_success"]
+            going = np.flatnonzero(~outcome.terminated)
             returns += np.where(won, worth_of_win(outcome.rewards, values), outcome.rewards)
             values[:] = 0
             if not len(going):
@@ -126,8 +129,10 @@ class FairSearch(Search):
     def _opinions(self, batch: Batch, outcome: Outcome, rows: Rows) -> list[tuple[int, float]]:
         """The guide's action and value in these slots. It is asked only of what is new to it."""
         if len(self._newer) > _MOST_REMEMBERED:
-            self._newer, self._older = {}, self._newer
-        masks, known = outcome.masks.view(np.bool_), self._newer
+            self._older = self._newer
+            self._newer = {}
+        masks = outcome.masks.view(np.bool_)
+        known = self._newer
         shown = np.hstack([outcome.observations.view(np.uint8), np.packbits(masks, axis=1)])[rows]
         keys = [hash(row) for row in shown.view(f"V{shown.shape[1]}").ravel().tolist()]
         known.update({key: self._older[key] for key in keys if key in self._older})

@@ -105,7 +105,8 @@ class Planner(FairSearch):
         lines = [line for some in candidates for line in some]
         before_last = np.array([line.positions[len(line.actions) - 1] for line in lines])
         seen = np.zeros((*tried.shape, before_last.shape[1]), np.int8)
-        moves, earned = np.zeros(tried.shape, np.int64), np.zeros(tried.shape)
+        moves = np.zeros(tried.shape, np.int64)
+        earned = np.zeros(tried.shape)
         seen[tried] = self._simulator.observe(before_last, "cards")
         moves[tried] = [line.actions[-1] for line in lines]
         earned[tried] = [line.earned for line in lines]

@@ -128,7 +128,8 @@ def solve(
     Returns:
         The `verdict`, `"winnable"`, `"unwinnable"` or `"unknown"`, and any winning `moves`.
     """
-    found, budget = find_game(game), Budget(seconds, positions, megabytes)
+    found = find_game(game)
+    budget = Budget(seconds, positions, megabytes)
     if (deal is None) == (board is None):
         raise BadValueError("give solve either a deal or a board")
     simulator = Simulator(found)
@@ -157,7 +158,8 @@ class Solver:
     """Solves one position at a time; a thread needs its own. Setting `stop` makes it give up."""
 
     def __init__(self, game: Game, stop: threading.Event | None = None) -> None:
-        self._game, self._stop = game, stop or threading.Event()
+        self._game = game
+        self._stop = stop or threading.Event()
         self._guide = _guide(game)
         self._has_quick_guide = pretrained_path(game, _QUICK) is not None
         self._room = functools.lru_cache(maxsize=3)(_room)  # kept from one position to the next
@@ -168,7 +170,8 @@ class Solver:
             self._cache = new_feature_caches(game, "features", 1)[0]
             self._features = np.empty(self._cache.size, np.float32)
         # Compile now, so that no position pays for it from its budget.
-        table, search = Simulator(game).deal([1]).reshape(game.rows, -1), self._finisher
+        table = Simulator(game).deal([1]).reshape(game.rows, -1)
+        search = self._finisher
         exhaustive.begin(search, table)
         exhaustive.winning_line(search, table)
         exhaustive.run(search, 1)
@@ -227,10 +230,13 @@ class Solver:
     ) -> Steps:
         """A win counts only in the solver's own game. In an easier one it just ends the search."""
         capacity = int(min(memory / exhaustive.bytes_per_position(rules_record(game)), 2**29))
-        search, status, stored = self._room(game, order, capacity), exhaustive.SEARCHING, 0
+        search = self._room(game, order, capacity)
+        status = exhaustive.SEARCHING
+        stored = 0
         exhaustive.begin(search, table)
         while status == exhaustive.SEARCHING and stored < capacity:
-            before, limit = stored, min(stored + int(min(_SLICE, self._left)), capacity)
+            before = stored
+            limit = min(stored + int(min(_SLICE, self._left)), capacity)
             status, stored = exhaustive.run(search, limit)
             if status == exhaustive.EXHAUSTED:
                 raise _Decided("unwinnable", [], stored - before)
@@ -249,7 +255,8 @@ class Solver:
                 return
             beams = beam.new_beams(rules, 1, width)
             beam.begin(beams, 0, table)
-            progress, due = beams.progress[0], _FINISH_EVERY
+            progress = beams.progress[0]
+            due = _FINISH_EVERY
             while progress["status"] == beam.SEARCHING:
                 if progress["depth"] >= due:
                     due += _FINISH_EVERY
@@ -264,7 +271,8 @@ class Solver:
 
     def _finish(self, beams: beam.Beams) -> tuple[int, int]:
         """A short search from the beam's best position, which often ends a game without a guide."""
-        table, search = beam.best_table(beams, 0), self._finisher
+        table = beam.best_table(beams, 0)
+        search = self._finisher
         exhaustive.begin(search, table)
         status, stored = exhaustive.run(search, int(min(_FINISH_POSITIONS, self._left)))
         if status == exhaustive.WON:

@@ -16,7 +16,8 @@ def on_solvers(
     game: Game, work: Callable[[Solver, Item], Result], items: Sequence[Item], threads: int
 ) -> Generator[Result, None, None]:
     """Yield `work(solver, item)` for each item as it is done. Closing this stops the solvers."""
-    stop, waiting = threading.Event(), iter(items)
+    stop = threading.Event()
+    waiting = iter(items)
     results = queue.SimpleQueue[Result | BaseException]()
 
     def serve() -> None:

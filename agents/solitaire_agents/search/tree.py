@@ -65,7 +65,8 @@ class TreeSearch(Search):
         stop: Callable[[], bool] = lambda: False,
     ) -> tuple[Floats, Floats]:
         """`tree_search` among the first moves that are `allowed`. It is cut short once `stop()`."""
-        policy, values = np.zeros(allowed.shape, np.float32), np.zeros(len(seen), np.float32)
+        policy = np.zeros(allowed.shape, np.float32)
+        values = np.zeros(len(seen), np.float32)
         at_once = _MOST_NODES // (self._size + 1)
         for first in range(0, len(seen), at_once):
             if not stop():

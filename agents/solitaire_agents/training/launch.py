@@ -24,7 +24,10 @@ if TYPE_CHECKING:
     from solitaire_agents.training.workers.team import Team
 
 # By default. A run must be this long, to gain more from workers than starting them takes.
-_MOST_WORKERS, _FEWEST_ENVS, _FEWEST_MINUTES, _FEWEST_STEPS = 4, 64, 0.5, 400_000
+_MOST_WORKERS = 4
+_FEWEST_ENVS = 64
+_FEWEST_MINUTES = 0.5
+_FEWEST_STEPS = 400_000
 
 
 def train(

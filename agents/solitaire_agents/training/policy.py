@@ -121,13 +121,12 @@ class ModulePolicy(MaskableActorCriticPolicy):
         """
         masks = self._masks(obs, given_masks)
         if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
-            actions, allowed = torch.arange(masks.shape[1]).expand_as(masks), masks
+            actions = torch.arange(masks.shape[1]).expand_as(masks)
+            allowed = masks
         else:
             moves = list_moves(masks.cpu().numpy())
-            actions, allowed = (
-                torch.from_numpy(moves.actions).long(),
-                torch.from_numpy(moves.listed),
-            )
+            actions = torch.from_numpy(moves.actions).long()
+            allowed = torch.from_numpy(moves.listed)
             if fast_path.applies(self.graph, CardGraph, obs) and not fast_path.is_hooked(
                 self.graph
             ):

@@ -42,8 +42,10 @@ class Loss(NamedTuple):
 
 def review(result: Evaluation, budget: Budget, threads: int) -> list[Loss]:
     """Each lost game, in the result's order. The budget is for each position that is solved."""
-    game, lost = game_of(result), [record for record in result.games if not record["won"]]
-    losses, kinds = {}, Counter[str]()
+    game = game_of(result)
+    lost = [record for record in result.games if not record["won"]]
+    losses = {}
+    kinds = Counter[str]()
     found = on_solvers(game, functools.partial(_examine, game, budget), lost, threads)
     with progress_bar("Reviewing") as update, contextlib.closing(found):
         for loss in found:
@@ -69,7 +71,8 @@ def _examine(game: Game, budget: Budget, solver: Solver, record: GameRecord) -> 
     verdict: Verdict | str = (
         known.verdict if known and known.verdict != "unknown" else solved(0).verdict
     )
-    before, lost = 0, len(positions) - 1
+    before = 0
+    lost = len(positions) - 1
     if verdict == "unwinnable" or solved(lost).verdict != "unwinnable":
         return Loss(record, verdict)
     while lost - before > 1:

@@ -46,7 +46,8 @@ def write_page(
     commentator: Commentator | None,
     commentator_name: str | None = None,
 ) -> None:
-    game, counts = game_of(result), Counter(loss.kind for loss in losses)
+    game = game_of(result)
+    counts = Counter(loss.kind for loss in losses)
     names = names_of(result)
     data = {
         "cards": dict(zip(_LETTERS, CARD_NAMES, strict=True)),
@@ -92,7 +93,8 @@ def _games_to_show(result: Evaluation, losses: Sequence[Loss]) -> list[Loss]:
 
 def _shown(game: Game, loss: Loss, prune: bool, commentator: Commentator | None) -> dict[str, Any]:
     record: GameRecord = loss.record
-    start, fatal = start_of(record), loss.fatal_move
+    start = start_of(record)
+    fatal = loss.fatal_move
     moves = [game.move_names[game.label_of(move)] for move in record["moves"]]
     shown = {
         # As text, since a deal's number may be too large for JavaScript.

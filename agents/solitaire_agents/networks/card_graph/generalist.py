@@ -45,9 +45,11 @@ class Generalist(nn.Module):
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         indices, order = observations[:, -1].long().sort(stable=True)
         present, counts = (part.tolist() for part in indices.unique_consecutive(return_counts=True))  # type: ignore[no-untyped-call]
-        games, weights = [self._games[index] for index in present], dict(self.named_parameters())
+        games = [self._games[index] for index in present]
+        weights = dict(self.named_parameters())
         rules = torch.stack([torch.from_numpy(rule_inputs(game)) for game in games]).to(self.told)
-        logits, values = [], []
+        logits = []
+        values = []
         for game, changes, rows in zip(games, rules @ self.told, order.split(counts), strict=True):  # type: ignore[no-untyped-call]
             own = observations[rows, : CARDS * len(game.features)], masks[rows, : game.actions]
             network = self._network_for(game, observations.device)

@@ -27,7 +27,8 @@ LINKS = OWN_PILE + 1
 MOVED, LANDED_ON, UNCOVERED = range(3)
 MOVE_KINDS = OTHER_SUIT, SAME_SUIT, EMPTY_COLUMN, TO_RESERVE, TO_FOUNDATION = range(5)
 
-GROUP_SCALE, POSITION_SCALE = 1 / 4, 1 / 16  # of the sums over a group, and over all cards
+GROUP_SCALE = 1 / 4  # of the sum over a group
+POSITION_SCALE = 1 / 16  # of the sum over all cards
 NO_GROUP = 2 * RANKS
 MASKED = -1e8  # the logit of an action that is not allowed
 # In games like Spider most moves split a suit's run, and few of those help. One that builds no
@@ -73,7 +74,9 @@ def wiring_of(game: "Game") -> Wiring:
         for rank in range(RANKS)
     ]
     stacks = game.columns + (game.reserve == "stack")
-    cards, ranks, faces = np.arange(game.rows), RANK[: game.rows], np.array(game.faces)
+    cards = np.arange(game.rows)
+    ranks = RANK[: game.rows]
+    faces = np.array(game.faces)
     group_of = ranks + RANKS * split * IS_RED[faces[: game.rows] % CARDS]
     suit_links = np.where([ranks < KING, ranks > 0], [cards + 1, cards - 1], NO_CARD)
     return Wiring(
@@ -128,7 +131,8 @@ def weight_shapes(features: tuple[str, ...], rounds: int, width: int) -> Weights
             f"a network needs at least one round and a width that is a multiple of {WIDTH_STEP}, "
             f"not {rounds} rounds of width {width}"
         )
-    inputs, wide = round_up(len(input_fields(features))), 2 * width
+    inputs = round_up(len(input_fields(features)))
+    wide = 2 * width
     return Weights(
         embedding=(1, inputs, width),
         embedding_bias=(1, width),

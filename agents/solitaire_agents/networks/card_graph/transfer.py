@@ -74,7 +74,8 @@ def conditioning_shape(shapes: Weights) -> tuple[int, int]:
 
 def specialised(weights: Mapping[str, Any], changes: Any, game: Game) -> dict[str, Any]:
     """A generalist's arrays or tensors for one game, given `rule_inputs` times its matrix."""
-    result, start = {name: weights[name] for name in Weights._fields}, 0
+    result = {name: weights[name] for name in Weights._fields}
+    start = 0
     for name in CONDITIONED:
         stop = start + math.prod(result[name].shape)
         result[name] = result[name] + changes[start:stop].reshape(result[name].shape)
@@ -95,7 +96,8 @@ def refitted(embedding: NDArray[Any], old: tuple[str, ...], new: tuple[str, ...]
 
 def deepened(trained: Mapping[str, Any], fresh: Mapping[str, Any]) -> dict[str, Any]:
     """`trained`, then the further rounds of `fresh`, which begin by changing next to nothing."""
-    known, weights = len(trained["graph.rounds"]), dict(trained)
+    known = len(trained["graph.rounds"])
+    weights = dict(trained)
     if len(fresh.get("graph.rounds", ())) <= known:
         return weights
     for name in ("graph.rounds", "graph.round_bias"):

@@ -37,7 +37,8 @@ SEARCHING, WON, FAILED = range(3)
 _POLICY_WEIGHT = 0.15
 # In place of a reward that we cannot work out: the merit is the log-probability of the whole line.
 UNKNOWN_REWARD = -1
-_INDEX_BITS, _MERIT_STEPS = 27, 2.0**20
+_INDEX_BITS = 27
+_MERIT_STEPS = 2.0**20
 MOST_WIDTH = (1 << _INDEX_BITS) // most_moves(TWO_DECKS)
 
 
@@ -87,7 +88,8 @@ def new_beams(rules: RulesArray, count: int, width: int) -> Beams:
 
 def beam_bytes(rules: RulesArray, width: int) -> int:
     """The memory that one search takes."""
-    rows, moves = rows_of(rules), int(rules["move_limit"][0])
+    rows = rows_of(rules)
+    moves = int(rules["move_limit"][0])
     each = 2 * _node_type(rows).itemsize + 6 * moves + 8 * most_moves(rows)
     return width * each + 8 * _seen_size(rules, width)
 
@@ -98,7 +100,8 @@ def _seen_size(rules: RulesArray, width: int) -> int:
 
 def best_line(beams: Beams, row: int) -> list[int]:
     """The actions that lead to the first node of the last level: the win, if there is one."""
-    actions, node = [], 0
+    actions = []
+    node = 0
     for depth in reversed(range(beams.progress["depth"][row])):
         actions.append(int(beams.actions[row, depth, node]))
         node = beams.parents[row, depth, node]
@@ -113,8 +116,12 @@ def best_table(beams: Beams, row: int) -> Table:
 @kernel
 def begin(beams: Beams, row: int, table: Table) -> None:
     """Start search `row` from a valid table of cards."""
-    progress, seen, node = beams.progress[row], beams.seen[row], beams.nodes[row, 0, 0]
-    progress.depth, progress.size, progress.scored = 0, 1, 0
+    progress = beams.progress[row]
+    seen = beams.seen[row]
+    node = beams.nodes[row, 0, 0]
+    progress.depth = 0
+    progress.size = 1
+    progress.scored = 0
     set_out(node.position, beams.rules[0], table)
     node.log_probability = 0
     history.forget_all(seen)
@@ -135,9 +142,13 @@ def node_at(beams: Beams, row: int, index: int) -> Node:
 @large_helper
 def advance(beams: Beams, row: int, reward: int) -> None:
     """Replace a level with its best children. Its guide was trained on this `reward`."""
-    progress, seen, candidates = beams.progress[row], beams.seen[row], beams.candidates[row]
-    depth, rules = progress.depth, beams.rules[0]
-    parents, children = beams.nodes[row, depth & 1], beams.nodes[row, (depth + 1) & 1]
+    progress = beams.progress[row]
+    seen = beams.seen[row]
+    candidates = beams.candidates[row]
+    depth = progress.depth
+    rules = beams.rules[0]
+    parents = beams.nodes[row, depth & 1]
+    children = beams.nodes[row, (depth + 1) & 1]
     waiting = size = 0
     for index in range(progress.size):
         waiting = _offer_moves(parents[index], rules, index, reward, candidates, waiting)
@@ -147,7 +158,8 @@ def advance(beams: Beams, row: int, reward: int) -> None:
         candidate = heap.pop(candidates, waiting) & ((1 << _INDEX_BITS) - 1)
         index, move = divmod(candidate, len(parents[0].actions))
         waiting -= 1
-        child, action = children[size], as_int(parents[index].actions[move])
+        child = children[size]
+        action = as_int(parents[index].actions[move])
         child.position = parents[index].position
         child.log_probability = parents[index].log_probability + parents[index].logits[move]
         card, target = card_and_target(rules, action)
@@ -157,15 +169,18 @@ def advance(beams: Beams, row: int, reward: int) -> None:
         _list_moves(child, rules, seen)
         if is_won(child.position):
             children[0].position = child.position
-            progress.status, size = WON, 0
+            progress.status = WON
+            size = 0
         elif not child.count:
             continue
         history.remember(seen, child.position.key)
-        beams.parents[row, depth, size], beams.actions[row, depth, size] = index, action
+        beams.parents[row, depth, size] = index
+        beams.actions[row, depth, size] = action
         size += 1
 
     if size:
-        progress.depth, progress.size = depth + 1, size
+        progress.depth = depth + 1
+        progress.size = size
     if progress.status == SEARCHING and (not size or progress.depth == rules.move_limit):
         progress.status = FAILED
 
@@ -175,16 +190,19 @@ def _offer_moves(
     node: Node, rules: Rules, index: int, reward: int, candidates: Integers, waiting: int
 ) -> int:
     """Queue a node's moves by merit, and turn its logits into log-probabilities."""
-    highest, total = -math.inf, 0.0
+    highest = -math.inf
+    total = 0.0
     for move in range(node.count):
         highest = max(highest, node.logits[move])
     for move in range(node.count):
         total += math.exp(node.logits[move] - highest)
     # Rounding to float32 hides the last bit, in which maths libraries differ.
     log_total = highest + float(np.float32(math.log(total)))
-    promise, weight = node.log_probability, 1.0
+    promise = node.log_probability
+    weight = 1.0
     if reward != UNKNOWN_REWARD:
-        promise, weight = node.value + potential(node.position, rules, reward), _POLICY_WEIGHT
+        promise = node.value + potential(node.position, rules, reward)
+        weight = _POLICY_WEIGHT
     for move in range(node.count):
         merit = promise + weight * (node.logits[move] - log_total)
         node.logits[move] -= log_total
@@ -199,7 +217,9 @@ def _list_moves(node: Node, rules: Rules, seen: History) -> None:
     """List a node's moves to unseen positions, in the order of their actions."""
     find_legal_moves(node.position, rules, node.moves)
     history.prune(node.position, rules, seen, node.moves)
-    targets, cards, count = rules.targets, cards_with_moves(rules, node.moves), 0
+    targets = rules.targets
+    cards = cards_with_moves(rules, node.moves)
+    count = 0
     while cards:
         card = first_card(cards)
         cards &= cards - 1

@@ -34,7 +34,8 @@ def keeps_order(rules: Rules) -> bool:
 
 @helper
 def _bottom_cards(position: Position, rules: Rules) -> int:
-    cards, bottoms = movable_cards(position, rules), as_set(0)
+    cards = movable_cards(position, rules)
+    bottoms = as_set(0)
     while cards:
         card = first_card(cards)
         cards &= cards - 1
@@ -58,7 +59,8 @@ def find_useful_moves(position: Position, rules: Rules, awaited: int, moves: Mov
         for target in range(rules.targets):
             moves[target] = only(position, safe) if target == rules.foundation else 0
         return
-    cards, needless = as_set(position.built) if _splits_runs_only_to_found(rules) else 0, 0
+    cards = as_set(position.built) if _splits_runs_only_to_found(rules) else 0
+    needless = 0
     while cards:
         card = first_card(cards)
         cards &= cards - 1
@@ -87,8 +89,10 @@ def is_deadlocked(position: Position, rules: Rules) -> bool:
     if rules.foundation == NO_PILE or rules.reserve_limit or keeps_order(rules):
         return False
     stock = 0 if rules.stock == NO_PILE else as_int(position.reserved)
-    carried, founded = carried_cards(position, rules), EVERY_CARD & ~position.in_play
-    uncovered, movable = position.tops | stock, movable_cards(position, rules) | stock
+    carried = carried_cards(position, rules)
+    founded = EVERY_CARD & ~position.in_play
+    uncovered = position.tops | stock
+    movable = movable_cards(position, rules) | stock
     landing = moved = based = 0
     for column in range(rules.columns):
         landing |= rules.lands_on[top_card(position, column)]
@@ -177,6 +181,7 @@ def interchangeable_cards(position: Position, rules: Rules) -> int:
 def merge_passes(position: Position, rules: Rules) -> None:
     """Turn the waste over if that leaves the same cards within reach."""
     if rules.stock != NO_PILE:
-        size, multiples = as_int(position.height[rules.stock]), rules.draw_multiples
+        size = as_int(position.height[rules.stock])
+        multiples = rules.draw_multiples
         if in_reach(multiples, size, cards_drawn(position)) == in_reach(multiples, size, as_int(0)):
             set_drawn(position, rules, as_int(0))

@@ -91,7 +91,8 @@ def bytes_per_position(rules: RulesArray) -> int:
     return _nodes_of(rules).itemsize + 8 + 16  # with its entries in the queue and in the index
 
 
-_INDEX_BITS, _FIRST_CELLS = 32, 1 << 13
+_INDEX_BITS = 32
+_FIRST_CELLS = 1 << 13
 
 
 class Search(NamedTuple):
@@ -105,10 +106,8 @@ class Search(NamedTuple):
 def new_search(rules: RulesArray, order: tuple[int, ...], capacity: int) -> Search:
     """Room for this many positions, whose memory is touched only as it fills."""
     size = capacity + 1 + rows_of(rules) * int(rules["targets"][0])
-    progress, cells = (
-        np.zeros(1, _progress_type(rows_of(rules))),
-        max(1 << (2 * size).bit_length(), _FIRST_CELLS),
-    )
+    progress = np.zeros(1, _progress_type(rows_of(rules)))
+    cells = max(1 << (2 * size).bit_length(), _FIRST_CELLS)
     progress["order"] = order
     return Search(
         rules,
@@ -128,8 +127,12 @@ def winning_line(search: Search, table: Table) -> list[int]:
 @kernel
 def begin(search: Search, table: Table) -> None:
     """Start afresh from a valid table of cards."""
-    progress, rules = search.progress[0], search.rules[0]
-    progress.status, progress.stored, progress.waiting, progress.too_long = SEARCHING, 0, 0, 0
+    progress = search.progress[0]
+    rules = search.rules[0]
+    progress.status = SEARCHING
+    progress.stored = 0
+    progress.waiting = 0
+    progress.too_long = 0
     for cell in range(ordering.VISIT_CELLS):
         progress.visits[0, cell] = progress.visits[1, cell] = 0
     _index_again(search, as_int(_FIRST_CELLS))
@@ -142,7 +145,8 @@ def begin(search: Search, table: Table) -> None:
 @kernel
 def run(search: Search, limit: int) -> tuple[int, int]:
     """Go on until more than `limit` positions are stored. Returns the status, and how many are."""
-    progress, most_moves = search.progress[0], card_rows(search.rules[0]) * search.rules[0].targets
+    progress = search.progress[0]
+    most_moves = card_rows(search.rules[0]) * search.rules[0].targets
     while progress.status == SEARCHING and progress.stored <= limit:
         if 2 * (progress.stored + most_moves) > progress.index_mask:
             _index_again(search, min(4 * (progress.index_mask + 1), len(search.index)))
@@ -157,8 +161,12 @@ def run(search: Search, limit: int) -> tuple[int, int]:
 
 @helper
 def _expand(search: Search, parent: int) -> None:
-    progress, rules, supports = search.progress[0], search.rules[0], search.nodes[parent].supports
-    position, child, moves = progress.position, progress.child, progress.moves
+    progress = search.progress[0]
+    rules = search.rules[0]
+    supports = search.nodes[parent].supports
+    position = progress.position
+    child = progress.child
+    moves = progress.moves
     if _is_listing(supports):
         listing.unpack(supports, position, rules)
     else:
@@ -168,11 +176,15 @@ def _expand(search: Search, parent: int) -> None:
     dominance.find_useful_moves(position, rules, as_int(supports[-1]), moves)
     blockers = _all_blockers(position, rules)
     for target in range(rules.targets):
-        cards, onto = moves[target], _support_in(position, rules, target)
+        cards = moves[target]
+        onto = _support_in(position, rules, target)
         while cards and progress.status == SEARCHING:
-            card, node = first_card(cards), search.nodes[progress.stored]
+            card = first_card(cards)
+            node = search.nodes[progress.stored]
             cards &= cards - 1
-            node.card, node.onto, progress.child = card, onto, position
+            node.card = card
+            node.onto = onto
+            progress.child = position
             made = _play_on(child, rules, card, target, progress.actions)
             awaited = dominance.card_to_land_on_after(position, rules, card, target)
             depth = min(search.nodes[parent].depth + made, rules.move_limit + 1)
@@ -207,14 +219,18 @@ def _support_in(position: Position, rules: Rules, target: int) -> int:
 @large_helper
 def _play_on(position: Position, rules: Rules, card: int, target: int, actions: Integers) -> int:
     """Make a move, and those that it forces. Returns how many in all."""
-    made, forced = 0, dominance.card_to_found_after(position, rules, card, target)
+    made = 0
+    forced = dominance.card_to_found_after(position, rules, card, target)
     while card != NO_CARD or not made:  # with one deck, a deal is the move of no card
         play(position, rules, card, target)
         dominance.merge_passes(position, rules)
-        actions[made], made = card * rules.targets + target, made + 1
+        actions[made] = card * rules.targets + target
+        made += 1
         if forced == NO_CARD:
             forced = dominance.safe_card(position, rules)
-        card, target, forced = forced, rules.foundation, NO_CARD
+        card = forced
+        target = rules.foundation
+        forced = NO_CARD
     return made
 
 
@@ -228,7 +244,9 @@ def _store(
     blockers: ordering.Blockers,
 ) -> None:
     """Queue a position, in the first spare node, unless it is known."""
-    progress, rules, index = search.progress[0], search.rules[0], search.index
+    progress = search.progress[0]
+    rules = search.rules[0]
+    index = search.index
     node = search.nodes[progress.stored]
     if _is_listing(node.supports):
         listing.pack(position, rules, node.supports)
@@ -245,7 +263,8 @@ def _store(
             progress.too_long = True
             return
         progress.status = WON
-    node.parent, node.depth = parent, depth
+    node.parent = parent
+    node.depth = depth
     # The queue gives the cheapest first, and of equals the newest.
     cost = ordering.cost_of(position, rules, progress.order, progress.visits, depth, blockers)
     heap.push(search.queue, progress.waiting, (cost + 1 << _INDEX_BITS) + ~progress.stored)
@@ -267,10 +286,8 @@ def _hash_of(supports: Supports) -> int:
 def _same(left: Supports, right: Supports) -> bool:
     differing: Any = np.uint8(0)
     for card in range(len(left)):
-        one, other = (
-            min(left[card], _LEAST_INTERCHANGEABLE),
-            min(right[card], _LEAST_INTERCHANGEABLE),
-        )
+        one = min(left[card], _LEAST_INTERCHANGEABLE)
+        other = min(right[card], _LEAST_INTERCHANGEABLE)
         differing = np.uint8(differing | one ^ other)
     return as_int(differing) == 0
 
@@ -278,7 +295,8 @@ def _same(left: Supports, right: Supports) -> bool:
 @large_helper
 def _index_again(search: Search, cells: int) -> None:
     """Enter the stored positions in an index of this size."""
-    progress, index = search.progress[0], search.index
+    progress = search.progress[0]
+    index = search.index
     progress.index_mask = cells - 1
     for cell in range(cells):
         index[cell] = 0
@@ -292,8 +310,11 @@ def _index_again(search: Search, cells: int) -> None:
 @one_deck_only()
 def _pack(position: Position, rules: Rules, supports: Supports) -> None:
     """It has no branch, so that it compiles to a few vector operations."""
-    loose, face_down = dominance.interchangeable_cards(position, rules), position.face_down
-    in_play, reserved, rows = position.in_play, position.reserved, position.cards.view(np.uint32)
+    loose = dominance.interchangeable_cards(position, rules)
+    face_down = position.face_down
+    in_play = position.in_play
+    reserved = position.reserved
+    rows = position.cards.view(np.uint32)
     for card in range(CARDS):
         below = as_int(rows[card, 0]) // BELOW_UNIT % 256
         floor = RESERVE_FLOOR if holds(reserved, card) else COLUMN_FLOOR
@@ -315,7 +336,8 @@ def _unpack(position: Position, rules: Rules, supports: Supports, above: Support
     for bottom in range(CARDS):
         floor = supports[bottom] % _FACE_DOWN
         if floor == COLUMN_FLOOR or floor == RESERVE_FLOOR:  # noqa: SIM109 (quicker when compiled)
-            card, pile = bottom, columns if floor == COLUMN_FLOOR else rules.reserve
+            card = bottom
+            pile = columns if floor == COLUMN_FLOOR else rules.reserve
             columns += floor == COLUMN_FLOOR
             while card != NO_CARD:
                 place(position, rules, card, pile)
@@ -328,16 +350,22 @@ def _unpack(position: Position, rules: Rules, supports: Supports, above: Support
 @kernel
 def _replay(search: Search, table: Table, actions: Integers) -> None:
     """Play the line to the last node in the real order of the columns, and write its actions."""
-    progress, rules = search.progress[0], search.rules[0]
-    position, node, turn = progress.position, progress.stored - 1, len(actions)
+    progress = search.progress[0]
+    rules = search.rules[0]
+    position = progress.position
+    node = progress.stored - 1
+    turn = len(actions)
     while node:  # the nodes wait at the end of `actions`, where no action gets before them
         turn -= 1
-        actions[turn], node = node, as_int(search.nodes[node].parent)
+        actions[turn] = node
+        node = as_int(search.nodes[node].parent)
     set_out(position, rules, table)
     made = 0
     for waiting in range(turn, len(actions)):
-        move, target = search.nodes[actions[waiting]], as_int(0)
+        move = search.nodes[actions[waiting]]
+        target = as_int(0)
         while _support_in(position, rules, target) != move.onto:
             target += 1
         for index in range(_play_on(position, rules, as_int(move.card), target, progress.actions)):
-            actions[made], made = progress.actions[index], made + 1
+            actions[made] = progress.actions[index]
+            made += 1

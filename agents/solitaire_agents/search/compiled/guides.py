@@ -16,10 +16,13 @@ def show_levels(
     beams: Beams, kind: int, cache: FeatureBytes, observations: Observations, masks: Masks
 ) -> int:
     """Describe the nodes of every search that goes on. Returns how many there are."""
-    shown, rules = 0, beams.rules[0]
+    shown = 0
+    rules = beams.rules[0]
     for row in range(len(beams.progress)):
         progress = beams.progress[row]
-        for index in range(progress.size if progress.status == beam.SEARCHING else 0):
+        if progress.status != beam.SEARCHING:
+            continue
+        for index in range(progress.size):
             node = beam.node_at(beams, row, index)
             write_observation(node.position, rules, kind, cache, EVERY_PILE, observations[shown])
             write_mask(rules, node.moves, masks[shown])
@@ -54,7 +57,8 @@ def run_beam(
     work: int,
 ) -> int:
     """Score up to `work` positions, advancing as each level is done. Returns how many it scored."""
-    progress, table = beams.progress[0], features.reshape(cache.shape)
+    progress = beams.progress[0]
+    table = features.reshape(cache.shape)
     for done in range(work):
         if progress.status != beam.SEARCHING:
             return done

@@ -16,7 +16,9 @@ def push(heap: Integers, size: int, entry: int) -> None:
 @helper
 def pop(heap: Integers, size: int) -> int:
     """Take the least entry from a heap of `size` entries."""
-    least, size, hole = as_int(heap[0]), size - 1, 0
+    least = as_int(heap[0])
+    size -= 1
+    hole = 0
     while 2 * hole + 1 < size:
         child = 2 * hole + 1
         child += heap[child + 1] < heap[child]

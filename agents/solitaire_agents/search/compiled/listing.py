@@ -26,7 +26,8 @@ def pack(position: Position, rules: Rules, out: Listing) -> None:
     stop = 0
     for pile in range(rules.gone):
         stop += as_int(position.height[pile]) + 2
-        card, cell = top_card(position, pile), stop - 2
+        card = top_card(position, pile)
+        cell = stop - 2
         out[stop - 1] = _END
         while card != NO_CARD and not holds(position.face_down, card):
             out[cell] = card
@@ -35,7 +36,8 @@ def pack(position: Position, rules: Rules, out: Listing) -> None:
         out[cell] = _TURNED_UP
         while card != NO_CARD:
             cell -= 1
-            out[cell], card = card, card_below(position, card)
+            out[cell] = card
+            card = card_below(position, card)
     for cell in range(stop, len(out)):
         out[cell] = _END
 
@@ -43,9 +45,12 @@ def pack(position: Position, rules: Rules, out: Listing) -> None:
 @large_helper
 def unpack(listing: Listing, position: Position, rules: Rules) -> None:
     clear(position, rules)
-    cell, pile, is_down = 0, as_int(0), True
+    cell = 0
+    pile = as_int(0)
+    is_down = True
     while pile < rules.gone:
-        card, cell = as_int(listing[cell]), cell + 1
+        card = as_int(listing[cell])
+        cell += 1
         if card == _END:
             pile += 1
             is_down = True

@@ -46,7 +46,8 @@ Order: TypeAlias = Any  # `Costs`, as one ORDER record
 Blockers: TypeAlias = tuple[int, int]  # the sets of the blockers, and of the suit blockers
 Visits: TypeAlias = Any  # int32 [2, VISIT_CELLS]: how often each of two hashes has come up
 VISIT_CELLS = 1 << 12
-_FREE_DOUBLINGS, _SPREAD = (6, 4), 0x2545F4914F6CDD1D
+_FREE_DOUBLINGS = (6, 4)
+_SPREAD = 0x2545F4914F6CDD1D
 
 _HIGHER = sets_by_card(lambda card, other: RANK[other] > RANK[card])
 _HIGHER_OF_SUIT = _HIGHER & sets_by_card(lambda card, other: SUIT[other] == SUIT[card])
@@ -183,13 +184,15 @@ def orders_for(game: "Game") -> list[Costs]:
 def blockers_with(position: Position, rules: Rules, pile: int, known: Blockers) -> Blockers:
     """The `known` blockers of the other piles, and this one's. Only a target's can change."""
     is_stack = (pile != rules.stock) & (pile != rules.talon) & (pile < rules.gone)
-    card, above, blockers, of_suit = top_card(position, pile) if is_stack else NO_CARD, 0, 0, 0
+    card = top_card(position, pile) if is_stack else NO_CARD
+    above = 0
+    blockers = 0
+    of_suit = 0
     while card != NO_CARD:
-        blockers, of_suit = (
-            blockers | above & _HIGHER[card],
-            of_suit | above & _HIGHER_OF_SUIT[card],
-        )
-        card, above = card_below(position, card), above | 1 << card
+        blockers = blockers | above & _HIGHER[card]
+        of_suit = of_suit | above & _HIGHER_OF_SUIT[card]
+        above = above | 1 << card
+        card = card_below(position, card)
     kept = position.in_play & ~above & (~position.reserved if pile == rules.cells else -1)
     return known[0] & kept | blockers, known[1] & kept | of_suit
 
@@ -198,7 +201,8 @@ def blockers_with(position: Position, rules: Rules, pile: int, known: Blockers) 
 def cost_of(
     position: Position, rules: Rules, order: Order, visits: Visits, moves: int, blockers: Blockers
 ) -> int:
-    face_down, in_the_way = position.face_down & ~position.reserved, 0
+    face_down = position.face_down & ~position.reserved
+    in_the_way = 0
     filled = count_cards(position.tops & ~position.reserved)
     wanted = next_for_foundations(position) & ~position.tops
     while wanted:

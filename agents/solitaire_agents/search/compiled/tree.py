@@ -113,7 +113,8 @@ def plant(forest: Forest, tables: Tables, allowed: Masks) -> None:
     """Make each root, with those of its moves that are `allowed`."""
     rules = forest.rules[0]
     for row in range(len(tables)):
-        tree, nodes = forest.trees[row], forest.nodes[row]
+        tree = forest.trees[row]
+        nodes = forest.nodes[row]
         set_out(nodes[0].position, rules, tables[row])
         _find_moves(nodes, 0, rules, forest.path, tree.moves)
         for action in range(allowed.shape[1]):
@@ -131,15 +132,19 @@ def descend(forest: Forest) -> None:
     """Add a node to each tree whose root is still undecided."""
     rules = forest.rules[0]
     for row in range(len(forest.trees)):
-        tree, nodes = forest.trees[row], forest.nodes[row]
+        tree = forest.trees[row]
+        nodes = forest.nodes[row]
         if nodes[0].outcome != OPEN or nodes[0].count == 1:
             continue
-        index, move = as_int(0), _choose_at_root(tree, nodes, forest.simulations)
+        index = as_int(0)
+        move = _choose_at_root(tree, nodes, forest.simulations)
         while nodes[index].children[move] != _NO_NODE:
             index = as_int(nodes[index].children[move])
             move = _choose_below(tree, nodes, nodes[index])
-        parent, child = nodes[index], nodes[tree.size]
-        parent.children[move], child.parent = tree.size, index
+        parent = nodes[index]
+        child = nodes[tree.size]
+        parent.children[move] = tree.size
+        child.parent = index
         child.depth = parent.depth + 1
         child.position = parent.position
         card, target = card_and_target(rules, as_int(parent.actions[move]))
@@ -155,7 +160,8 @@ def descend(forest: Forest) -> None:
 @kernel
 def show(forest: Forest, kind: int, cache: FeatureBytes, out: Observations, masks: Masks) -> int:
     """Describe the nodes that wait for a score. Returns how many there are."""
-    shown, rules = 0, forest.rules[0]
+    shown = 0
+    rules = forest.rules[0]
     for row in range(len(forest.trees)):
         tree = forest.trees[row]
         if tree.waiting:
@@ -171,9 +177,11 @@ def back_up(forest: Forest, logits: LogitRows, values: Reals) -> None:
     """Take a guide's scores for the nodes that were shown, with a logit for every action."""
     shown = 0
     for row in range(len(forest.trees)):
-        tree, nodes = forest.trees[row], forest.nodes[row]
+        tree = forest.trees[row]
+        nodes = forest.nodes[row]
         if tree.waiting:
-            node, tree.waiting = nodes[tree.size - 1], False
+            node = nodes[tree.size - 1]
+            tree.waiting = False
             node.guess = values[shown] + potential(node.position, forest.rules[0], forest.reward)
             for move in range(node.count):
                 node.logits[move] = logits[shown, node.actions[move]]
@@ -185,8 +193,10 @@ def back_up(forest: Forest, logits: LogitRows, values: Reals) -> None:
 def report(forest: Forest, policy: LogitRows, values: Reals) -> None:
     """Each root's improved policy, and the return that it expects from there."""
     for row in range(len(forest.trees)):
-        tree, nodes = forest.trees[row], forest.nodes[row]
-        root, expected = nodes[0], 0.0
+        tree = forest.trees[row]
+        nodes = forest.nodes[row]
+        root = nodes[0]
+        expected = 0.0
         if root.count:
             unvisited = _weigh(tree, nodes, root)
             _softmax(tree.merits, root.count)
@@ -222,7 +232,8 @@ def _open(tree: Tree, node: Node, rules: Rules) -> None:
     node.outcome = OPEN
     if not node.count:
         node.outcome = WON if is_won(node.position) else LOST
-    tree.size, tree.waiting = tree.size + 1, node.count > 0
+    tree.size += 1
+    tree.waiting = node.count > 0
 
 
 @large_helper
@@ -233,7 +244,8 @@ def _add_visit(tree: Tree, nodes: Nodes) -> None:
     tree.scale = max(tree.scale, abs(value))
     while True:
         node = nodes[index]
-        node.visits, node.total = node.visits + 1, node.total + value
+        node.visits += 1
+        node.total = node.total + value
         lost = 0
         for move in range(node.count):
             outcome = _outcome(nodes, node, move)
@@ -266,12 +278,14 @@ def _mean(node: Node) -> float:
 @large_helper
 def _weigh(tree: Tree, nodes: Nodes, node: Node) -> float:
     """Set `tree.merits` to the improved logits. Returns the value taken for an unvisited move."""
-    most, unvisited = 0, float(node.guess)
+    most = 0
+    unvisited = float(node.guess)
     for move in range(node.count):
         most = max(most, _visits(nodes, node, move))
     weight = _VALUE_WEIGHT * (_VISITS_OFFSET + most) / max(tree.scale, 1e-9)
     for move in range(node.count):
-        child, outcome = node.children[move], _outcome(nodes, node, move)
+        child = node.children[move]
+        outcome = _outcome(nodes, node, move)
         gain = _mean(nodes[child]) - unvisited if child else 0.0
         known = _DECISIVE * ((outcome == WON) - (outcome == LOST))
         tree.merits[move] = node.logits[move] + weight * gain + known
@@ -280,7 +294,8 @@ def _weigh(tree: Tree, nodes: Nodes, node: Node) -> float:
 
 @helper
 def _softmax(merits: Reals, count: int) -> None:
-    highest, total = -math.inf, 0.0
+    highest = -math.inf
+    total = 0.0
     for move in range(count):
         highest = max(highest, merits[move])
     for move in range(count):
@@ -295,7 +310,8 @@ def _choose_below(tree: Tree, nodes: Nodes, node: Node) -> int:
     """The move whose share of the visits is furthest behind its share of the improved policy."""
     _weigh(tree, nodes, node)
     _softmax(tree.merits, node.count)
-    best, highest = -1, -math.inf
+    best = -1
+    highest = -math.inf
     for move in range(node.count):
         behind = tree.merits[move] - _visits(nodes, node, move) / node.visits
         if _outcome(nodes, node, move) == OPEN and (best < 0 or behind > highest):
@@ -306,7 +322,8 @@ def _choose_below(tree: Tree, nodes: Nodes, node: Node) -> int:
 @large_helper
 def _choose_at_root(tree: Tree, nodes: Nodes, simulations: int) -> int:
     """Sequential halving: the least visited of the best moves, of which fewer stay each phase."""
-    root, phases = nodes[0], int(math.log2(_MOST_CONSIDERED))
+    root = nodes[0]
+    phases = int(math.log2(_MOST_CONSIDERED))
     _weigh(tree, nodes, root)
     phase = (tree.size - 1) * phases // simulations
     considered = _MOST_CONSIDERED >> phase

@@ -28,7 +28,8 @@ class LeanRolloutBuffer(MaskableRolloutBuffer):
         return field.reshape(self.buffer_size * self.n_envs, *field.shape[2:])
 
     def reset(self) -> None:
-        steps, memory = (self.buffer_size, self.n_envs), vars(self).setdefault("_memory", {})
+        steps = (self.buffer_size, self.n_envs)
+        memory = vars(self).setdefault("_memory", {})
         for name, shape, dtype in (
             ("observations", self.obs_shape, self.observation_space.dtype),
             ("action_masks", (self.action_space.n,), np.bool_),  # type: ignore[attr-defined]
@@ -39,7 +40,8 @@ class LeanRolloutBuffer(MaskableRolloutBuffer):
         self.actions = np.zeros((*steps, 1), np.int64)
         for name in "rewards", "returns", "episode_starts", "values", "log_probs", "advantages":
             setattr(self, name, np.zeros(steps, np.float32))
-        self.pos, self.full = 0, False
+        self.pos = 0
+        self.full = False
 
     def add(  # type: ignore[override]
         self,
@@ -65,7 +67,8 @@ class LeanRolloutBuffer(MaskableRolloutBuffer):
         self, batch_size: int | None = None
     ) -> Iterator[MaskableRolloutBufferSamples]:
         """Every step, for a stock `MaskablePPO` that was loaded from a model of ours."""
-        size, rng = self.values.size, np.random.default_rng(np.random.randint(2**31))
+        size = self.values.size
+        rng = np.random.default_rng(np.random.randint(2**31))
         return (
             one.samples for one in self.batches(max(size // (batch_size or size), 1), size, rng)
         )
@@ -99,5 +102,6 @@ def draw_steps(
     sizes += _FLOOR * sizes.mean() + 1e-12
     priorities = sizes / (1 - rng.random(len(sizes)))
     order = np.argpartition(-priorities, count)
-    rows, threshold = order[:count], priorities[order[count]]
+    rows = order[:count]
+    threshold = priorities[order[count]]
     return rows, np.maximum(threshold / sizes[rows], 1).astype(np.float32)

@@ -13,7 +13,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_MOMENTUM, _SCALE_DECAY, _COVARIANCE_DECAY = 0.9, 0.99, 0.99
+_MOMENTUM = 0.9
+_SCALE_DECAY = 0.99
+_COVARIANCE_DECAY = 0.99
 _STEPS_PER_BASIS = 20
 _EPSILON = 1e-8
 _SIDES = ("rows", "columns")
@@ -45,8 +47,10 @@ class Soap(torch.optim.Optimizer):
                     _step(parameter, parameter.grad, state, group["lr"], sides)
 
     def _sides(self, parameter: Tensor) -> list[str]:
-        if parameter.ndim != 2 or parameter in self._unrotated:
-            return list(_SIDES) * (parameter.ndim > 2)
+        if parameter.ndim > 2:
+            return list(_SIDES)
+        if parameter.ndim < 2 or parameter in self._unrotated:
+            return []
         return [
             side
             for side, size in zip(_SIDES, parameter.shape, strict=True)
@@ -63,7 +67,8 @@ def _step(
         gradient = gradient.reshape(-1, *gradient.shape[-2:])
     if not state:
         state["step"] = torch.zeros(())
-        state["mean"], state["square"] = torch.zeros_like(gradient), torch.zeros_like(gradient)
+        state["mean"] = torch.zeros_like(gradient)
+        state["square"] = torch.zeros_like(gradient)
     step = int(state["step"].add_(1))
     for side in sides:
         _follow(
@@ -92,7 +97,8 @@ def _follow(state: dict[str, Any], side: str, gradient: Tensor, step: int, axis:
     covariance = state[side].baddbmm_(gradient, gradient.mT, beta=decay, alpha=1 - decay)
     if step % _STEPS_PER_BASIS == 0 or step < _STEPS_PER_BASIS:
         basis = state[f"{side}_basis"]
-        stretched, mean = covariance @ basis, basis @ state["mean"].transpose(1, axis)
+        stretched = covariance @ basis
+        mean = basis @ state["mean"].transpose(1, axis)
         order = (basis * stretched).sum(dim=1).argsort(descending=True, stable=True)
         basis = torch.linalg.qr(
             stretched.gather(2, order[:, None].expand_as(stretched)).float()

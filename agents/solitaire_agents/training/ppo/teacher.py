@@ -43,9 +43,13 @@ class Teacher(BaseCallback):
         stop: Stop,
     ) -> None:
         super().__init__()
-        self._game, self._env, self._agent, self._options = game, env, agent, options
+        self._game = game
+        self._env = env
+        self._agent = agent
+        self._options = options
         self._stop = stop
-        self._simulator, self._positions = Simulator(game), list[NDArray[np.int8]]()
+        self._simulator = Simulator(game)
+        self._positions = list[NDArray[np.int8]]()
 
     def _on_rollout_start(self) -> None:
         self._positions = [self._env.positions()]
@@ -55,8 +59,11 @@ class Teacher(BaseCallback):
         return True
 
     def _on_rollout_end(self) -> None:
-        buffer, agent, options = self.model.rollout_buffer, self._agent, self._options
-        masks, observations = buffer.flat(buffer.action_masks), buffer.flat(buffer.observations)
+        buffer = self.model.rollout_buffer
+        agent = self._agent
+        options = self._options
+        masks = buffer.flat(buffer.action_masks)
+        observations = buffer.flat(buffer.observations)
         choices = np.flatnonzero(masks.sum(axis=1) > 1)
         surprises = np.abs(buffer.flat(buffer.advantages)[choices])
         rows = choices[np.argsort(-surprises)[: round(options.share * len(masks))]]

@@ -28,7 +28,8 @@ _CASED = ("init", "deals", "boards", "game", "rules", "games")  # paths and name
 _NUMBER = re.compile(  # as Python writes one; TOML alone would refuse .99 and 1.
     r"[-+]?(?:(?P<fraction>(?:\d{1,99}\.\d{0,99}|\.\d{1,99})(?:e[-+]?\d{1,2})?)|\d{1,99})", re.I
 )
-_MOST_ROLLOUT_STEPS, MOST_WORKERS = 2**22, 256
+_MOST_ROLLOUT_STEPS = 2**22
+MOST_WORKERS = 256
 
 Count = Annotated[int, Field(ge=1, lt=2**63)]
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -107,7 +107,8 @@ def _for_mix(recipe: Recipe) -> Recipe:
     games: list[Any] = []
     for given in recipe.mix.games:
         if given != RANDOM:
-            check_general(game := find_game(given))
+            game = find_game(given)
+            check_general(game)
             _checked_starts(game, recipe.env)
             given = stored_keys(game).get("rules", game.name)
         games.append(given)

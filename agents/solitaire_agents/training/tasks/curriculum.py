@@ -45,13 +45,17 @@ class CurriculumVecEnv(SolitaireVecEnv):
             if not isinstance(own[name], str | None) and len(own[name]) >= part[1]:
                 own[name] = own[name][part[0] :: part[1]]
         super().__init__(game, envs_of(options, part), **own)
-        self._curriculum, self._reward, self._simulator = options, reward, Simulator(game)
-        slots, count = np.arange(self.num_envs), self.num_envs
+        self._curriculum = options
+        self._reward = reward
+        self._simulator = Simulator(game)
+        slots = np.arange(self.num_envs)
+        count = self.num_envs
         self._is_opening = slots < int(options.openings * count)
         self._is_setback = slots >= count - int(options.setbacks * count)
         self._setbacks = Setbacks(self._simulator, count)
         self._deal = game.actions - 1 if game.has_talon else -1
-        self._best, self._stalled = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        self._best = np.zeros(self.num_envs)
+        self._stalled = np.zeros(self.num_envs, np.int64)
 
     def positions(self) -> NDArray[np.int8]:
         return self._env.positions()
@@ -59,7 +63,8 @@ class CurriculumVecEnv(SolitaireVecEnv):
     def _step(self, actions: NDArray[Any]) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         if self._reward is None:
             return super()._step(actions)
-        before, moving = self.positions(), np.any(self.action_masks(), axis=1)
+        before = self.positions()
+        moving = np.any(self.action_masks(), axis=1)
         after = before.copy()
         after[moving] = self._simulator.step(before[moving], actions[moving])[0]
         rewards = np.array(self._reward(before, after))
@@ -80,14 +85,16 @@ class CurriculumVecEnv(SolitaireVecEnv):
         assert isinstance(observations, np.ndarray)
         advanced = (rewards > 0) & ~dones
         rewards -= self._curriculum.step_cost
-        deals, retried = [1] * self.num_envs, np.zeros(self.num_envs, np.bool_)
+        deals = [1] * self.num_envs
+        retried = np.zeros(self.num_envs, np.bool_)
         for slot in np.flatnonzero(dones):
             info = infos[slot]
             info["TimeLimit.truncated"] &= self._curriculum.bootstrap
             if info["is_success"]:
                 rewards[slot] += self._curriculum.win_bonus
             elif self._env.np_random.random() < self._curriculum.retry and info["deal"] != NO_DEAL:
-                deals[slot], retried[slot] = info["deal"], True
+                deals[slot] = info["deal"]
+                retried[slot] = True
         if retried.any():
             observations = self._env.reset(options={"reset_mask": retried, "deal": deals})[0]
 

@@ -29,8 +29,11 @@ class MixedVecEnv(VecEnv):
 
     def __init__(self, mix: MixSection, options: EnvSection, part: Part = (0, 1)) -> None:
         self.games: list[Game] = []
-        self._mix, self._env_options, self._steps = mix, options, 0
-        self._part, count = part, envs_of(options, part)
+        self._mix = mix
+        self._env_options = options
+        self._steps = 0
+        self._part = part
+        count = envs_of(options, part)
         self._slots = np.array_split(np.arange(count), len(mix.games))
         self._envs: dict[int, tuple[int, CurriculumVecEnv]] = {}
         observations = spaces.Box(-np.inf, np.inf, (CARDS * len(EVERY_FIELD) + 1,), np.float32)
@@ -55,7 +58,8 @@ class MixedVecEnv(VecEnv):
 
     def _padded(self, entry: int, observations: Any) -> NDArray[Any]:
         padded = np.zeros((len(observations), CARDS * len(EVERY_FIELD) + 1), np.float32)
-        padded[:, : observations.shape[1]], padded[:, -1] = observations, self._envs[entry][0]
+        padded[:, : observations.shape[1]] = observations
+        padded[:, -1] = self._envs[entry][0]
         return padded
 
     def step_async(self, actions: NDArray[Any]) -> None:
@@ -71,7 +75,8 @@ class MixedVecEnv(VecEnv):
         observations, rewards, dones, infos = self._envs[entry][1].step(
             self._actions[self._slots[entry]]
         )
-        padded, turn = self._padded(entry, observations), self._mix.turn_steps
+        padded = self._padded(entry, observations)
+        turn = self._mix.turn_steps
         for slot in np.flatnonzero(dones):
             last = infos[slot]["terminal_observation"]
             infos[slot]["terminal_observation"] = self._padded(entry, last[None])[0]

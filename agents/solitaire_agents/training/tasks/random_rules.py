@@ -75,6 +75,8 @@ def _any_game(rng: np.random.Generator) -> Game:
     columns = rules["columns"]
     shapes = [np.ones(columns), np.arange(columns) + 1.0, rng.permutation(columns) + rng.random()]
     ends = shapes[pick({0: 3, 1: 1, 2: 1})].cumsum()
-    cards = CARDS - in_reserve - SUITS * (rules.get("aces") == "founded")
+    cards = CARDS - in_reserve
+    if rules.get("aces") == "founded":
+        cards -= SUITS
     piles = 1 + np.searchsorted(ends / ends[-1], (np.arange(cards) + 0.5) / cards)
     return find_game(rules | {"deal": ["R"] * in_reserve + piles.tolist()})

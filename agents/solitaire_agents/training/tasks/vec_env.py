@@ -21,7 +21,8 @@ class SolitaireVecEnv(FixedOptions, VecEnv):
 
     def __init__(self, game: GameLike, num_envs: int = 1, **options: Any) -> None:
         self._env = SolitaireVectorEnv(game, num_envs, autoreset_mode="SameStep", **options)
-        self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
+        self._returns = np.zeros(num_envs)
+        self._lengths = np.zeros(num_envs, np.int64)
         self._began = time.time()
         super().__init__(
             num_envs, self._env.single_observation_space, self._env.single_action_space
@@ -40,7 +41,8 @@ class SolitaireVecEnv(FixedOptions, VecEnv):
                     info[key][slot] = own[key][slot]
         self._reset_seeds()
         self._reset_options()
-        self._returns[:], self._lengths[:] = 0, 0
+        self._returns[:] = 0
+        self._lengths[:] = 0
         self.reset_infos = _split(info, slice(None))
         return observations
 
@@ -52,7 +54,8 @@ class SolitaireVecEnv(FixedOptions, VecEnv):
         self._returns += rewards
         self._lengths += 1
         dones = terminated | truncated
-        infos, ended = _split(info, slice(None)), np.flatnonzero(dones)
+        infos = _split(info, slice(None))
+        ended = np.flatnonzero(dones)
         if len(ended):
             elapsed = round(time.time() - self._began, 6)
             for slot, final in zip(ended, _split(info["final_info"], ended), strict=True):
@@ -63,7 +66,8 @@ class SolitaireVecEnv(FixedOptions, VecEnv):
                     "TimeLimit.truncated": not terminated[slot],
                     "episode": episode | {"t": elapsed},
                 }
-            self._returns[ended], self._lengths[ended] = 0, 0
+            self._returns[ended] = 0
+            self._lengths[ended] = 0
         return observations, rewards.astype(np.float32), dones, infos
 
     def _step(self, actions: NDArray[Any]) -> tuple[Any, Any, Any, Any, dict[str, Any]]:

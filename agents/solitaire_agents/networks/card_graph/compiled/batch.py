@@ -83,7 +83,9 @@ class Pass:
         memory: Recycler | None = None,
     ) -> None:
         rows, most_moves = moves.actions.shape
-        self._wiring, self._weights, self._moves = wiring_of(game), weights, moves
+        self._wiring = wiring_of(game)
+        self._weights = weights
+        self._moves = moves
         observations = np.require(observations, np.float32, ("C", "A", "W"))
         self._tables = observations.reshape(rows, game.rows, len(game.features))
         self._threads = max(min(threads, rows // _FEWEST_ROWS_PER_THREAD), 1)
@@ -144,9 +146,11 @@ def _count_moves(masks: Masks, counts: Integers) -> None:
 @kernel
 def _list_moves(masks: Masks, actions: ActionRows) -> None:
     for row in range(len(masks)):
-        count, mask = 0, masks[row]
+        count = 0
+        mask = masks[row]
         for first in range(0, len(mask), _SCANNED):
-            stop, allowed = min(first + _SCANNED, len(mask)), 0
+            stop = min(first + _SCANNED, len(mask))
+            allowed = 0
             for action in range(first, stop):
                 allowed |= mask[np.uint64(action)]
             for action in range(first, stop if allowed else first):
@@ -173,7 +177,8 @@ def _forward_rows(
         if start == stop:
             return
         for row in range(start, stop):
-            page, listed = row if page_per_row else part, actions[row][: counts[row]]
+            page = row if page_per_row else part
+            listed = actions[row][: counts[row]]
             values[row] = forward(weights, tape, page, tables[row], listed, logits[row])
             for move in range(counts[row], logits.shape[1]):
                 logits[row, move] = MASKED

@@ -35,7 +35,9 @@ def forward(
     weights: Weights, tape: Tape, page: int, table: Features, actions: Actions, logits: Logits
 ) -> float:
     """Write a logit for each of `actions`, and return the value. `table` holds the features."""
-    cards, nodes, head = tape.cards[page], tape.nodes[page], tape.head[page]
+    cards = tape.cards[page]
+    nodes = tape.nodes[page]
+    head = tape.head[page]
     count = _read_cards(tape.wiring, table, cards, tape.row_of[page], tape.inputs[page])
     tape.card_count[page] = count
 
@@ -51,14 +53,18 @@ def forward(
     for row in range(count):
         add_row(last, at.ALL_CARDS_ROW, last, row, layout.POSITION_SCALE)
         add_row(last, at.MOVABLE_CARDS_ROW, last, row, movable_share(cards, row))
-    position, value, context = head[at.POSITION], head[at.VALUE], head[at.CONTEXT]
+    position = head[at.POSITION]
+    value = head[at.VALUE]
+    context = head[at.CONTEXT]
     _dense(position, last, tape.position_links, weights.position, weights.position_bias, 1)
     _dense(value, position, tape.own_rows, weights.value, weights.value_bias, 1)
     zero_rows(context, 0, ROW_BLOCK)
     linked_product(context, position, tape.own_rows, weights.context, 1)
 
-    moves, move_layer = tape.moves[page], tape.move_layer[page]
-    choice_layer, move_count = tape.choice_layer[page], len(actions)
+    moves = tape.moves[page]
+    move_layer = tape.move_layer[page]
+    choice_layer = tape.choice_layer[page]
+    move_count = len(actions)
     _read_moves(tape.wiring, table, tape.row_of[page], actions, moves)
     zero_spare_rows(move_layer, move_count)
     for move in range(move_count):
@@ -94,7 +100,8 @@ def _round(
     old: Matrix,
     new: Matrix,
 ) -> None:
-    matrices, groups = weights.rounds[index], tape.wiring.groups
+    matrices = weights.rounds[index]
+    groups = tape.wiring.groups
     set_row(old, at.NO_CARD_ROW, weights.no_card, index)
     zero_rows(old, at.GROUP_ROWS, at.NODE_ROWS)
     for row in range(count):
@@ -152,7 +159,8 @@ def _read_cards(
         if _index(table, card, layout.PILE_FIELD, wiring.last_pile) != wiring.piles:
             row_of[card] = count
             count += 1
-    fields, after_inputs = wiring.inputs, layout.FIRST_INPUT + wiring.inputs
+    fields = wiring.inputs
+    after_inputs = layout.FIRST_INPUT + wiring.inputs
     for card in range(len(table)):
         row = as_int(row_of[card])
         if row == at.NO_CARD_ROW:
@@ -206,7 +214,8 @@ def _read_moves(
         moves[move, layout.MOVED] = row_of[card]
         moves[move, layout.LANDED_ON] = row_of[top]
         moves[move, layout.UNCOVERED] = row_of[below]
-        moves[move, at.MOVE_KIND], moves[move, at.MOVE_SPLITS] = kind, False
+        moves[move, at.MOVE_KIND] = kind
+        moves[move, at.MOVE_SPLITS] = False
         if wiring.run_field and not is_deal:
             joined = table[top, wiring.run_field] if kind == layout.SAME_SUIT else 0
             moves[move, at.MOVE_SPLITS] = table[card, wiring.run_field] > joined

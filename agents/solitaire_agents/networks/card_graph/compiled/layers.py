@@ -66,7 +66,8 @@ def keep_active(values: Matrix, activations: Matrix, rows: int) -> None:
     for row in range(rows):
         for column in range(0, values.shape[1], LANES):
             # Without the added zero LLVM makes this a masked store, which AMD processors crawl on.
-            gate, block = load(activations, row, column), load(values, row, column) + constant(0.0)
+            gate = load(activations, row, column)
+            block = load(values, row, column) + constant(0.0)
             store(values, row, column, where_greater(gate, constant(0.0), block))
 
 
@@ -95,8 +96,10 @@ def linked_product(out: Matrix, source: Matrix, links: Links, weights: Matrices,
             sum0, sum1, sum2, sum3 = _load_rows(out, row, column)
             for link in range(len(weights)):
                 matrix = weights[link]
-                row0, row1 = as_int(links[row, link]), as_int(links[row + 1, link])
-                row2, row3 = as_int(links[row + 2, link]), as_int(links[row + 3, link])
+                row0 = as_int(links[row, link])
+                row1 = as_int(links[row + 1, link])
+                row2 = as_int(links[row + 2, link])
+                row3 = as_int(links[row + 3, link])
                 for inner in range(len(matrix)):
                     block = load(matrix, inner, column)
                     sum0 = multiply_add(spread(source, row0, inner), block, sum0)
@@ -122,7 +125,8 @@ def add_weight_gradient(
             for inner in range(0, len(d_matrix), ROW_BLOCK):
                 sum0, sum1, sum2, sum3 = _load_rows(d_matrix, inner, column)
                 for row in range(rows):
-                    block, linked = load(d_out, row, column), as_int(links[row, link])
+                    block = load(d_out, row, column)
+                    linked = as_int(links[row, link])
                     sum0 = multiply_add(spread(source, linked, inner), block, sum0)
                     sum1 = multiply_add(spread(source, linked, inner + 1), block, sum1)
                     sum2 = multiply_add(spread(source, linked, inner + 2), block, sum2)

@@ -120,7 +120,8 @@ def where_greater(_context: Any, _left: Any, _right: Any, _block: Any) -> Any:
 @intrinsic
 def total(_context: Any, _block: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        block, distance = args[0], LANES
+        block = args[0]
+        distance = LANES
         while distance := distance // 2:
             partners = ir.Constant(_INDICES, [lane ^ distance for lane in range(LANES)])
             block = builder.fadd(block, builder.shuffle_vector(block, _ZEROS, partners))

@@ -25,7 +25,8 @@ NO_CARD_ROW = round_up(TWO_DECKS)
 GROUP_ROWS = NO_CARD_ROW + 1
 PILE_ROWS = GROUP_ROWS + round_up(NO_GROUP + 1)
 NODE_ROWS = PILE_ROWS + round_up(MOST_PILES + 2)  # with the unseen cards' pile
-ALL_CARDS_ROW, MOVABLE_CARDS_ROW = GROUP_ROWS, GROUP_ROWS + 1
+ALL_CARDS_ROW = GROUP_ROWS
+MOVABLE_CARDS_ROW = GROUP_ROWS + 1
 
 # Links that are the same for every position.
 PILE_LINKS = np.arange(PILE_ROWS, NODE_ROWS, dtype=np.int16)[:, None]
@@ -67,7 +68,8 @@ def new_tape(
 ) -> Tape:
     """A tape whose floats, which need not be zeroed, come from one call of `allocate`."""
     rounds, _, width, _ = weights.rounds.shape
-    moves, rows = round_up(max(most_moves, 1)), round_up(len(wiring.group_of))
+    moves = round_up(max(most_moves, 1))
+    rows = round_up(len(wiring.group_of))
     shapes = {
         "inputs": (pages, rows, weights.embedding.shape[1]),
         "nodes": (pages, rounds + 1, NODE_ROWS, width),
@@ -94,7 +96,8 @@ def new_tape(
 
 def carve(block: Any, shapes: Iterable[tuple[int, ...]]) -> list[Any]:
     """Arrays of these shapes, laid end to end in the flat array `block`."""
-    arrays, start = [], 0
+    arrays = []
+    start = 0
     for shape in shapes:
         stop = start + math.prod(shape)
         arrays.append(block[start:stop].reshape(shape))
