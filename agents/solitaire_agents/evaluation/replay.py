@@ -79,7 +79,9 @@ def _replay_batch(
 ) -> Iterator[Replayed]:
     lengths = np.array([len(moves) for moves in games])
     if lengths.max() > game.move_limit:
-        raise FalseGameError(starts[lengths.argmax()], f"it has more than {game.move_limit} moves")
+        raise FalseGameError(
+            starts[int(lengths.argmax())], f"it has more than {game.move_limit} moves"
+        )
     table = _padded(games, lengths)
     envs = envs_in_turn(game, starts, len(starts), prune=prune)
     _, info = envs.reset(seed=0)

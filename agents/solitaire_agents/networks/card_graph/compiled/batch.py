@@ -17,7 +17,7 @@ from solitaire_agents.networks.card_graph.compiled.tape import Tape, carve, new_
 from solitaire_agents.networks.card_graph.layout import MASKED, MATRICES, Weights, wiring_of
 from solitaire_env.engine.arrays import Integers, Masks, Reals
 from solitaire_env.runtime.memory import Recycler, aligned_zeros
-from solitaire_env.runtime.sharing import Ledger, claim, new_ledger
+from solitaire_env.runtime.sharing import Counters, claim, new_counters
 from solitaire_env.runtime.threads import run_in_parts
 
 if TYPE_CHECKING:
@@ -95,8 +95,8 @@ class Pass:
             self._tape = new_tape(weights, self._wiring, rows, most_moves, memory.take)
         self.scores = Scores(np.empty((rows, most_moves), np.float32), np.empty(rows, np.float32))
         arguments = (weights, self._tape, self._tables, *moves, *self.scores, memory is not None)
-        ledger = new_ledger(self._threads)
-        run_in_parts(lambda part: _forward_rows(*arguments, ledger, part), self._threads)
+        counters = new_counters(self._threads)
+        run_in_parts(lambda part: _forward_rows(*arguments, counters, part), self._threads)
 
     def gradient(self, d_logits: NDArray[np.float32], d_values: NDArray[np.float32]) -> Weights:
         shapes = [array.shape for array in self._weights]
@@ -169,11 +169,11 @@ def _forward_rows(
     logits: LogitRows,
     values: Reals,
     page_per_row: bool,
-    ledger: Ledger,
+    counters: Counters,
     part: int,
 ) -> None:
     while True:
-        start, stop = claim(ledger, part, len(tables), _ROWS_PER_CLAIM)
+        start, stop = claim(counters, part, len(tables), _ROWS_PER_CLAIM)
         if start == stop:
             return
         for row in range(start, stop):
