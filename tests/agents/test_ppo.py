@@ -19,7 +19,7 @@ from reference import position
 from samples import is_compiled
 from solitaire_agents import CardGraph, evaluate
 from solitaire_agents.networks.loading import read_any_weights
-from solitaire_agents.training.ppo import model as ppo
+from solitaire_agents.training import model as ppo
 from solitaire_agents.training.ppo.buffer import draw_steps
 from solitaire_agents.training.recipes.recipe import read_recipe, read_setting
 from solitaire_agents.training.runs import logs

@@ -9,7 +9,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 import solitaire_agents
 from solitaire_agents import CardGraphPolicy, SolitaireVecEnv, load_agent
 from solitaire_agents.search.compiled import tree
-from solitaire_agents.training.ppo import teacher
+from solitaire_agents.training import teacher
 from solitaire_env import Simulator
 from support import weights_in
 

@@ -28,8 +28,8 @@ from solitaire_agents.training.recipes.recipe import (
     read_stages,
     shipped_agents,
 )
+from solitaire_agents.training.records import Records
 from solitaire_agents.training.runs import validation
-from solitaire_agents.training.runs.records import Records
 from solitaire_agents.training.runs.run import Checkpoint, Run, read_curve
 from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
 from solitaire_agents.training.trainer import Trainer

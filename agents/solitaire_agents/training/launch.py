@@ -148,7 +148,7 @@ def _train_with_own_workers(request: Request) -> None:
 
 def _lead(request: Request, recipe: Recipe, team: Team) -> None:
     from solitaire_agents.training.learner import Learner
-    from solitaire_agents.training.runs.records import Records
+    from solitaire_agents.training.records import Records
     from solitaire_agents.training.trainer import Trainer
 
     run = request.run

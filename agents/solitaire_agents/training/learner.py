@@ -17,14 +17,14 @@ from solitaire_agents.networks.scorers import module_scorer
 from solitaire_agents.networks.stored_modules import arrays_of
 from solitaire_agents.policies.loading import agent_of
 from solitaire_agents.policies.network_agent import NetworkAgent
-from solitaire_agents.training.ppo.model import build_model, derived_seed
-from solitaire_agents.training.ppo.teacher import Stop, Teacher
+from solitaire_agents.training.model import build_model, derived_seed
 from solitaire_agents.training.recipes.recipe import Recipe
 from solitaire_agents.training.recipes.resolving import RANDOM, listed_deals
 from solitaire_agents.training.runs import validation
 from solitaire_agents.training.runs.best import Wins
 from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
 from solitaire_agents.training.tasks.mixture import MixedVecEnv
+from solitaire_agents.training.teacher import Stop, Teacher
 from solitaire_agents.training.workers.team import Team
 from solitaire_agents.training.workers.users_code import UsersCode
 from solitaire_env.games import GAMES, Game, find_game, stored_game

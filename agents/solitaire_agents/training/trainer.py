@@ -14,10 +14,10 @@ from stable_baselines3.common.logger import Logger
 
 from solitaire_agents.progress import progress_bar
 from solitaire_agents.training.learner import Learner
-from solitaire_agents.training.ppo.model import Tally
+from solitaire_agents.training.model import Tally
 from solitaire_agents.training.recipes.recipe import Recipe
+from solitaire_agents.training.records import Cost, Records
 from solitaire_agents.training.runs.logs import open_logger, side_file, write_logs
-from solitaire_agents.training.runs.records import Cost, Records
 from solitaire_agents.training.runs.run import Point
 from solitaire_agents.training.runs.signals import Signals
 from solitaire_agents.training.runs.validation import ValidationBudget

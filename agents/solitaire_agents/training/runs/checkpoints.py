@@ -10,7 +10,7 @@ from solitaire_agents.networks.kinds import kind_of
 from solitaire_agents.networks.loading import checked_weights, for_game, read_any_weights
 from solitaire_agents.networks.stored_modules import array_of, arrays_of, set_arrays
 from solitaire_agents.networks.weights import OPTIMIZER, read_arrays, weights_path, write_arrays
-from solitaire_agents.training.ppo.model import Ppo
+from solitaire_agents.training.model import Ppo
 from solitaire_agents.training.runs.best import Champion
 from solitaire_agents.training.runs.run import Checkpoint, Point
 from solitaire_env.errors import BadValueError

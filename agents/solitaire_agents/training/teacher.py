@@ -14,7 +14,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from solitaire_agents.policies.guide import Floats
 from solitaire_agents.policies.network_agent import NetworkAgent
 from solitaire_agents.search.tree import TreeSearch
-from solitaire_agents.training.ppo.model import Ppo
+from solitaire_agents.training.model import Ppo
 from solitaire_agents.training.recipes.recipe import TeacherSection
 from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
 from solitaire_env import Simulator
