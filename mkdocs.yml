@@ -93,5 +93,6 @@ nav:
       - reference/recipes.md
       - reference/boards.md
       - reference/files.md
+  - Architecture: architecture.md
   - Changelog: changelog.md
   - Contributing: contributing.md
