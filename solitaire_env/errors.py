@@ -12,20 +12,22 @@ class UserError(Exception):
 
 
 class BadValueError(UserError, ValueError):
-    pass
+    """A value that we refuse."""
 
 
 class BadTypeError(UserError, TypeError):
-    pass
+    """An argument of a type that we refuse."""
 
 
 class FileError(UserError, OSError):
+    """A file that the system would not read or write."""
+
     def __str__(self) -> str:
         return f"{self.filename}: {self.strerror}"
 
 
 class MissingExtraError(UserError, ImportError):
-    pass
+    """A feature whose extra is not installed."""
 
 
 def require(extra: str, *modules: str) -> None:

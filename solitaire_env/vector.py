@@ -108,11 +108,8 @@ class SolitaireVectorEnv(FixedOptions, VectorEnv[Array, Array, Array]):
         starts = read_starts(self._game, options, self.num_envs)
         rows = self._rows_to_reset((options or {}).get("reset_mask"))
         with self._batch.lock:
-            self._seed(
-                seeds,
-                rows,
-                shared=isinstance(seed, numbers.Integral) or getattr(seed, "ndim", None) == 0,
-            )
+            is_one_seed = isinstance(seed, numbers.Integral) or getattr(seed, "ndim", None) == 0
+            self._seed(seeds, rows, shared=is_one_seed)
             self._batch.start(rows, starts)
             self._started = True
             self._show()
@@ -155,9 +152,8 @@ class SolitaireVectorEnv(FixedOptions, VectorEnv[Array, Array, Array]):
         if shared:
             super().reset(seed=seeds[0])
         elif self._stream_source is not self.np_random:
-            self._batch.seed(
-                dict(enumerate(self.np_random.integers(2**63, size=self.num_envs).tolist()))
-            )
+            drawn = self.np_random.integers(2**63, size=self.num_envs)
+            self._batch.seed(dict(enumerate(drawn.tolist())))
         self._stream_source = self.np_random
         if given := {row: own for row in rows.tolist() if (own := seeds[row]) is not None}:
             self._batch.seed({row: own + row if shared else own for row, own in given.items()})

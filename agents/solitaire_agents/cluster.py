@@ -24,7 +24,7 @@ _LOCAL_SETTINGS = {
 
 
 class ClusterError(UserError, ConnectionError):
-    pass
+    """A Ray cluster that could not be reached or used."""
 
 
 @contextlib.contextmanager

@@ -32,6 +32,8 @@ _NUMBERED_RANKS = {str(number): rank for number, rank in enumerate(RANK_NAMES, 1
 
 
 class Line(NamedTuple):
+    """The words of one pile, and where in the text they stand."""
+
     place: str  # where it stands in the input, for messages
     words: list[str]
 

@@ -34,6 +34,8 @@ DealRuns = list[tuple[int, int]]
 
 
 class DealFacts(NamedTuple):
+    """What the solver is known to have found for one deal."""
+
     verdict: str
     moves: int | None  # the length of the best known solution
     tier: str | None

@@ -51,9 +51,9 @@ def with_copies(other: Callable[..., Any], inline: bool = True) -> Callable[[F],
         def chosen(*arguments: Any) -> Any:
             return (other if _has_copies(arguments[0]) else function)(*arguments)
 
-        options = {"_nrt": False, "error_model": "numpy"} | dict.fromkeys(
-            ["forceinline"] * inline, True
-        )
+        options = {"_nrt": False, "error_model": "numpy"}
+        if inline:
+            options["forceinline"] = True
         overload(chosen, jit_options=options, strict=False)(
             lambda *arguments: other if _has_copies(arguments[0]) else function
         )

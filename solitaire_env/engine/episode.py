@@ -55,10 +55,7 @@ def settings_type(rows: int) -> np.dtype[Any]:
             ("reward", np.int64),
             ("illegal_action", np.int64),
             ("step_limit", np.int64),
-            (
-                "first_deal",
-                np.int64,
-            ),  # of a run of consecutive deals; unused when starts are listed
+            ("first_deal", np.int64),  # of a run of deals; unused when the starts are listed
             ("start_count", np.int64),
             ("start_stride", np.int64),  # between a slot's starts in turn; 0 draws them at random
             ("skip_dead_deals", np.bool_),
@@ -78,11 +75,7 @@ def slot_type(rows: int) -> np.dtype[Any]:
     return record(
         [
             ("position", position_type(rows)),
-            (
-                "moves",
-                set_dtype(rows),
-                (MOST_TARGETS,),
-            ),  # for each target, the cards that may go there
+            ("moves", set_dtype(rows), (MOST_TARGETS,)),  # the cards that may go to each target
             ("potential", np.float64),
             ("blockers", np.int64),  # kept up to date for the shaped reward
             ("deal", np.int64),
@@ -133,7 +126,8 @@ def step(slot: Slot, seen: History, settings: Settings, action: int) -> tuple[fl
     before = slot.potential
     slot.last_source = source
     slot.last_card = play(position, rules, card, target)
-    slot.changed |= 1 << source | 1 << target | as_int(position.in_play != in_play) << rules.gone
+    has_left = as_int(position.in_play != in_play)
+    slot.changed |= (1 << source) | (1 << target) | (has_left << rules.gone)
     if card_rows(position) != CARDS:  # copies in other piles may have new numbers
         slot.changed = EVERY_PILE
     elif card == CARDS:  # a deal
@@ -186,8 +180,9 @@ def begin_deal(
     shuffle.deal(slot.position, settings.rules, words, head_start)
     slot.deal = as_int(words[0]) | as_int(words[1]) << 32
     for word in range(2, len(words)):
-        slot.deal = NO_DEAL if words[word] else slot.deal
-    slot.deal = max(slot.deal, NO_DEAL)
+        if words[word]:
+            slot.deal = NO_DEAL
+    slot.deal = max(slot.deal, NO_DEAL)  # a number of 2**63 or more has wrapped round
     _begin(slot, seen, settings)
 
 

@@ -62,9 +62,8 @@ def detach(position: Position, rules: Rules, card: int) -> None:
     below = card_below(position, card)
     in_cell = pile == rules.cells
     lift_key(position, rules, card)
-    position.tops ^= only(position, card if in_cell else top_card(position, pile)) | only(
-        position, below
-    )
+    old_top = card if in_cell else top_card(position, pile)
+    position.tops ^= only(position, old_top) | only(position, below)
     position.reserved &= ~only(position, card)
     position.built &= ~only(position, card)
     position.joined &= ~only(position, card)

@@ -100,9 +100,8 @@ def write_tables(
     scratch = scratch_like(slots[0].position)
     for index, row in enumerate(rows):
         position = slots[row].position
-        write_cards(
-            view_of(position, rules, scratch) if as_seen else position, rules, tables[index]
-        )
+        shown = view_of(position, rules, scratch) if as_seen else position
+        write_cards(shown, rules, tables[index])
 
 
 @kernel

@@ -31,8 +31,8 @@ _FACE_WORDS, _PLACE_WORDS = np.split(_WORDS.view(np.int64).reshape(-1, TWO_DECKS
 
 @helper
 def _mixed(word: int) -> int:
-    word = (word ^ word >> 32 & 0xFFFFFFFF) * 0x2545F4914F6CDD1D
-    return (word ^ word >> 29 & 0x7FFFFFFFF) * 0x5851F42D4C957F2D
+    word = (word ^ ((word >> 32) & 0xFFFFFFFF)) * 0x2545F4914F6CDD1D
+    return (word ^ ((word >> 29) & 0x7FFFFFFFF)) * 0x5851F42D4C957F2D
 
 
 @helper

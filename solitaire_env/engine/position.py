@@ -22,6 +22,7 @@ FACE_DOWN = len(CARD_FIELDS)  # one more field, in a game with face-down cards o
 @functools.cache
 def position_type(rows: int) -> np.dtype[Any]:
     cards = set_dtype(rows)
+    for_copies = [] if rows == CARDS else [("pile_keys", np.int64, (MOST_PILES,))]
     return record(
         [
             # The "cards" observation. A spare row takes the writes meant for NO_CARD.
@@ -35,7 +36,7 @@ def position_type(rows: int) -> np.dtype[Any]:
             ("built", cards),  # in a column, on a face-up card that they could land on
             ("joined", cards),  # in a column, on the face-up next rank of their own suit
             ("key", np.int64),  # a hash that ignores the order of the columns and of the cells
-            *[("pile_keys", np.int64, (MOST_PILES,))] * (rows != CARDS),
+            *for_copies,
         ]
     )
 

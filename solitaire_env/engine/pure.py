@@ -199,9 +199,8 @@ def _deal_unseen(rules: Rules, scratch: Scratch, table: Table) -> bool:
     for turn in range(card_rows(rules)):
         above = _card_in_turn(rules, table, turn)
         pile = NO_PILE if above == NO_CARD else table[above, PILE]
-        while (
-            0 <= pile < rules.columns and table[above, BELOW] == NO_CARD and table[above, DEPTH] > 0
-        ):
+        is_in_column = 0 <= pile < rules.columns
+        while is_in_column and table[above, BELOW] == NO_CARD and table[above, DEPTH] > 0:
             if not unseen:
                 return False
             drawn = _draw(scratch, unseen)
@@ -255,10 +254,8 @@ def _order_copies(rules: Rules, scratch: Scratch, table: Table) -> None:
     set_out(position, rules, table)
     renumber(position, rules, position.face_down)
     for card in range(card_rows(rules)):
-        is_drawn = holds(position.face_down, card) or holds(
-            position.face_down, card_below(position, card)
-        )
-        if is_drawn:
+        below = card_below(position, card)
+        if holds(position.face_down, card) or holds(position.face_down, below):
             for field in range(FACE_DOWN):
                 table[card, field] = position.cards[card, field]
 

@@ -12,6 +12,8 @@ RENDER_FPS = 4
 
 
 class Renderer:
+    """Draws an env's games in one of the render modes."""
+
     def __init__(self, mode: str | None) -> None:
         choice("render_mode", mode, (None, *RENDER_MODES))
         self._mode = mode

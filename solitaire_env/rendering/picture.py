@@ -117,7 +117,8 @@ def _felt(game: Game) -> NDArray[np.uint8]:
 def _titled_felt(game: Game, title: str) -> NDArray[np.uint8]:
     width = 2 * _MARGIN + (_places(game) - 1) * _PITCH + faces.WIDTH
     height = height_for(min(game.longest_column, _longest_fanned(game)))
-    image = Image.new("RGB", (-(-width // 16) * 16, -(-height // 16) * 16), _FELT)  # for encoders
+    size = 16 * math.ceil(width / 16), 16 * math.ceil(height / 16)  # as video encoders want it
+    image = Image.new("RGB", size, _FELT)
     draw = ImageDraw.Draw(image)
     font = ImageFont.load_default(15)
     for column in range(game.columns):

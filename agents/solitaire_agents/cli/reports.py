@@ -90,7 +90,7 @@ def evaluation(result: Evaluation) -> str:
     }
     if caveats := results.caveats_of(result):
         lines["Caveat"] = "; ".join(caveats)
-    shown = [f"{label:<15}{printable(text)}" for label, text in lines.items()]
+    shown = [f"{caption:<15}{printable(text)}" for caption, text in lines.items()]
     if result.by_class:
         shown += sees_all(results.game_of(result))
     return "\n".join(shown)
@@ -124,7 +124,7 @@ def _name(deal: int) -> str:
 
 
 def sees_all(game: Game) -> list[str]:
-    return [SEES_EVERY_CARD] * game.has_unseen
+    return [SEES_EVERY_CARD] if game.has_unseen else []
 
 
 def review(result: Evaluation, losses: Sequence[Loss], positions: int) -> str:
@@ -138,7 +138,7 @@ def review(result: Evaluation, losses: Sequence[Loss], positions: int) -> str:
             f"{result.agent} lost {len(losses):,} of {len(result.games):,} games of {result.game}."
         )
     ]
-    lines += [f"{kinds[kind]:>9,}  {label}" for kind, label in KINDS.items()]
+    lines += [f"{kinds[kind]:>9,}  {caption}" for kind, caption in KINDS.items()]
     lines += [f"The solver looked at up to {positions:,} positions for each one that it decided."]
     lines += sees_all(game_of(result))
     fatal = [

@@ -56,10 +56,10 @@ def _heading(board: Board, face: Callable[[int], Text]) -> list[Text]:
         lines.append(Text(f"Talon {len(board.talon)} cards"))
     elif board.game.reserve != "none":
         stock = {"Waste": board.waste, "Talon": board.talon, "In reach": board.reachable}
-        for label, cards in ({"Talon": board.talon} if board.game.has_talon else stock).items():
+        for caption, cards in ({"Talon": board.talon} if board.game.has_talon else stock).items():
             for first in range(0, len(cards) or 1, _PER_LINE):
                 shown = Text().join(map(face, cards[first : first + _PER_LINE]))
-                lines.append(Text(f"{label if not first else '':<9}") + shown)
+                lines.append(Text(f"{caption if not first else '':<9}") + shown)
     return lines
 
 

@@ -34,6 +34,8 @@ _WORDS_TO_QUIT = ("quit", "q", "exit")
 
 
 class TerminalGame:
+    """Reads a person's moves and commands, and draws the board after each."""
+
     def __init__(self, game: Game, start: Start | None, keyboard: Keyboard) -> None:
         self._keyboard = keyboard
         self._game = game

@@ -28,6 +28,8 @@ _LAST_FRAME_MS = 2500
 
 
 class Turn(NamedTuple):
+    """One frame of a game that is watched."""
+
     board: Board  # as the player sees it
     last_move: tuple[int, int] | None  # the card, and the pile that it came from
     caption: str
@@ -35,6 +37,8 @@ class Turn(NamedTuple):
 
 
 class Shown(NamedTuple):
+    """A whole game, ready to be watched."""
+
     turns: list[Turn]
     ending: str
 

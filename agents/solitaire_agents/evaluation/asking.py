@@ -83,6 +83,8 @@ class MemoryAsker(Asker):
 
 
 class TextOptions(NamedTuple):
+    """How a policy on text is asked for its moves."""
+
     retries: int = 0
     list_moves: bool = True
 

@@ -14,6 +14,8 @@ _TOP_MOVES = 3
 
 
 class Opinion(NamedTuple):
+    """What an agent makes of one position."""
+
     value: float
     likeliest: list[tuple[str, float]]  # moves with their probabilities, the one played among them
 

@@ -167,13 +167,13 @@ def _base_names(results: Sequence[Evaluation]) -> list[str]:
 def _by_method(results: Sequence[Evaluation]) -> dict[str, list[Evaluation]]:
     """The runs of each method. Results share a method only if the user named them alike."""
     names = _base_names(results)
-    labels = labels_of(results)
+    captions = captions_of(results)
     distinct = _distinct_runs(results, names)
     methods: dict[str, list[Evaluation]] = {}
     for index in distinct:
         has_namesake = any(names[other] == names[index] for other in distinct if other != index)
         stands_alone = results[index].unnamed and has_namesake
-        method = labels[index] if stands_alone else names[index]
+        method = captions[index] if stands_alone else names[index]
         methods.setdefault(method, []).append(results[index])
     return methods
 
@@ -203,7 +203,7 @@ def _is_same_run(first: Evaluation, second: Evaluation) -> bool:
     )
 
 
-def labels_of(results: Sequence[Evaluation]) -> list[str]:
+def captions_of(results: Sequence[Evaluation]) -> list[str]:
     """A name for each result, numbered where two would be the same."""
     names = _base_names(results)
     return [
@@ -247,7 +247,7 @@ def results_table(results: Sequence[Evaluation]) -> Table:
     """A row for each result. A column that no result has anything for is left out."""
     rows = [
         [
-            label,
+            caption,
             search_of(result),
             pruning_of(result).value,
             f"{result.wins}/{len(result.games)}",
@@ -255,7 +255,7 @@ def results_table(results: Sequence[Evaluation]) -> Table:
             "{:.2%} to {:.2%}".format(*result.ci95),
             f"{result.moves_per_win:.0f}" if result.moves_per_win else "-",
         ]
-        for label, result in zip(labels_of(results), results, strict=True)
+        for caption, result in zip(captions_of(results), results, strict=True)
     ]
     winnable = "Of winnable (thoughtful)" if game_of(results[0]).has_unseen else "Of winnable"
     optional = {
@@ -287,10 +287,10 @@ def _estimates_table(heading: str, estimates: Sequence[Estimate], form: str) -> 
 
 def _pairs_table(results: Sequence[Evaluation]) -> Table:
     """Each pair of results, on the deals that both played."""
-    labelled = zip(labels_of(results), results, strict=True)
+    captioned = zip(captions_of(results), results, strict=True)
     rows = [
-        [first_label, second_label, *_pair_figures(first, second)]
-        for (first_label, first), (second_label, second) in itertools.combinations(labelled, 2)
+        [first_caption, second_caption, *_pair_figures(first, second)]
+        for (first_caption, first), (second_caption, second) in itertools.combinations(captioned, 2)
     ]
     columns = ["A", "B", "Shared deals", "Only A won", "Only B won", "A - B", "95% interval"]
     return Table([*columns, "McNemar p"], rows)

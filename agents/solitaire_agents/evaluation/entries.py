@@ -86,6 +86,8 @@ class Facts(BaseModel):
 
 
 class Entry(NamedTuple):
+    """One row of the leaderboard."""
+
     facts: Facts
     game: Game
     result: Evaluation
@@ -163,5 +165,6 @@ def _check_played(facts: Facts, game: Game, result: Evaluation) -> None:
 def _check_search(facts: Facts, game: Game, result: Evaluation) -> None:
     if result.beam and game.has_unseen:
         raise BadValueError("a beam takes moves back, so it has learned unseen cards")
-    if (recorded := search_of(result)).casefold() not in (NOT_STATED, facts.search.casefold()):
+    recorded = search_of(result)
+    if recorded.casefold() not in (NOT_STATED, facts.search.casefold()):
         raise BadValueError(f"its search is {recorded!r}, but the entry says {facts.search!r}")

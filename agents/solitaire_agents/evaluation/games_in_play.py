@@ -19,6 +19,8 @@ Recorded = Mapping[Start, Sequence[int]]  # the actions that some games are know
 
 
 class Played(NamedTuple):
+    """A game that has ended."""
+
     start: Start
     labels: list[int]  # of its moves
     score: int

@@ -15,15 +15,15 @@ from solitaire_env.errors import BadValueError
 def plot_win_rates(
     path: Path, title: str, bars: Sequence[tuple[str, float, tuple[float, float]]]
 ) -> None:
-    """Each bar is a label, a win rate and its interval."""
-    labels, rates, intervals = zip(*bars, strict=True)
+    """Each bar is a caption, a win rate and its interval."""
+    captions, rates, intervals = zip(*bars, strict=True)
     rows = range(len(bars))
     errors = np.abs(np.transpose(intervals) - rates)
     figure = Figure(figsize=(7, 1.2 + 0.35 * len(bars)), layout="constrained")
     axes = figure.subplots()
     drawn = axes.barh(rows, rates, xerr=errors, capsize=3)
     axes.bar_label(drawn, [f"{rate:.1%}" for rate in rates], padding=4)
-    axes.set_yticks(rows, labels, parse_math=False)
+    axes.set_yticks(rows, captions, parse_math=False)
     axes.set_title(title, parse_math=False)
     axes.set(xlabel="games won, with 95% intervals", xlim=(0, 1.15), xticks=[0, 0.25, 0.5, 0.75, 1])
     axes.xaxis.set_major_formatter(PercentFormatter(1))

@@ -20,6 +20,8 @@ Translation = Callable[[NDArray[np.int8], Numbers], Numbers]  # of a number for 
 
 
 class FalseGameError(BadValueError):
+    """A recorded game whose moves do not do what it claims."""
+
     def __init__(self, start: Start, reason: str) -> None:
         super().__init__(start, reason)
 
@@ -28,6 +30,8 @@ class FalseGameError(BadValueError):
 
 
 class Replayed(NamedTuple):
+    """A game's moves as numbers, and how it ended when they were played again."""
+
     numbers: Numbers
     score: int
     ending: Ending  # "illegal_move" for a game that stops while it could go on

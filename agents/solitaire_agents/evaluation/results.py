@@ -47,6 +47,8 @@ _OPTIONAL = (
 
 
 class GameRecord(TypedDict):
+    """One game of a result."""
+
     deal: int
     won: bool
     moves: list[str]
@@ -56,6 +58,8 @@ class GameRecord(TypedDict):
 
 
 class Tally(TypedDict):
+    """The wins in one class of deals."""
+
     wins: int
     deals: int
 
@@ -250,7 +254,8 @@ def _packed(result: Evaluation) -> Evaluation:
 def _unpack(game: Game, records: list[GameRecord]) -> None:
     """Give the records that were packed their moves."""
     waiting = [record for record in records if "packed" in record]
-    games = unpacked(game, [*map(start_of, waiting)], [one.pop("packed") for one in waiting])
+    starts = [start_of(record) for record in waiting]
+    games = unpacked(game, starts, [one.pop("packed") for one in waiting])
     for record, moves in zip(waiting, games, strict=True):
         record["moves"] = moves
 

@@ -10,6 +10,8 @@ _LONGEST_FIGURE = 24  # a wider column holds words
 
 
 class Table(NamedTuple):
+    """Rows of text, to be shown in a terminal or as Markdown."""
+
     columns: list[str]
     rows: list[list[str]]
 

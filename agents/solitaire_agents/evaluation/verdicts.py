@@ -29,6 +29,8 @@ _DEALS_PER_TASK = 32
 
 
 class Decision(TypedDict):
+    """The solver's answer for one deal, as its file holds it."""
+
     deal: int
     verdict: Verdict
     moves: list[str]

@@ -51,7 +51,8 @@ def write_dataset(
 
     if not re.fullmatch(r"([-\w]{2,}/)*[-\w]+-v[0-9]+", name):
         raise BadValueError(f"{name!r} is not a dataset id such as solitaire/needle/games-v0")
-    if (folder := Path(get_dataset_path(name))).exists():
+    folder = Path(get_dataset_path(name))
+    if folder.exists():
         raise BadValueError(f"the dataset {name} exists already, in {folder}: choose another --id")
     is_shipped = GAMES.get(game.name) == game
     env_id, own = (game.env_id, game.name) if is_shipped else ("Solitaire-v0", game.rules)
@@ -119,7 +120,8 @@ def _solver_games(game: Game, env: gym.Env[Any, Any], seed: int) -> Iterator[tup
     for own_seed in itertools.count(seed):
         deal = env.reset(seed=own_seed)[1]["deal"]
         [position] = simulator.deal([deal])
-        if (solution := solver.solve(position, _SOLVER_BUDGET)).moves:
+        solution = solver.solve(position, _SOLVER_BUDGET)
+        if solution.moves:
             last_won = own_seed
             yield own_seed, _actions(game, deal, solution.moves)
         elif own_seed - last_won >= _MOST_MISSES:

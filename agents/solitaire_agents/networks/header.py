@@ -19,6 +19,8 @@ RewardName = Literal["score", "win", "shaped", "custom"]
 
 
 class Network(BaseModel):
+    """A network's kind and size."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     kind: Literal["card-graph", "mlp", "generalist", "custom"] = "card-graph"
@@ -37,6 +39,8 @@ class TrainedEnv(BaseModel):
 
 
 class Header(BaseModel):
+    """What a weights file says of its weights: their game, their network and their training."""
+
     format_version: Literal[1] = 1
     game: str
     rules: dict[str, Any] | None = None
@@ -69,6 +73,8 @@ class Header(BaseModel):
 
 
 class Trained(NamedTuple):
+    """A network's weights, with their header."""
+
     header: Header
     arrays: Arrays
 

@@ -26,6 +26,8 @@ def module_scorer(game: Game, module: Any, trained: Trained | None = None) -> Sc
 
 
 class Compiled:
+    """Scores positions with the compiled card-graph network, which needs no torch."""
+
     def __init__(self, game: Game, weights: Weights, threads: int | None) -> None:
         self._game = game
         self._weights = aligned_copy(weights)

@@ -43,7 +43,8 @@ class Finder:
     def _walk(self, deal: int, rng: random.Random) -> list[Position]:
         env = self._env
         walk = [env.reset(options={"deal": deal})[0]]
-        while len(walk) < _LONGEST_WALK and len(actions := env.action_masks().nonzero()[0]):
+        while len(walk) < _LONGEST_WALK and env.action_masks().any():
+            actions = np.flatnonzero(env.action_masks())
             walk.append(env.step(actions[int(rng.random() * len(actions))])[0])
         return walk
 

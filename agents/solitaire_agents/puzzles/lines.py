@@ -30,11 +30,15 @@ _QUESTION = "This position can still be won. Choose a move after which it still 
 
 
 class Message(TypedDict):
+    """One message of a chat."""
+
     role: str
     content: str
 
 
 class Puzzle(TypedDict):
+    """One line of a puzzle file."""
+
     format_version: NotRequired[int]
     game: str
     rules: NotRequired[dict[str, Any] | None]  # of a game that is not shipped

@@ -39,7 +39,7 @@ class FairSearch(Search):
 
     def __init__(self, guide: Guide, game: Game, size: Any, seed: int) -> None:
         super().__init__(guide, game, size, seed)
-        self.label = "1 guess" if self._size == 1 else f"{self._size} guesses"
+        self.caption = "1 guess" if self._size == 1 else f"{self._size} guesses"
         self._simulator = Simulator(self._game, self._reward)
         self._count = self._size if self._game.has_unseen else 1  # else all are the same
         self._newer: dict[int, tuple[int, float]] = {}  # a position's best action, and its value

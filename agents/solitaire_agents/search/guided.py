@@ -36,7 +36,7 @@ class Search:
     title: str  # for messages
     size_name: str
     largest_size: int
-    label: str | None = None  # for tables
+    caption: str | None = None  # for tables
     needs_reward = True
     has_memory = False
 

@@ -47,13 +47,15 @@ def tree_search(
 
 
 class TreeSearch(Search):
+    """Plays the best move of a tree search from each position."""
+
     title = "a tree search"
     size_name = "simulations"
     largest_size = 100_000
 
     def __init__(self, guide: Guide, game: Game, size: Any, seed: int) -> None:
         super().__init__(guide, game, size, seed)
-        self.label = f"tree {self._size}"
+        self.caption = f"tree {self._size}"
 
     def __call__(self, seen: NDArray[np.int8], masks: NDArray[np.bool_]) -> NDArray[np.int64]:
         return self.run(seen, masks)[0].argmax(axis=1)  # type: ignore[no-any-return]

@@ -46,7 +46,7 @@ class Way(NamedTuple):
             choose=search,
             observation="cards",
             avoids_repeats=False,
-            search=search.label,
+            search=search.caption,
             start_games=search.start_games if search.has_memory else None,
         )
 

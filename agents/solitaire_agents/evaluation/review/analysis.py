@@ -28,6 +28,8 @@ KINDS = {
 
 
 class Loss(NamedTuple):
+    """A game, and what a review found out about it."""
+
     record: GameRecord
     verdict: str  # the deal's
     fatal_move: int | None = None  # the index of the move that leads from a win to a proved loss

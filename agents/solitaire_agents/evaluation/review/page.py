@@ -75,7 +75,7 @@ def write_page(
         has_unseen=game.has_unseen,
         has_face_down=any(game.face_down or ()) or game.has_talon,
         counts={"won": result.wins} | {kind: counts[kind] for kind in KINDS},
-        labels={"won": "won"} | KINDS,
+        captions={"won": "won"} | KINDS,
         positions=positions,
         most_shown=MOST_SHOWN,
         data=data,

@@ -96,6 +96,8 @@ _FIRST_CELLS = 1 << 13
 
 
 class Search(NamedTuple):
+    """The memory of one search, which kernels can stop and go on with."""
+
     rules: Any  # these two are arrays of one record
     progress: Any
     nodes: Any

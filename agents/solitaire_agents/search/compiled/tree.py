@@ -91,6 +91,8 @@ Tree: TypeAlias = Any  # one record of `_tree_type`
 
 
 class Forest(NamedTuple):
+    """A search tree for each of many positions, grown side by side."""
+
     rules: RulesArray
     reward: int
     simulations: int

@@ -14,6 +14,8 @@ _FLOOR = 0.2  # of the mean |advantage|, added to each step's so that no weight 
 
 
 class Batch(NamedTuple):
+    """The steps of one update, with the weight that each has in the loss."""
+
     samples: MaskableRolloutBufferSamples
     weights: torch.Tensor  # of each step, in the batch's mean
     targets: torch.Tensor | None

@@ -37,6 +37,8 @@ Positive = Annotated[float, Field(gt=0)]
 
 
 class Section(BaseModel):
+    """A table of a recipe. The manual's page on recipes explains every key."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 

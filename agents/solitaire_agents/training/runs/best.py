@@ -19,6 +19,8 @@ _SIGNIFICANCE = 0.01  # strict, since the champion is the luckiest of several
 
 
 class Champion(NamedTuple):
+    """The best weights so far, as validation judged them."""
+
     weights: Trained
     wins: Wins
     is_clearly_better: bool = False  # than the weights that were validated last

@@ -85,27 +85,16 @@ class CurriculumVecEnv(SolitaireVecEnv):
         assert isinstance(observations, np.ndarray)
         advanced = (rewards > 0) & ~dones
         rewards -= self._curriculum.step_cost
-        deals = [1] * self.num_envs
-        retried = np.zeros(self.num_envs, np.bool_)
         for slot in np.flatnonzero(dones):
-            info = infos[slot]
-            info["TimeLimit.truncated"] &= self._curriculum.bootstrap
-            if info["is_success"]:
+            infos[slot]["TimeLimit.truncated"] &= self._curriculum.bootstrap
+            if infos[slot]["is_success"]:
                 rewards[slot] += self._curriculum.win_bonus
-            elif self._env.np_random.random() < self._curriculum.retry and info["deal"] != NO_DEAL:
-                deals[slot] = info["deal"]
-                retried[slot] = True
-        if retried.any():
-            observations = self._env.reset(options={"reset_mask": retried, "deal": deals})[0]
+        observations = self._retry_lost_deals(observations, dones, infos)
+        if self._curriculum.patience:
+            observations = self._end_stalled_games(observations, dones, infos)
 
-        if self._curriculum.patience and (lost := self._out_of_patience(dones)).any():
-            for slot in np.flatnonzero(lost):
-                episode = {"r": self._returns[slot], "l": self._lengths[slot]}
-                infos[slot] |= {"terminal_observation": observations[slot], "episode": episode}
-            dones |= lost
-            observations = self._restart(lost)
-
-        if (cut := self._is_opening & (self._lengths == self._curriculum.opening_moves)).any():
+        cut = self._is_opening & (self._lengths == self._curriculum.opening_moves)
+        if cut.any():
             cut_short(cut, observations, dones, infos)
             observations = self._restart(cut)
 
@@ -113,13 +102,42 @@ class CurriculumVecEnv(SolitaireVecEnv):
             self._setbacks.follow(np.flatnonzero(advanced & ~self._is_setback), self.positions())
             for slot in np.flatnonzero(dones):
                 self._setbacks.end(int(slot), not (infos[slot]["is_success"] or cut[slot]))
-            if self._setbacks and (due := dones & self._is_setback).any():
+            due = dones & self._is_setback
+            if self._setbacks and due.any():
                 observations = self._set_back(due)
 
         # These slots see more than their share of losses, so they stay out of the statistics.
         for slot in np.flatnonzero(dones & (self._is_opening | self._is_setback)):
             infos[slot] |= {"is_success": None, "episode": None}
         return observations, rewards, dones, infos
+
+    def _retry_lost_deals(
+        self, observations: NDArray[Any], dones: NDArray[np.bool_], infos: list[dict[str, Any]]
+    ) -> NDArray[Any]:
+        deals = [1] * self.num_envs  # any will do for the other slots
+        retried = np.zeros(self.num_envs, np.bool_)
+        for slot in np.flatnonzero(dones):
+            info = infos[slot]
+            if info["is_success"]:
+                continue
+            if self._env.np_random.random() < self._curriculum.retry and info["deal"] != NO_DEAL:
+                deals[slot] = info["deal"]
+                retried[slot] = True
+        if not retried.any():
+            return observations
+        return self._env.reset(options={"reset_mask": retried, "deal": deals})[0]
+
+    def _end_stalled_games(
+        self, observations: NDArray[Any], dones: NDArray[np.bool_], infos: list[dict[str, Any]]
+    ) -> NDArray[Any]:
+        lost = self._out_of_patience(dones)
+        if not lost.any():
+            return observations
+        for slot in np.flatnonzero(lost):
+            episode = {"r": self._returns[slot], "l": self._lengths[slot]}
+            infos[slot] |= {"terminal_observation": observations[slot], "episode": episode}
+        dones |= lost
+        return self._restart(lost)
 
     def _set_back(self, slots: NDArray[np.bool_]) -> NDArray[Any]:
         drawn = self._setbacks.draw(int(slots.sum()), self._env.np_random)
@@ -130,7 +148,7 @@ class CurriculumVecEnv(SolitaireVecEnv):
         """Progress is a deal, or the highest return since the last one."""
         is_progress = (self._returns > self._best + 1e-6) | (self._actions == self._deal) | dones
         self._best[is_progress] = self._returns[is_progress]
-        self._stalled = (self._stalled + 1) * ~is_progress
+        self._stalled = np.where(is_progress, 0, self._stalled + 1)
         lost: NDArray[np.bool_] = self._stalled == self._curriculum.patience
         return lost
 

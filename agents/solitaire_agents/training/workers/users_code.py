@@ -29,6 +29,8 @@ _ADVICE = "Set such things in the module itself, or train with workers=1"
 
 
 class UsersCode(NamedTuple):
+    """The user's own network and reward, in a form that other workers can import."""
+
     network: Any = None
     reward: Any = None
 

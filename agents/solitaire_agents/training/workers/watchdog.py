@@ -23,7 +23,7 @@ _TICKS_FOR_A_CAUSE = 4  # a process closes its sockets a moment before it ends
 
 
 class WorkerError(UserError, RuntimeError):
-    pass
+    """A worker that failed, or was lost."""
 
 
 class Watchdog:
