@@ -112,6 +112,7 @@ def test_each_agent_beats_the_one_before(game):
     assert wins[2] > (250 if game == "simple-simon" else 294)
 
 
+@pytest.mark.slow
 def test_every_shipped_games_networks_beat_its_heuristic(shipped):
     agents = ("heuristic", "generalist", "pretrained")
     heuristic, *trained = (evaluate(one, shipped, deals="11001-11080").wins for one in agents)

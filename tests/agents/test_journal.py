@@ -163,6 +163,7 @@ def test_progress_shows_no_share_of_wins():
 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.slow
 def test_the_command_goes_on_after_a_signal(scratch, number, code):
     CardGraph.load("needle-mini").save("mine.safetensors")
     command = ("eval", "needle-mini", "--agent", "mine.safetensors", "--sample", "--json", "a.json")

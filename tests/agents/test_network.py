@@ -125,6 +125,7 @@ def test_inputs_have_gradients():
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_onnxruntime_picks_the_same_moves(tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
     graph, (observations, masks) = CardGraph.load("needle-mini").eval(), inputs("needle-mini")

@@ -50,6 +50,7 @@ def make(*more, count=20, game="needle-mini", out="out.jsonl"):
 
 
 @pytest.mark.parametrize("game", SHIPPED)
+@pytest.mark.slow
 def test_the_shipped_puzzles_are_true(game):
     puzzles = load_puzzles(game, "test")
     assert len({one["deal"] for one in puzzles if one["deal"] in DEAL_SETS["test"]}) == 300
@@ -110,6 +111,7 @@ def test_any_rules_give_true_puzzles_of_train_deals(scratch):
         check(reference.Rules(**keys), puzzle, proving=True)
 
 
+@pytest.mark.slow
 def test_the_seed_alone_decides_the_file_even_after_a_kill(scratch):
     journal, count = scratch / "out.jsonl.partial", 60
     arguments = "puzzles", "needle-mini", "--count", count, "--out", "out.jsonl"

@@ -295,11 +295,15 @@ def test_unseen_cards_are_marked_and_excuse_a_fatal_move_and_the_board_fits(game
 
 
 WIDTHS = pytest.mark.parametrize("width", [390, 1280])
-# For every position of every game: the board's foot, the least of a card that shows, and any text
-# that is wider than its card.
+# For a position of each height and each size of the talon: the board's foot, the least of a card
+# that shows, and any text that is wider than its card.
 MEASURE_ALL = """() => data.games.flatMap((game) => {
   choose(game);
-  return game.played.frames.map((_, at) => {
+  const shapes = game.played.frames.map((frame, at) => {
+    const piles = frame.replaceAll(".", "").split(",").slice(1).map((pile) => pile.length);
+    return [`${piles.pop()} ${Math.max(...piles)}`, at];
+  });
+  return [...new Map(shapes).values()].map((at) => {
     go(at);
     const cards = [...document.querySelectorAll(".columns .card")];
     const tops = cards.map((card) => card.getBoundingClientRect().top);

@@ -233,6 +233,7 @@ def test_a_traced_policy_picks_the_same_moves_in_new_positions():
     assert observations.grad.any()
 
 
+@pytest.mark.slow
 def test_the_first_example_learns_with_stock_ppo(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["", "NeedleMini-v0", "16000"])
     threads = torch.get_num_threads()

@@ -204,6 +204,7 @@ def test_a_board_is_solved_from_the_command_line(tmp_path):
 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.slow
 def test_a_stopped_run_goes_on(tmp_path, number, code):
     command = ("solve", "simple-simon", "--deals", "10001-10400", "--positions", 500, "--json")
     out, journal = tmp_path / "out", tmp_path / "out.partial"
@@ -237,6 +238,7 @@ def test_a_mistake_gets_one_message(flags, message):
 
 
 @pytest.mark.parametrize("game", reference.SHIPPED | reference.WIDER)
+@pytest.mark.slow
 def test_every_published_win_replays_and_the_tiers_divide_them(game):
     facts, wins = known_deals(GAMES[game]), []
     paths = (ROOT / f"seeds/solutions/{game}{part}.txt.xz" for part in ("", "-challenge"))

@@ -60,6 +60,7 @@ def test_the_compiled_network_is_the_torch_one(game):
     torch.testing.assert_close(compiled, network(*given), atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_small_spider_is_learned_searched_and_stored():
     settings = {"network.rounds": 2, "env.num_envs": 64, "validation": {"times": 1, "deals": 5}}
     agent, deals = train(SMALL, "run", steps=12_000, settings=settings).agent(), "10001-10100"
@@ -145,6 +146,7 @@ def test_moves_with_no_progress_cost_their_steps_and_then_the_game():
         ("scorpion", 1),
     ],
 )
+@pytest.mark.slow
 def test_the_shipped_agents_win_what_the_heuristic_cannot(game, least):
     ours, theirs = (evaluate(one, game, deals="10001-10040") for one in ("pretrained", "heuristic"))
     assert ours.wins >= least and ours.wins >= theirs.wins and ours.mean_score > theirs.mean_score
@@ -168,6 +170,7 @@ def test_a_plan_does_not_depend_on_the_unseen_cards():
     assert longest > 2
 
 
+@pytest.mark.slow
 def test_a_plan_is_the_same_in_any_batch_and_gets_further():
     def games(deals, **options):
         return evaluate("pretrained", "spider", deals=deals, **options)

@@ -211,6 +211,7 @@ def test_a_run_is_never_overwritten(tmp_path):
 @pytest.mark.parametrize(
     ("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
 )
+@pytest.mark.slow
 def test_a_stopped_run_goes_on(tmp_path, number, code):
     started = ("train", "needle", "--config", "tiny.toml", "--out", "run", "--minutes", 9)
     assert (
@@ -444,6 +445,7 @@ def test_a_schedulers_signal_is_left_to_a_program_that_handles_it(tmp_path):
     assert heard == [1] and checkpoint(tmp_path)[0].steps == 1024
 
 
+@pytest.mark.slow
 def test_training_outlives_its_outputs(tmp_path):
     flags = ["train", "needle", "--config", "tiny.toml", "--out", "run", "--steps", "512"]
     with subprocess.Popen(
@@ -487,6 +489,7 @@ def test_validation_takes_about_a_tenth_of_any_time_budget(budget, seconds_per_d
     assert deals >= 20 and spent <= budget / 10
 
 
+@pytest.mark.slow
 def test_every_shipped_agent_can_be_remade_stage_by_stage(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts")
     script = importlib.import_module("remake_agent")

@@ -87,17 +87,20 @@ def test_workers_listen_on_loopback_play_their_own_deals_and_stop_at_ctrl_c(runn
     assert running[0].wait() == 130
 
 
+@pytest.mark.slow
 def test_a_signal_to_any_worker_stops_them_all(running):
     running[1].terminate()
     assert running[0].wait() == 143
 
 
 @pytest.mark.parametrize("cause", ["was killed by SIGKILL", "failed: KeyError: 'the cause'"])
+@pytest.mark.slow
 def test_the_death_of_a_worker_is_named(running, cause):
     running[1].kill() if "kill" in cause else Path("fail").touch()
     assert f"Error: worker 1 {cause}" in running[0].stderr.read() and running[0].wait() == 2
 
 
+@pytest.mark.slow
 def test_no_worker_outlives_the_leader(running):
     running[0].kill()
     assert "Traceback" not in running[0].stderr.read()
@@ -114,6 +117,7 @@ def on_two_nodes(job):
     return [node.wait() for node in nodes]
 
 
+@pytest.mark.slow
 def test_torchrun_as_two_nodes_gives_the_weights_of_two_workers():
     own = ["-m", "solitaire_agents", *TRAIN, "--steps", "512", "--set", "threads=1"]
     assert on_two_nodes(lambda node: [*own, "--out", f"node-{node}"]) == [0, 0]
@@ -133,6 +137,7 @@ def test_torchrun_as_two_nodes_gives_the_weights_of_two_workers():
         ("mix", {"mix.games": ["needle", "random"], "env.num_envs": 16, "ppo.batch_size": 32}),
     ],
 )
+@pytest.mark.slow
 def test_the_teacher_and_the_mix_share_a_run(game, settings):
     brief = {"steps": 256, "validation": {"times": 1, "deals": 3 if game == "mix" else 101}}
     run = train(game, "run", settings=brief | settings, workers=2)
@@ -177,6 +182,7 @@ def other_worker():
 
 
 @pytest.mark.parametrize("signals", [0, 2])
+@pytest.mark.slow
 def test_a_stopped_worker_is_an_error_and_a_second_signal_ends_the_wait(signals, monkeypatch):
     def act(steps):
         if steps == 16:  # a worker that is only busy is waited for
@@ -197,6 +203,7 @@ def test_a_stopped_worker_is_an_error_and_a_second_signal_ends_the_wait(signals,
     assert not stopped[0].is_running()
 
 
+@pytest.mark.slow
 def test_a_busy_worker_is_waited_for_and_an_exchange_that_never_ends_is_not(scratch, monkeypatch):
     def work(rank):
         team = local_team(str(scratch), rank, 2)
@@ -233,6 +240,7 @@ def rewards(scratch, monkeypatch):
     del sys.modules["rewards"], sys.modules["helpers"]
 
 
+@pytest.mark.slow
 def test_workers_get_the_leaders_reward_whatever_the_current_folder_holds(rewards, monkeypatch):
     Path("profile.py").write_text("raise KeyError")
     monkeypatch.setattr(sys, "path", [one for one in sys.path if one != ""])
@@ -255,6 +263,7 @@ def test_every_variable_that_a_reward_names_must_be_the_same(rewards, change):
         UsersCode.unpacked(packed)
 
 
+@pytest.mark.slow
 def test_the_command_trains_and_draws_beside_a_profile_py_and_under_a_notebooks_backend(
     monkeypatch,
 ):
@@ -308,6 +317,7 @@ runpy.run_module("solitaire_agents", run_name="__main__")
 """
 
 
+@pytest.mark.slow
 def test_torchrun_trains_on_after_a_node_has_failed():
     Path("job.py").write_text(FAILS_ONCE)
     job = ["--max-restarts=3", "job.py", *TRAIN, "--steps", "16384", "--out", "run", "--resume"]
