@@ -14,14 +14,14 @@ from solitaire_env.deals.sets import deal_words, runs_of
 from solitaire_env.engine import history, kernels
 from solitaire_env.engine.episode import ILLEGAL_ACTIONS, Starts, settings_type, slot_type
 from solitaire_env.engine.rewards import REWARDS
-from solitaire_env.errors import BadTypeError, BadValueError, choice
+from solitaire_env.errors import BadTypeError, BadValueError, choice, integer
 from solitaire_env.games import Game
 from solitaire_env.games.record import rules_record
 from solitaire_env.runtime.memory import Recycler
 from solitaire_env.runtime.randomness import seed_words
 from solitaire_env.runtime.sharing import new_counters
 from solitaire_env.runtime.threads import run_together
-from solitaire_env.spaces import OBSERVATIONS, observation_space
+from solitaire_env.spaces import ENV_OBSERVATIONS, action_count, observation_space
 from solitaire_env.starts import Start, checked_boards, checked_head_starts
 
 Rows = NDArray[np.int64]
@@ -41,6 +41,7 @@ class Outcome(NamedTuple):
     rewards: NDArray[np.float64]
     flags: NDArray[np.bool_]
     counts: NDArray[np.int64]
+    moves: NDArray[np.int32] | None = None  # under the move list, the action in each row
 
     @property
     def terminated(self) -> NDArray[np.bool_]:
@@ -51,13 +52,14 @@ class Outcome(NamedTuple):
         return self.flags[kernels.TRUNCATED]  # type: ignore[no-any-return]
 
     def info(self) -> dict[str, Any]:
-        return {
+        info = {
             "action_mask": self.masks,
             "is_success": self.flags[kernels.SUCCESS],
             "illegal_action": self.flags[kernels.ILLEGAL],
             "score": self.counts[kernels.SCORE],
             "deal": self.counts[kernels.DEAL],
         }
+        return info if self.moves is None else info | {"moves": self.moves}
 
 
 class Batch:
@@ -90,13 +92,14 @@ class Batch:
         numbers = chosen_deals(game, deals)
         listed = {} if numbers == DEAL_SETS["train"] else {"deals": runs_of(numbers)}
         self.space = observation_space(game, observation, prune=self.prune, reward=reward, **listed)
+        self.actions = action_count(game, observation)
         self.raises = illegal_action == "raise"
         self.threads = min(threads, count)
         self.lock = threading.RLock()  # the envs hold it, so that threads take turns
 
         self.settings = np.zeros(1, settings_type(game.rows))
         self.settings["rules"] = rules_record(game)
-        self.settings["observation"] = OBSERVATIONS.index(observation)
+        self.settings["observation"] = ENV_OBSERVATIONS.index(observation)
         self.settings["reward"] = choice("reward", reward, REWARDS)
         self.settings["illegal_action"] = choice("illegal_action", illegal_action, ILLEGAL_ACTIONS)
         self.settings["step_limit"] = min(step_limit or _NO_LIMIT, _NO_LIMIT)
@@ -120,7 +123,7 @@ class Batch:
         self._observations = Recycler()
         self._masks = Recycler()
         self._observations_form = (count, *self.space.shape), self.space.dtype
-        self._masks_form = (count, game.actions), _INT8
+        self._masks_form = (count, self.actions), _INT8
 
     def _list_starts(
         self, numbers: Sequence[int], head_start: Any, boards: Iterable[str] | None
@@ -151,8 +154,9 @@ class Batch:
         vars(self).update(
             state, lock=threading.RLock(), _starts=Starts(*map(own, state["_starts"]))
         )
-        for name in ("slots", "seen", "feature_caches", "settings", "rows"):
-            setattr(self, name, own(state[name]))
+        for name, value in state.items():
+            if isinstance(value, np.ndarray):
+                setattr(self, name, own(value))
 
     def seed(self, seeds: Mapping[int, int]) -> None:
         """Restart these slots' random streams, and their turns through the deals."""
@@ -189,11 +193,7 @@ class Batch:
             kernels.start_board(self.slots, self.seen, self.settings, table, row)
 
     def observe(self, rows: Rows) -> Outcome:
-        count = len(rows)
-        out = _outcome(
-            np.empty((count, *self.space.shape), self.space.dtype),
-            np.empty((count, self.game.actions), _INT8),
-        )
+        out = self._new_outcome(len(rows))
         kernels.observe(
             self.slots,
             self.feature_caches,
@@ -206,6 +206,10 @@ class Batch:
         )
         return out
 
+    def _new_outcome(self, count: int) -> Outcome:
+        observations = np.empty((count, *self.space.shape), self.space.dtype)
+        return _outcome(observations, np.empty((count, self.actions), _INT8))
+
     def action_masks(self) -> NDArray[np.bool_]:
         masks = np.empty(*self._masks_form)
         kernels.write_masks(self.slots, self.settings, masks)
@@ -213,7 +217,7 @@ class Batch:
 
     def step(self, actions: Any) -> Outcome:
         """Play one action in each slot. A bad batch raises before any slot moves."""
-        actions = checked_actions(self.game, actions, len(self.rows), "slot")
+        actions = checked_actions(self.actions, actions, len(self.rows), "slot")
         if self.raises:
             self.refuse_illegal(actions)
         if self.prune:
@@ -221,16 +225,11 @@ class Batch:
         out = _outcome(
             self._observations.take(*self._observations_form), self._masks.take(*self._masks_form)
         )
-        arguments = (
-            self.slots,
-            self.seen,
-            self.feature_caches,
-            self.settings,
-            *self._starts,
-            actions,
-            *out,
-        )
-        run_together(kernels.step_rows, (*arguments, new_counters(self.threads)), self.threads)
+        return self._step_into(out, (*self._starts, actions, *out[:-1], new_counters(self.threads)))
+
+    def _step_into(self, out: Outcome, arguments: tuple[Any, ...]) -> Outcome:
+        state = self.slots, self.seen, self.feature_caches, self.settings
+        run_together(kernels.step_rows, (*state, *arguments), self.threads)
         return out
 
     def refuse_illegal(self, actions: NDArray[np.int64]) -> None:
@@ -288,7 +287,15 @@ class Batch:
             self.seen = grown
 
 
-def checked_actions(game: Game, actions: Any, count: int, unit: str) -> NDArray[np.int64]:
+def checked_action(size: int, action: Any) -> int:
+    """`action` as an int, if it is an integer within a space of this size."""
+    number = integer("an action", action)
+    if not 0 <= number < size:
+        raise BadValueError(f"action {number} is outside the space, 0 to {size - 1}")
+    return number
+
+
+def checked_actions(size: int, actions: Any, count: int, unit: str) -> NDArray[np.int64]:
     """An action within the space for each of `count` slots or rows."""
     given = np.asarray(actions)
     if given.dtype.kind not in "iu" and given.size:
@@ -296,10 +303,10 @@ def checked_actions(game: Game, actions: Any, count: int, unit: str) -> NDArray[
     if given.shape != (count,):
         raise BadValueError(f"actions must have the shape {(count,)}, not {given.shape}")
     checked = given.astype(_INT64)
-    row = kernels.first_outside(checked, game.actions)
+    row = kernels.first_outside(checked, size)
     if row >= 0:
         raise BadValueError(
-            f"action {given[row]} in {unit} {row} is outside the space, 0 to {game.actions - 1}"
+            f"action {given[row]} in {unit} {row} is outside the space, 0 to {size - 1}"
         )
     return checked
 

@@ -8,10 +8,12 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from solitaire_env.batch import Batch
+from solitaire_env.batch import Batch, checked_action
 from solitaire_env.deals import Deals
+from solitaire_env.engine import list_kernels
 from solitaire_env.engine.kernels import step_first
 from solitaire_env.games import GameLike, find_game
+from solitaire_env.listed_batch import ListedBatch, new_batch
 from solitaire_env.options import FixedOptions
 from solitaire_env.registration import just_made
 from solitaire_env.rendering import RENDER_FPS, RENDER_MODES, Renderer
@@ -47,7 +49,7 @@ class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
         render_mode: str | None = None,
     ) -> None:
         self._game = find_game(game)
-        self._batch = Batch(
+        self._batch = new_batch(
             self._game,
             1,
             observation=observation,
@@ -68,8 +70,9 @@ class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
         self.render_mode = render_mode
         self.metadata = dict(self.metadata)  # SyncVectorEnv writes to it
         self.observation_space = self._batch.space
-        self.action_space = gym.spaces.Discrete(self._game.actions)
-        self._actions = self._game.actions
+        self.action_space = gym.spaces.Discrete(self._batch.actions)
+        self._actions = self._batch.actions
+        self._listed = self._batch if isinstance(self._batch, ListedBatch) else None
         self._observation_form = self._batch.space.shape, self._batch.space.dtype
         self._stream_source: np.random.Generator | None = None
         self._started = False
@@ -104,8 +107,9 @@ class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
         if type(action) is np.int64:
             action = int(action)
         if type(action) is not int or not 0 <= action < self._actions:
-            action = self._game.checked_action(action)
+            action = checked_action(self._actions, action)
         batch = self._started_batch()
+        listed = self._listed
         observation = np.empty(*self._observation_form)
         mask = np.empty(self._actions, _INT8)
         with batch.lock:
@@ -113,15 +117,28 @@ class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
                 batch.refuse_illegal(np.array([action]))
             if batch.prune:
                 batch.make_room()
-            reward, terminated, won, illegal, score, deal = step_first(
-                batch.slots,
-                batch.seen,
-                batch.feature_caches,
-                batch.settings,
-                action,
-                observation,
-                mask,
-            )
+            if listed is None:
+                outcome = step_first(
+                    batch.slots,
+                    batch.seen,
+                    batch.feature_caches,
+                    batch.settings,
+                    action,
+                    observation,
+                    mask,
+                )
+            else:
+                outcome = list_kernels.step_first(
+                    batch.slots,
+                    batch.seen,
+                    batch.settings,
+                    listed.work,
+                    listed.listed,
+                    action,
+                    observation,
+                    mask,
+                )
+        reward, terminated, won, illegal, score, deal = outcome
         if self.render_mode == "human":
             self.render()
         info = {
@@ -131,6 +148,8 @@ class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
             "score": score,
             "deal": deal,
         }
+        if listed is not None:
+            info["moves"] = listed.listed[0].copy()
         return observation, reward, terminated, False, info
 
     def render(self) -> Any:
@@ -156,8 +175,12 @@ class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
         """The action for a move such as `9S-3` or `ah f`, whether or not it is legal now.
 
         A card onto a card, as in `5d-6c`, is looked up in the position. So is every move in a game
-        with copies, as in `5:7H-3`.
+        with copies, as in `5:7H-3`. Under `"moves"` it is the move's row, which it must have.
         """
+        if self._listed:
+            view = self._started_batch().view(0)
+            allowed = np.isin(np.arange(self._game.actions), self._listed.listed[0])
+            return self._listed.row_of_action(view.action_of(self._game.read_move(text), allowed))
         is_onto_card = self._started and self._game.read_move(text).onto is not None
         if self._game.copies == 1 and not is_onto_card:
             return self._game.label_of(text)
@@ -166,7 +189,10 @@ class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
 
     def action_to_move(self, action: Any) -> str:
         """The text of an action, such as `9S-3`. With copies it depends on the position."""
-        number = self._game.checked_action(action)
+        number = checked_action(self._actions, action)
+        if self._listed:
+            self._started_batch()
+            number = self._listed.action_in_row(number)
         if self._game.copies == 1:
             return self._game.move_names[number]
         return self._started_batch().view(0).move_name(number)

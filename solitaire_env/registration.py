@@ -49,6 +49,9 @@ def register() -> None:
         gym.register(
             game.env_id, **arrays, max_episode_steps=game.move_limit, kwargs={"game": game.name}
         )
+    for game in GAMES.values():
+        options = {"game": game.name, "observation": "moves", "prune": True, "reward": "shaped"}
+        gym.register(game.moves_env_id, **arrays, max_episode_steps=game.move_limit, kwargs=options)
     text = {"entry_point": "solitaire_env:SolitaireTextEnv"}
     for name, points in {"Solitaire-v0": arrays, "SolitaireText-v0": text}.items():
         limit = GAMES_OWN_LIMIT

@@ -12,6 +12,7 @@ from solitaire_env.boards import Board
 from solitaire_env.deals.sets import checked_deal, deal_words
 from solitaire_env.engine import pure
 from solitaire_env.engine.layouts import FLAWS
+from solitaire_env.engine.move_list import new_workspaces
 from solitaire_env.engine.rewards import REWARDS
 from solitaire_env.errors import BadTypeError, BadValueError, choice
 from solitaire_env.games import GameLike, find_game
@@ -90,7 +91,7 @@ class Simulator(FixedOptions):
         """
         tables = self._tables(positions)
         count = len(tables)
-        actions = checked_actions(self._game, actions, count, "row")
+        actions = checked_actions(self._game.actions, actions, count, "row")
         out = np.empty((count, self._cells), np.int8), np.empty(count), np.empty(count, np.bool_)
         self._run(pure.step, tables, actions, self._reward, *out)
         return out
@@ -100,10 +101,12 @@ class Simulator(FixedOptions):
         return self._identify(positions)[1]
 
     def observe(self, positions: ArrayLike, kind: str) -> NDArray[Any]:
-        """The `"cards"`, `"grid"`, `"features"` or `"text"` observations, as an env gives them.
+        """The observations of one kind, or `"text"`, as an env with no pruning gives them.
 
         Their shape is `(n, size)`, where `size` is the env's; for text it is `(n,)`.
         """
+        if kind == "moves":
+            return self.list_moves(positions)[0]
         if kind == "text":
             views = [Board.of(self._game, one) for one in self.observe(positions, "cards")]
             pairs = zip(views, self.masks(positions), strict=True)
@@ -115,6 +118,27 @@ class Simulator(FixedOptions):
         cache = new_feature_caches(self._game, kind, 1)[0]
         self._run(pure.observe, tables, OBSERVATIONS.index(kind), cache, out)
         return out
+
+    def list_moves(
+        self, positions: ArrayLike, masks: ArrayLike | None = None
+    ) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
+        """The `"moves"` observations, of the legal moves that `masks` allows.
+
+        Returns:
+            `(observations, moves)`. `moves` has the action in each row of each list, or -1.
+        """
+        tables = self._tables(positions)
+        shape = len(tables), self._game.actions
+        allowed = np.ones(shape, np.bool_) if masks is None else np.asarray(masks) != 0
+        if allowed.shape != shape:
+            raise BadValueError(f"masks must have the shape {shape}, not {allowed.shape}")
+        rows, fields = observation_layout(self._game, "moves").shape
+        observations = np.empty((len(tables), rows * fields), np.float32)
+        moves = np.empty((len(tables), rows), np.int32)
+        allowed = np.ascontiguousarray(allowed).view(np.int8)
+        work = new_workspaces(self._game.rows)
+        self._run(pure.list_moves, tables, allowed, work, moves, observations)
+        return observations, moves
 
     def guess(self, observations: ArrayLike, seed: int | None = None) -> Positions:
         """A position for each `"cards"` observation, with its unseen cards shuffled into place.

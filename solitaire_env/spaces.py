@@ -6,18 +6,22 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from solitaire_env.cards import NO_CARD, UNSEEN
+from solitaire_env.engine import move_fields
 from solitaire_env.engine.feature_fields import LINK_NAMES
 from solitaire_env.engine.observe import OBSERVATIONS
 from solitaire_env.errors import choice
 from solitaire_env.games import Game, GameLike, find_game
 
 __all__ = [
+    "ENV_OBSERVATIONS",
     "OBSERVATIONS",
     "ObservationLayout",
     "observation_layout",
     "observation_space",
     "options_of",
 ]
+
+ENV_OBSERVATIONS = (*OBSERVATIONS, "moves")  # the others show the cards, and share their actions
 
 _LOWEST_FEATURE = -2.0
 _HIGHEST_FEATURE = 5.0
@@ -32,10 +36,10 @@ class ObservationLayout(NamedTuple):
 
 
 def observation_layout(game: GameLike, observation: str = "cards") -> ObservationLayout:
-    """The table behind a flat observation: a row per card, or for `"grid"` a row per pile."""
+    """The table behind a flat observation: a row for each card, pile or move."""
     found = find_game(game)
     fields: tuple[str, ...]
-    match OBSERVATIONS[choice("observation", observation, OBSERVATIONS)]:
+    match ENV_OBSERVATIONS[choice("observation", observation, ENV_OBSERVATIONS)]:
         case "cards":
             rows = found.rows
             fields = found.card_fields
@@ -44,6 +48,9 @@ def observation_layout(game: GameLike, observation: str = "cards") -> Observatio
             fields = tuple(f"depth_{at}" for at in range(found.grid_depth))
             if found.has_face_down:
                 fields += ("face_down",)
+        case "moves":
+            rows = found.listed_moves
+            fields = tuple(move_fields.ROW.names)
         case _:
             rows = found.rows
             fields = found.features
@@ -62,10 +69,19 @@ def observation_space(game: Game, observation: str, **options: Any) -> Box:
         highest = max(_HIGHEST_FEATURE, game.grid_depth / 4, len(game.deck) / 16)
         dtype = np.float32
         other = (_LOWEST_FEATURE, highest)
+    elif observation == "moves":
+        indices = {}
+        dtype = np.float32
+        other = (-move_fields.LIMIT, move_fields.LIMIT)
     bounds = np.array([(0, indices[name]) if name in indices else other for name in fields], dtype)
     space = Box(np.tile(bounds[:, 0], rows), np.tile(bounds[:, 1], rows), dtype=dtype)
     setattr(space, _OPTIONS, {"game": game.rules, "observation": observation, **options})
     return space
+
+
+def action_count(game: Game, observation: str) -> int:
+    """The size of the action space that goes with this observation."""
+    return game.listed_moves if observation == "moves" else game.actions
 
 
 def options_of(space: object) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from solitaire_env.batch import Batch, Outcome, Rows
 from solitaire_env.deals import Deals
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import GameLike, find_game
+from solitaire_env.listed_batch import new_batch
 from solitaire_env.options import FixedOptions
 from solitaire_env.registration import GAMES_OWN_LIMIT, GamesOwnLimit
 from solitaire_env.rendering import RENDER_FPS, RENDER_MODES, Renderer
@@ -60,7 +61,7 @@ class SolitaireVectorEnv(FixedOptions, VectorEnv[Array, Array, Array]):
         self._game = find_game(game)
         if isinstance(max_episode_steps, GamesOwnLimit):
             max_episode_steps = self._game.move_limit
-        self._batch = Batch(
+        self._batch = new_batch(
             self._game,
             self.num_envs,
             observation=observation,
@@ -84,7 +85,7 @@ class SolitaireVectorEnv(FixedOptions, VectorEnv[Array, Array, Array]):
         self.render_mode = render_mode
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.single_observation_space = self._batch.space
-        self.single_action_space = gym.spaces.Discrete(self._game.actions)
+        self.single_action_space = gym.spaces.Discrete(self._batch.actions)
         self.observation_space = _batched_box(self._batch.space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._stream_source: np.random.Generator | None = None

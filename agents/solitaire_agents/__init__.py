@@ -1,7 +1,7 @@
 """Agents, training, evaluation and a solver for the games of `solitaire_env`.
 
-Names load on first use, so that only `train`, `CardGraph`, `CardGraphPolicy` and `SolitaireVecEnv`
-need torch.
+Names load on first use, so that only `train` and the names for torch and Stable-Baselines3 need
+torch.
 """
 
 import importlib
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from solitaire_agents.search.tree import tree_search
     from solitaire_agents.training.launch import train
     from solitaire_agents.training.policy import CardGraphPolicy
+    from solitaire_agents.training.row_policy import MoveListPolicy
     from solitaire_agents.training.tasks.vec_env import SolitaireVecEnv
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "CardGraphPolicy",
     "Comparison",
     "Evaluation",
+    "MoveListPolicy",
     "SolitaireVecEnv",
     "Solution",
     "compare",
@@ -47,6 +49,7 @@ _MODULES = {
     "CardGraphPolicy": "training.policy",
     "Comparison": "evaluation.comparison",
     "Evaluation": "evaluation.results",
+    "MoveListPolicy": "training.row_policy",
     "SolitaireVecEnv": "training.tasks.vec_env",
     "Solution": "search.solver",
     "compare": "evaluation.comparison",
@@ -62,6 +65,7 @@ _MODULES = {
 _NEEDS = {
     "CardGraph": "torch",
     "CardGraphPolicy": "sb3_contrib",
+    "MoveListPolicy": "sb3_contrib",
     "SolitaireVecEnv": "stable_baselines3",
 }
 

@@ -13,7 +13,7 @@ from solitaire_env import Simulator, SolitaireEnv
 from solitaire_env.boards import Board
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
-from solitaire_env.spaces import observation_space
+from solitaire_env.spaces import action_count, observation_space
 from solitaire_env.words.dialogue import describe, legal_moves
 
 Start = int | str  # a deal's number, or a board
@@ -86,6 +86,7 @@ def transitions(
     """Arrays with a row for each move of each `(start, moves)`."""
     kind = "cards" if observation == "text" else observation
     space = observation_space(game, kind)
+    actions = action_count(game, kind)
     steps: list[Step] = []
     won: list[bool] = []
     for start, moves in games:
@@ -103,7 +104,7 @@ def transitions(
         observations = observations.reshape(-1, *space.shape)
     return {
         "observations": observations,
-        "masks": np.array([step.mask for step in steps], np.bool_).reshape(-1, game.actions),
+        "masks": np.array([step.mask for step in steps], np.bool_).reshape(-1, actions),
         "actions": np.array([step.action for step in steps], np.int64),
         "rewards": np.array([step.reward for step in steps], np.float32),
         "deal": np.array([step.info["deal"] for step in steps], np.int64),

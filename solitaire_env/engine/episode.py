@@ -35,8 +35,8 @@ from solitaire_env.engine.moves import (
 )
 from solitaire_env.engine.observe import write_mask, write_observation
 from solitaire_env.engine.position import pile_of, position_type
-from solitaire_env.engine.rewards import SHAPED, blockers_in, find_blockers, potential_with
-from solitaire_env.engine.rules import MOST_TARGETS, NO_PILE, rules_type
+from solitaire_env.engine.rewards import SHAPED, blockers_after, find_blockers, potential_with
+from solitaire_env.engine.rules import MOST_TARGETS, rules_type
 from solitaire_env.runtime.jit import allocating_helper, as_int, helper, large_helper, record
 from solitaire_env.runtime.randomness import draw_below
 
@@ -133,9 +133,8 @@ def step(slot: Slot, seen: History, settings: Settings, action: int) -> tuple[fl
     elif card == CARDS:  # a deal
         slot.changed = EVERY_PILE
         slot.blockers = find_blockers(position, rules)
-    elif settings.reward == SHAPED and rules.foundation != NO_PILE:  # only the moved cards differ
-        blockers, stacked = (0, 0) if target == rules.foundation else blockers_in(position, target)
-        slot.blockers = slot.blockers & ~stacked & ~(1 << card) | blockers
+    elif settings.reward == SHAPED:
+        slot.blockers = blockers_after(position, rules, slot.blockers, card, target)
     _arrive(slot, seen, settings)
     return slot.potential - before, not slot.can_move, False
 

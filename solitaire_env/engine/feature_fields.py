@@ -12,17 +12,15 @@ class Group:
     def __init__(self, offset_key: str | None = None, first: int = 0) -> None:
         self.offset_key = offset_key
         self.names: list[str] = []
+        self.divisors: dict[str, int] = {}
         self._first = first
 
     def add(self, name: str, divisor: int = 1) -> int:
         """Declare the group's next field, and return its column."""
         self.names.append(name)
-        DIVISORS[name] = divisor
+        self.divisors[name] = divisor
         return self._first + len(self.names) - 1
 
-
-# Most fields are cached as small counts, which are divided by these to lie mostly within 0 to 1.
-DIVISORS: dict[str, int] = {}
 
 COMMON = Group()
 PILE = COMMON.add("pile")
@@ -101,3 +99,5 @@ LINK_NAMES = tuple(LIKE_SPIDER.names[SUIT_UP:])  # numbers of cards, and the las
 
 GROUPS = (COMMON, WITH_RESERVE, WITH_FOUNDATIONS, WITH_FACE_DOWN, WITH_STOCK, LIKE_SPIDER)
 OFFSET_KEYS = tuple(group.offset_key for group in GROUPS if group.offset_key)
+# Most fields are cached as small counts, which are divided by these to lie mostly within 0 to 1.
+DIVISORS = {name: divisor for group in GROUPS for name, divisor in group.divisors.items()}

@@ -7,6 +7,7 @@ from solitaire_env.engine.arrays import (
     DealRows,
     FeatureCaches,
     Histories,
+    History,
     Integers,
     Mask,
     Masks,
@@ -16,13 +17,13 @@ from solitaire_env.engine.arrays import (
     Table,
     Tables,
 )
-from solitaire_env.engine.episode import SettingsArray, Slots, Starts
+from solitaire_env.engine.episode import Settings, SettingsArray, Slot, Slots, Starts
 from solitaire_env.engine.observe import write_cards, write_mask
 from solitaire_env.engine.position import is_won
 from solitaire_env.engine.rewards import score
 from solitaire_env.engine.view import view_of
 from solitaire_env.runtime import sharing
-from solitaire_env.runtime.jit import kernel
+from solitaire_env.runtime.jit import helper, kernel
 from solitaire_env.runtime.sharing import Counters
 from solitaire_env.runtime.stack import scratch_like
 
@@ -32,7 +33,45 @@ COUNTS = SCORE, DEAL = range(2)
 FlagRows: TypeAlias = Any
 CountRows: TypeAlias = Any
 
-_ROWS_PER_CLAIM = 128
+ROWS_PER_CLAIM = 128
+
+
+@helper
+def advance(
+    slot: Slot,
+    seen: History,
+    settings: Settings,
+    starts: Starts,
+    action: int,
+    flags: FlagRows,
+    column: int,
+) -> float:
+    """One slot's part in a batch's step, which may be a reset. Returns the reward."""
+    if slot.ended and settings.restart_ended:
+        episode.begin_next(slot, seen, settings, starts)
+        reward = 0.0
+        terminated = illegal = False
+    else:
+        reward, terminated, illegal = episode.step(slot, seen, settings, action)
+    truncated = slot.steps >= settings.step_limit
+    slot.ended = terminated or truncated
+    flags[TERMINATED, column] = terminated
+    flags[TRUNCATED, column] = truncated
+    flags[SUCCESS, column] = is_won(slot.position)
+    flags[ILLEGAL, column] = illegal
+    return reward
+
+
+@helper
+def write_first_flags(slot: Slot, flags: FlagRows, column: int) -> None:
+    flags[TERMINATED, column] = flags[TRUNCATED, column] = flags[ILLEGAL, column] = False
+    flags[SUCCESS, column] = is_won(slot.position)
+
+
+@helper
+def write_counts(slot: Slot, settings: Settings, counts: CountRows, column: int) -> None:
+    counts[SCORE, column] = score(slot.position, settings.rules)
+    counts[DEAL, column] = slot.deal
 
 
 @kernel
@@ -79,10 +118,8 @@ def observe(
     for index, row in enumerate(rows):
         slot = slots[row]
         episode.show(slot, caches[row], settings[0], observations[index], masks[index])
-        flags[TERMINATED, index] = flags[TRUNCATED, index] = flags[ILLEGAL, index] = False
-        flags[SUCCESS, index] = is_won(slot.position)
-        counts[SCORE, index] = score(slot.position, settings[0].rules)
-        counts[DEAL, index] = slot.deal
+        write_first_flags(slot, flags, index)
+        write_counts(slot, settings[0], counts, index)
 
 
 @kernel
@@ -166,27 +203,12 @@ def step_rows(
     options = settings[0]
     finished = 0
     while True:
-        start, stop = sharing.claim(counters, thread, len(slots), _ROWS_PER_CLAIM)
+        start, stop = sharing.claim(counters, thread, len(slots), ROWS_PER_CLAIM)
         if start == stop:
             return sharing.finish(counters, thread, finished, len(slots))
         finished += stop - start
         for row in range(start, stop):
-            slot = slots[row]
-            if slot.ended and options.restart_ended:
-                episode.begin_next(slot, seen[row], options, starts)
-                reward = 0.0
-                terminated = False
-                illegal = False
-            else:
-                reward, terminated, illegal = episode.step(slot, seen[row], options, actions[row])
-            truncated = slot.steps >= options.step_limit
-            slot.ended = terminated or truncated
-            rewards[row] = reward
-            flags[TERMINATED, row] = terminated
-            flags[TRUNCATED, row] = truncated
-            flags[SUCCESS, row] = is_won(slot.position)
-            flags[ILLEGAL, row] = illegal
-            counts[SCORE, row] = score(slot.position, options.rules)
-            counts[DEAL, row] = slot.deal
+            rewards[row] = advance(slots[row], seen[row], options, starts, actions[row], flags, row)
+            write_counts(slots[row], options, counts, row)
         for row in range(start, stop):  # by itself, so that the outputs go to memory as one stream
             episode.show(slots[row], caches[row], options, observations[row], masks[row])

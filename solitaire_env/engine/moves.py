@@ -134,7 +134,7 @@ def _play_with_copies(position: Position, rules: Rules, card: int, target: int) 
     in_play = position.in_play
     face_down = position.face_down
     depth = position.height[target]
-    _move(position, rules, card, target)
+    move_cards(position, rules, card, target)
     left = in_play ^ position.in_play
     turned_up = face_down ^ position.face_down
     renumber(position, rules, moved | left | turned_up)
@@ -147,12 +147,13 @@ def _play_with_copies(position: Position, rules: Rules, card: int, target: int) 
 @with_copies(_play_with_copies, inline=False)
 def play(position: Position, rules: Rules, card: int, target: int) -> int:
     """Make a legal move. Returns the number that the card has now; for a deal, `NO_CARD`."""
-    _move(position, rules, card, target)
+    move_cards(position, rules, card, target)
     return card
 
 
 @helper
-def _move(position: Position, rules: Rules, card: int, target: int) -> None:
+def move_cards(position: Position, rules: Rules, card: int, target: int) -> None:
+    """Make a legal move, and leave any copies with the numbers that they had."""
     if card == card_rows(position):
         deal_row(position, rules)
     else:

@@ -120,6 +120,18 @@ def _write_grid(view: Position, rules: Rules, out: Observation) -> None:
 
 
 @helper
+def keep_allowed(rules: Rules, mask: Mask, moves: MoveSets) -> None:
+    """Drop the moves that a mask does not allow."""
+    for target in range(rules.targets):
+        cards = moves[target]
+        while cards:
+            rest = cards & (cards - 1)
+            if not mask[first_card(cards) * rules.targets + target]:
+                moves[target] ^= cards ^ rest
+            cards = rest
+
+
+@helper
 def write_mask(rules: Rules, moves: MoveSets, out: Mask) -> None:
     targets = rules.targets
     last = only(rules, card_rows(rules) - 1)

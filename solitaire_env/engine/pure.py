@@ -35,8 +35,9 @@ from solitaire_env.engine.card_sets import (
 from solitaire_env.engine.copies import renumber
 from solitaire_env.engine.features import EVERY_PILE
 from solitaire_env.engine.layouts import NO_FLAW, TANGLED, find_flaw, misplaced_card, set_out
+from solitaire_env.engine.move_list import Workspaces, write_move_list
 from solitaire_env.engine.moves import card_and_target, find_legal_moves, play, settle
-from solitaire_env.engine.observe import write_cards, write_mask, write_observation
+from solitaire_env.engine.observe import keep_allowed, write_cards, write_mask, write_observation
 from solitaire_env.engine.position import (
     ABOVE,
     BELOW,
@@ -140,6 +141,28 @@ def observe(
         if flaw:
             return row, flaw
         write_observation(scratch[0].position, rules[0], kind, cache, EVERY_PILE, out[row])
+    return ACCEPTED
+
+
+@kernel
+def list_moves(
+    rules: RulesArray,
+    scratch: Scratch,
+    tables: Tables,
+    allowed: Masks,
+    work: Workspaces,
+    actions: Integers,
+    out: Observations,
+) -> tuple[int, int]:
+    position = scratch[0].position
+    moves = scratch[0].moves
+    for row in range(len(tables)):
+        flaw = _load(scratch, rules[0], tables[row])
+        if flaw:
+            return row, flaw
+        find_legal_moves(position, rules[0], moves)
+        keep_allowed(rules[0], allowed[row], moves)
+        write_move_list(position, rules[0], moves, work[0], actions[row], out[row])
     return ACCEPTED
 
 

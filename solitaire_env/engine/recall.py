@@ -21,7 +21,7 @@ from solitaire_env.engine.card_sets import (
 from solitaire_env.engine.keys import key_after
 from solitaire_env.engine.layouts import set_out
 from solitaire_env.engine.moves import card_and_target, cards_with_moves, find_legal_moves, play
-from solitaire_env.engine.observe import write_mask
+from solitaire_env.engine.observe import keep_allowed, write_mask
 from solitaire_env.engine.position import Position, position_type, support, top_card
 from solitaire_env.engine.rules import MOST_TARGETS, Rules
 from solitaire_env.runtime.jit import as_int, helper, kernel, record
@@ -83,13 +83,8 @@ def narrow(
 def _note_offered(memory: Memory, rules: Rules, mask: Mask) -> None:
     """Keep the legal moves that the mask allows."""
     find_legal_moves(memory.position, rules, memory.offered)
+    keep_allowed(rules, mask, memory.offered)
     for target in range(rules.targets):
-        cards = memory.offered[target]
-        while cards:
-            rest = cards & (cards - 1)
-            if not mask[first_card(cards) * rules.targets + target]:
-                memory.offered[target] ^= cards ^ rest
-            cards = rest
         memory.fresh[target] = memory.offered[target]
 
 

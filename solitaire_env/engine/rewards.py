@@ -17,7 +17,7 @@ from solitaire_env.runtime.jit import helper, rare_helper
 REWARDS = ("score", "win", "shaped")
 SCORE, WIN, SHAPED = range(len(REWARDS))
 PROGRESS_REWARD, WIN_BONUS = 5.0, 2.5
-_FACE_DOWN_COST = 2  # of a face-down card in a column, in cards on the foundations
+FACE_DOWN_COST = 2  # of a face-down card in a column, in cards on the foundations
 
 _HIGHER = sets_by_card(lambda card, other: RANK[other] > RANK[card])
 
@@ -52,11 +52,20 @@ def find_blockers(position: Position, rules: Rules) -> int:
     return blockers
 
 
+@one_deck_only(0)
+def blockers_after(position: Position, rules: Rules, blockers: int, card: int, target: int) -> int:
+    """The blockers now that `card` has moved, from those before. Only the moved cards differ."""
+    if rules.foundation == NO_PILE:
+        return 0
+    own, stacked = (0, 0) if target == rules.foundation else blockers_in(position, target)
+    return blockers & ~stacked & ~(1 << card) | own
+
+
 @helper
 def progress(position: Position, rules: Rules, blockers: int) -> float:
     """At most 1. Where whole suits leave, runs add to it; elsewhere blockers take away."""
     face_down = count_cards(position.face_down & ~position.reserved)
-    made = cards_gone(position, rules) - _FACE_DOWN_COST * face_down
+    made = cards_gone(position, rules) - FACE_DOWN_COST * face_down
     deck = count_cards(rules.deck)
     if rules.foundation == NO_PILE:
         loosely_built = count_cards(position.built & ~position.joined)

@@ -21,7 +21,7 @@ from solitaire_env.cards import (
 from solitaire_env.engine import feature_fields
 from solitaire_env.engine.position import CARD_FIELDS
 from solitaire_env.engine.rules import MOVE_LIMIT
-from solitaire_env.errors import BadTypeError, BadValueError, integer
+from solitaire_env.errors import BadTypeError, BadValueError
 from solitaire_env.games.notation import WRITTEN_DEAL, WrittenMove, read_move
 
 SUITS_KEPT = "CHSD"  # a deck with fewer suits has the first of these
@@ -156,6 +156,11 @@ class Game:
         return "".join(word[0].upper() + word[1:] for word in words) + "-v0"
 
     @property
+    def moves_env_id(self) -> str:
+        """The id under which it is registered with the move list."""
+        return self.env_id.removesuffix("-v0") + "Moves-v0"
+
+    @property
     def piles(self) -> int:
         """The columns and any reserve. It is also the pile number of a card that has left."""
         return self.columns + (self.reserve != "none")
@@ -176,6 +181,11 @@ class Game:
     @property
     def actions(self) -> int:
         return self.rows * self.targets + self.has_talon
+
+    @property
+    def listed_moves(self) -> int:
+        """How many rows the `"moves"` observation has."""
+        return 64 if len(self.deck) > CARDS else 32
 
     @cached_property
     def dealt_to(self) -> tuple[int, ...]:
@@ -258,13 +268,6 @@ class Game:
             f"{lead} {other.name} with {key} = {getattr(other, key)!r:.40}, "
             f"not {getattr(self, key)!r:.40}"
         )
-
-    def checked_action(self, action: Any) -> int:
-        """`action` as an int, if it is an integer within the action space."""
-        number = integer("an action", action)
-        if not 0 <= number < self.actions:
-            raise BadValueError(f"action {number} is outside the space, 0 to {self.actions - 1}")
-        return number
 
     def label_of(self, move: str) -> int:
         """The label of a move that names its target. A move onto a card needs a board."""

@@ -46,7 +46,12 @@ def spec(request):
 def test_these_are_all_the_ids_and_each_is_its_own_game():
     assert [
         name for name, one in gym.registry.items() if "solitaire_env" in str(one.entry_point)
-    ] == [*IDS, "SolitaireText-v0"]
+    ] == [
+        *IDS[:-1],
+        *(one.replace("-v0", "Moves-v0") for one in IDS[:-1]),
+        IDS[-1],
+        "SolitaireText-v0",
+    ]
     assert [gym.make(name).unwrapped.game for name in IDS[:-1]] == [
         *reference.SHIPPED,
         *reference.WIDER,

@@ -22,7 +22,8 @@ Simulations = Annotated[
 Sample = Annotated[bool, Option("--sample", help="Draw each move from the agent's probabilities.")]
 Seed = Annotated[int, Option(min=0, help="Seeds the random agent, --sample and the searches.")]
 Observation = Annotated[
-    str | None, Option(metavar="KIND", help="cards, grid, features or text. [default: the agent's]")
+    str | None,
+    Option(metavar="KIND", help="cards, grid, features, moves or text. [default: the agent's]"),
 ]
 Prune = Annotated[
     bool | None,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_agents.evaluation.games_in_play import GamesInPlay, Rows
-from solitaire_agents.policies.policy import Choose, StartGames
+from solitaire_agents.policies.policy import Choose, StartGames, checked_answer
 from solitaire_agents.steps import NO_ACTION
 from solitaire_env.boards import Board
 from solitaire_env.errors import BadValueError
@@ -37,7 +37,7 @@ class Asker:
 
     def answers(self, observations: NDArray[Any], masks: NDArray[np.bool_]) -> Answers:
         """The actions for a batch of positions."""
-        yield np.arange(len(masks)), _as_actions(self._choose(observations, masks), len(masks))
+        yield np.arange(len(masks)), checked_answer(self._choose(observations, masks), len(masks))
 
 
 class MemoryAsker(Asker):
@@ -134,16 +134,3 @@ class TextAsker(Asker):
         if len(replies) != count:
             raise BadValueError(f"{wanted}, not {len(replies)}")
         return replies
-
-
-def _as_actions(answer: Any, count: int) -> Actions:
-    try:
-        actions = np.asarray(answer.cpu() if hasattr(answer, "cpu") else answer)
-    except ValueError:  # its rows are of different lengths
-        actions = np.asarray(None)
-    if actions.shape != (count,) or actions.dtype.kind not in "iu":
-        raise BadValueError(
-            f"the policy must return one integer for each of its {count} rows, "
-            f"not {actions.dtype} of shape {actions.shape}"
-        )
-    return actions.astype(np.int64)

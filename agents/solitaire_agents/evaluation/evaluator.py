@@ -58,15 +58,15 @@ def evaluate(
     """Play each deal once, as `solitaire-env eval` does.
 
     Args:
-        policy: A batched `policy(observations, masks) -> actions`, a `CardGraph`, a `MaskablePPO`
-            model, or anything that `load_agent` takes.
+        policy: A batched `policy(observations, masks) -> actions`, a `CardGraph`, a model of
+            Stable-Baselines3, or anything that `load_agent` takes.
         game: A shipped game's name, the path of a rules file, or a dict of rules.
         deals: A set (`"validation"`, `"test"`, `"challenge"`) or a part of one (`"test:hard"`),
             numbers, a range such as `"1-200"`, a file, or how many `train` deals.
         boards: Boards as text, to play in place of deals. A dict gives each a name.
-        observation: What the policy is given: `"cards"`, `"grid"` or `"features"`; or `"text"`,
-            for `policy(prompts) -> replies` on lists of strings. By default it is the policy's
-            own `observation`, or else `"cards"`.
+        observation: What the policy is given: `"cards"`, `"grid"`, `"features"` or `"moves"`;
+            or `"text"`, for `policy(prompts) -> replies` on lists of strings. By default it is the
+            policy's own `observation`, or else `"cards"`.
         prune: `True` masks the moves that repeat a position, and `False` gives the legal moves. By
             default it is `True` for a policy whose own `prune` is; for any other, repeats are
             masked only until the game has run out of other moves.
@@ -106,7 +106,7 @@ def evaluate(
         "format_version": FORMAT_VERSION,
         **stored_keys(found),
         "agent": storable(name or described.name),
-        "observation": described.observation,
+        "observation": "moves" if described.reads_move_list else described.observation,
         "prune": pruning is Pruning.ALWAYS,
         "avoid_repeats": True if pruning is Pruning.AUTO else None,
         "beam": beam and int(beam),

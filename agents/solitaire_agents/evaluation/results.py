@@ -100,7 +100,7 @@ class Evaluation(BaseModel):
     game: str
     rules: Annotated[dict[str, Any] | None, Field(repr=False)] = None
     agent: str
-    observation: ObservationName | Literal["text"]
+    observation: ObservationName | Literal["moves", "text"]
     prune: bool
     avoid_repeats: bool | None = None
     beam: Annotated[int, Field(ge=1)] | None

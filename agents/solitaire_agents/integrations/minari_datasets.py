@@ -22,8 +22,9 @@ from solitaire_agents.progress import progress_bar
 from solitaire_agents.search.solver import Budget, Solver
 from solitaire_agents.steps import steps_along
 from solitaire_env import Simulator
-from solitaire_env.errors import BadValueError, require
+from solitaire_env.errors import BadValueError, choice, require
 from solitaire_env.games import GAMES, Game
+from solitaire_env.spaces import OBSERVATIONS
 
 _SOLVER_BUDGET = Budget(positions=100_000)
 _EPISODES_PER_WRITE = 256
@@ -49,6 +50,7 @@ def write_dataset(
     from minari.namespace import create_namespace, list_local_namespaces
     from minari.storage.datasets_root_dir import get_dataset_path
 
+    choice("observation", observation, OBSERVATIONS)
     if not re.fullmatch(r"([-\w]{2,}/)*[-\w]+-v[0-9]+", name):
         raise BadValueError(f"{name!r} is not a dataset id such as solitaire/needle/games-v0")
     folder = Path(get_dataset_path(name))

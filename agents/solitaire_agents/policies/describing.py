@@ -10,25 +10,26 @@ from solitaire_agents.policies.agent import Agent
 from solitaire_agents.policies.guide import Guide
 from solitaire_agents.policies.importing import is_torch_module
 from solitaire_agents.policies.loading import load_agent
+from solitaire_agents.policies.move_lists import played_from_cards
 from solitaire_agents.policies.network_agent import NetworkAgent
 from solitaire_agents.policies.policy import GREEDY, Policy, Pruning
 from solitaire_agents.policies.sampling import Sampler
 from solitaire_env.errors import BadTypeError, BadValueError, choice
 from solitaire_env.games import Game, find_game
-from solitaire_env.spaces import OBSERVATIONS
+from solitaire_env.spaces import ENV_OBSERVATIONS
 
 
 def as_policy(
     game: Game, given: Any, network: Any = None, observation: str | None = None
 ) -> Policy:
-    """Describe a function, an agent or its name, a `CardGraph` or a `MaskablePPO` model.
+    """Describe a function, an agent or its name, a `CardGraph` or a model of Stable-Baselines3.
 
     It is to be given `observation`, or else its own, or else the env's default.
     """
     if isinstance(given, Policy):
         return given
     if observation:
-        choice("observation", observation, (*OBSERVATIONS, "text"))
+        choice("observation", observation, (*ENV_OBSERVATIONS, "text"))
     if isinstance(given, str | Path):
         loaded = load_agent(game, given, network=network)
         return _described(game, loaded, str(given), observation)
@@ -39,18 +40,23 @@ def as_policy(
 def _described(game: Game, given: Any, name: str, observation: str | None) -> Policy:
     if isinstance(given, Agent):
         game.check_same(find_game(given.rules), "this agent plays")
+        if observation == "moves":
+            raise BadValueError("this agent reads the cards, which the 'moves' observation lacks")
         policy = given.as_policy(_array_kind(observation or given.observation))
     elif isinstance(given, Sampler):
         policy = given.as_policy(_array_kind(observation or "cards"))
     elif _is_model(given):
-        from solitaire_agents.policies.sb3_models import agent_of_model
+        from solitaire_agents.policies.sb3_models import policy_of_model
 
-        policy = _of_network(agent_of_model(game, given), observation)
+        policy = policy_of_model(game, given)
+        _check_reads(policy.observation, observation)
     elif is_torch_module(given) and isinstance(getattr(given, "game", None), Game):
         game.check_same(given.game, "this agent plays")
         policy = _of_network(_agent_of_graph(game, given), observation)
     else:
         policy = _of_users_own(game, given, name, observation)
+    if policy.observation == "moves":
+        policy = played_from_cards(game, policy)
     return dataclasses.replace(policy, name=name)
 
 
@@ -81,7 +87,7 @@ def _of_users_own(game: Game, given: Any, name: str, observation: str | None) ->
         game.check_same(find_game(own_game), "this agent plays")
     own_observation = getattr(given, "observation", None)
     kind = observation or own_observation or "cards"
-    choice("observation", kind, (*OBSERVATIONS, "text"))
+    choice("observation", kind, (*ENV_OBSERVATIONS, "text"))
 
     guide = None
     if hasattr(given, "logits_and_values") and (kind != "text" or not callable(given)):

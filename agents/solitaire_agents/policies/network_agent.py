@@ -17,6 +17,10 @@ from solitaire_env.deals.sets import DealRuns
 from solitaire_env.games import Game
 
 
+def checksum_of(arrays: Arrays) -> int:
+    return sum(zlib.crc32(array.tobytes()) for array in arrays.values())
+
+
 class NetworkAgent(Agent):
     """A batched policy that plays the allowed move with the highest logit."""
 
@@ -29,7 +33,7 @@ class NetworkAgent(Agent):
 
     def note_weights(self, arrays: Arrays, trained_on: DealRuns | None) -> None:
         """Keep what tells these weights from others, and the deals that they were trained on."""
-        self._checksum = sum(zlib.crc32(array.tobytes()) for array in arrays.values())
+        self._checksum = checksum_of(arrays)
         self._trained_on = trained_on or []
 
     def as_guide(self) -> Guide:

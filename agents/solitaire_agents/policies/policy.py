@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from solitaire_agents.policies.guide import Guide
 from solitaire_env.deals.sets import DealRuns
-from solitaire_env.errors import choice
+from solitaire_env.errors import BadValueError, choice
 
 GREEDY, NO_SEARCH = "greedy", "none"  # what tables show for a policy's search
 
@@ -51,6 +51,21 @@ class Policy:
     search: str | None = None  # what tables call its look-ahead
     start_games: StartGames | None = None  # if it has a memory, and so needs its rows to stay put
     guide: Guide | None = None  # if it shows its logits and values
+    reads_move_list: bool = False  # which `choose` and `guide` make from the cards
     is_random: bool = False
     checksum: int = 0  # of its weights, where those are known
     trained_on: DealRuns = field(default_factory=list)
+
+
+def checked_answer(answer: Any, count: int) -> NDArray[np.int64]:
+    """What a policy returned for `count` rows, as an array of actions."""
+    try:
+        actions = np.asarray(answer.cpu() if hasattr(answer, "cpu") else answer)
+    except ValueError:  # its rows are of different lengths
+        actions = np.asarray(None)
+    if actions.shape != (count,) or actions.dtype.kind not in "iu":
+        raise BadValueError(
+            f"the policy must return one integer for each of its {count} rows, "
+            f"not {actions.dtype} of shape {actions.shape}"
+        )
+    return actions.astype(np.int64)

@@ -117,7 +117,7 @@ def _split(info: dict[str, Any], slots: Any) -> list[dict[str, Any]]:
     scalars = (
         info[key][slots].tolist() for key in ("is_success", "illegal_action", "score", "deal")
     )
-    return [
+    infos = [
         {
             "action_mask": mask,
             "is_success": won,
@@ -130,3 +130,7 @@ def _split(info: dict[str, Any], slots: Any) -> list[dict[str, Any]]:
             info["action_mask"][slots], *scalars, strict=True
         )
     ]
+    if "moves" in info:
+        for one, moves in zip(infos, info["moves"][slots], strict=True):
+            one["moves"] = moves
+    return infos

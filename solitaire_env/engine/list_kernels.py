@@ -1,0 +1,114 @@
+"""What a `ListedBatch` calls: the kernels of `kernels.py`, with moves chosen from a list.
+
+`listed` holds the action in each row of each slot's list, as it was last shown.
+"""
+
+from solitaire_env.engine import episode, kernels
+from solitaire_env.engine.arrays import (
+    DealRows,
+    Histories,
+    Integers,
+    Mask,
+    Masks,
+    Observation,
+    Observations,
+    Reals,
+    Tables,
+)
+from solitaire_env.engine.episode import Settings, SettingsArray, Slot, Slots, Starts
+from solitaire_env.engine.kernels import CountRows, FlagRows
+from solitaire_env.engine.move_list import (
+    NO_MOVE,
+    Workspace,
+    Workspaces,
+    listed_action,
+    write_move_list,
+)
+from solitaire_env.engine.position import is_won
+from solitaire_env.engine.rewards import score
+from solitaire_env.runtime import sharing
+from solitaire_env.runtime.jit import helper, kernel
+from solitaire_env.runtime.sharing import Counters
+
+
+@helper
+def show(
+    slot: Slot, settings: Settings, work: Workspace, listed: Integers, out: Observation, mask: Mask
+) -> None:
+    write_move_list(slot.position, settings.rules, slot.moves, work, listed, out)
+    for row in range(len(listed)):
+        mask[row] = listed[row] != NO_MOVE
+
+
+@kernel
+def observe(
+    slots: Slots,
+    settings: SettingsArray,
+    work: Workspaces,
+    listed: Integers,
+    rows: Integers,
+    observations: Observations,
+    masks: Masks,
+    flags: FlagRows,
+    counts: CountRows,
+) -> None:
+    for index, row in enumerate(rows):
+        slot = slots[row]
+        show(slot, settings[0], work[0], listed[row], observations[index], masks[index])
+        kernels.write_first_flags(slot, flags, index)
+        kernels.write_counts(slot, settings[0], counts, index)
+
+
+@kernel
+def step_first(
+    slots: Slots,
+    seen: Histories,
+    settings: SettingsArray,
+    work: Workspaces,
+    listed: Integers,
+    choice: int,
+    observation: Observation,
+    mask: Mask,
+) -> tuple[float, bool, bool, bool, int, int]:
+    slot = slots[0]
+    options = settings[0]
+    action = listed_action(listed[0], choice)
+    reward, terminated, illegal = episode.step(slot, seen[0], options, action)
+    show(slot, options, work[0], listed[0], observation, mask)
+    position = slot.position
+    return reward, terminated, is_won(position), illegal, score(position, options.rules), slot.deal
+
+
+@kernel
+def step_rows(
+    slots: Slots,
+    seen: Histories,
+    settings: SettingsArray,
+    work: Workspaces,
+    listed: Integers,
+    boards: Tables,
+    deals: DealRows,
+    head_starts: Integers,
+    choices: Integers,
+    observations: Observations,
+    masks: Masks,
+    rewards: Reals,
+    flags: FlagRows,
+    counts: CountRows,
+    counters: Counters,
+    thread: int,
+) -> bool:
+    starts = Starts(boards, deals, head_starts)
+    options = settings[0]
+    finished = 0
+    while True:
+        start, stop = sharing.claim(counters, thread, len(slots), kernels.ROWS_PER_CLAIM)
+        if start == stop:
+            return sharing.finish(counters, thread, finished, len(slots))
+        finished += stop - start
+        for row in range(start, stop):
+            slot = slots[row]
+            action = listed_action(listed[row], choices[row])
+            rewards[row] = kernels.advance(slot, seen[row], options, starts, action, flags, row)
+            kernels.write_counts(slot, options, counts, row)
+            show(slot, options, work[thread], listed[row], observations[row], masks[row])
