@@ -60,14 +60,17 @@ def stepping() -> list[Table]:
         return lambda game: shown(vector_replay(game.env_id, count, **options))
 
     rows = {"`gym.make`": single(), "`gym.make`, `prune=True`": single(prune=True)}
+    moves = {"observation": "moves", "prune": True, "reward": "shaped"}
+    rows["`gym.make`, the move list"] = single(steps=10_000, **moves)
     for count in (1, 16, 128, 1024, 8192):
         rows[f"`make_vec`, {count:,}"] = vector(count)
     rows["`make_vec`, 1,024, `prune=True`"] = vector(1024, prune=True)
     for kind in ("grid", "features"):
-        rows[f'`make_vec`, 1,024, `"{kind}"`'] = vector(1024, observation=kind)
+        rows[f'`make_vec`, 1,024, `"{kind}"`'] = vector(1024, steps=50, observation=kind)
     rows["`make_vec`, 1,024, as in training"] = vector(
-        1024, observation="features", prune=True, reward="shaped"
+        1024, steps=50, observation="features", prune=True, reward="shaped"
     )
+    rows["`make_vec`, 1,024, the move list"] = vector(1024, steps=50, **moves)
     baselines = Table(
         ["Baseline", "Steps/s"], [[name, shown(replay)] for name, replay in others.items()]
     )
@@ -75,25 +78,33 @@ def stepping() -> list[Table]:
 
 
 def simulator() -> list[Table]:
-    def measure(call: Callable[[Simulator, Any, Any], Any]) -> Callable[[Game], str]:
-        def rate(game: Game) -> str:
-            rules, env = Simulator(game), gym.make_vec(game.env_id, 4096, autoreset_mode="SameStep")
-            choose, info = chooser(env), env.reset(seed=0)[1]
-            for _ in range(10):
-                info = env.step(choose(info))[4]
-            positions, actions = env.unwrapped.positions(), choose(info)
-            seconds = timeit.repeat(
-                lambda: call(rules, positions, actions), number=10, repeat=PAIRS
-            )
-            return f"{float(f'{10 * len(positions) / statistics.median(seconds):.3g}'):,.0f}"
+    baseline = open_spiel_replay()
 
-        return rate
+    def measure(kind: str) -> Callable[[Game], str]:
+        return lambda game: "{:,.0f} ({:.0f}x)".format(*paired(node_replay(game, kind), baseline))
 
-    rows = {
-        "`step`": measure(Simulator.step),
-        "`masks`": measure(lambda rules, positions, _: rules.masks(positions)),
-    }
-    return [by_game("Simulator, positions/s in batches of 4,096", rows)]
+    rows = {f'With `"{kind}"`': measure(kind) for kind in ("cards", "features")}
+    return [by_game("Nodes/s (times OpenSpiel)", rows)]
+
+
+def node_replay(game: Game, kind: str) -> Replay:
+    """What a search does for each node: step, and then the new position's mask and observation."""
+    env = gym.make_vec(game.env_id, 4096, autoreset_mode="SameStep")
+    choose = chooser(env)
+    _, info = env.reset(seed=0)
+    for _ in range(10):
+        info = env.step(choose(info))[-1]
+    positions = env.unwrapped.positions()
+    actions = choose(info)
+    rules = Simulator(game)
+
+    def expand() -> None:
+        following, _, _ = rules.step(positions, actions)
+        rules.masks(following)
+        rules.observe(following, kind)
+
+    expand()
+    return lambda: 10 * len(positions) / timeit.timeit(expand, number=10)
 
 
 def threads() -> list[Table]:

@@ -1,7 +1,7 @@
 """The rules as pure functions of batches, for tree search and for stored data."""
 
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from solitaire_env.deals.sets import checked_deal, deal_words
 from solitaire_env.engine import pure
 from solitaire_env.engine.layouts import FLAWS
 from solitaire_env.engine.move_list import new_workspaces
+from solitaire_env.engine.position import position_type
 from solitaire_env.engine.rewards import REWARDS
 from solitaire_env.errors import BadTypeError, BadValueError, choice
 from solitaire_env.games import GameLike, find_game
@@ -24,6 +25,8 @@ from solitaire_env.starts import checked_boards, checked_seed
 from solitaire_env.words.dialogue import describe, legal_moves
 
 Positions = NDArray[np.int8]
+
+_MOST_KEPT = 2**14  # positions, of about a kilobyte each at most
 
 
 class Simulator(FixedOptions):
@@ -44,6 +47,7 @@ class Simulator(FixedOptions):
         self._game = find_game(game)
         self._reward = choice("reward", reward, REWARDS)
         self._cells = self._game.rows * len(self._game.card_fields)
+        self._forget()
         self._fix_options(game=self._game.name, rules=self._game.rules, reward=reward)
 
     def deal(self, numbers: Iterable[int]) -> Positions:
@@ -56,23 +60,21 @@ class Simulator(FixedOptions):
             raise BadTypeError(f"deal takes a list of numbers, such as [1], not {numbers!r:.40}")
         words = deal_words([checked_deal(number) for number in numbers])
         positions = np.empty((len(words), self._cells), np.int8)
-        pure.deal(rules_record(self._game), pure.new_scratch(self._game.rows), words, positions)
+        pure.deal(*self._arguments(), words, positions)
         return positions
 
     def read(self, boards: Iterable[str]) -> Positions:
         """The positions of boards given as text, as an int8 array of shape `(n, cells)`."""
         tables = tables_of(self._game, checked_boards(self._game, boards))
         positions = np.empty((len(tables), self._cells), np.int8)
-        pure.load_boards(
-            rules_record(self._game), pure.new_scratch(self._game.rows), tables, positions
-        )
+        pure.load_boards(*self._arguments(), tables, positions)
         return positions
 
     def masks(self, positions: ArrayLike) -> NDArray[np.bool_]:
         """The legal actions, as a bool array of shape `(n, actions)`."""
-        tables = self._tables(positions)
-        masks = np.empty((len(tables), self._game.actions), np.int8)
-        self._run(pure.masks, tables, masks)
+        loaded = self._load(positions)
+        masks = np.empty((len(loaded), self._game.actions), np.int8)
+        pure.masks(*self._arguments(), loaded, masks)
         return masks.view(np.bool_)
 
     def step(
@@ -89,11 +91,16 @@ class Simulator(FixedOptions):
                 rewards float64 of shape `(n,)`. `over`, bool of shape `(n,)`, is true where the
                 game is won or has no move.
         """
-        tables = self._tables(positions)
-        count = len(tables)
+        loaded = self._load(positions)
+        count = len(loaded)
         actions = checked_actions(self._game.actions, actions, count, "row")
+        following = np.empty(count, loaded.dtype)
         out = np.empty((count, self._cells), np.int8), np.empty(count), np.empty(count, np.bool_)
-        self._run(pure.step, tables, actions, self._reward, *out)
+        row = pure.step(*self._arguments(), loaded, actions, self._reward, following, *out)
+        if row >= 0:
+            move = Board.of(self._game, self._tables(positions)[row]).move_name(int(actions[row]))
+            raise BadValueError(f"illegal action {actions[row]} ({move}) in row {row}")
+        self._keep(out[0], following)
         return out
 
     def won(self, positions: ArrayLike) -> NDArray[np.bool_]:
@@ -112,11 +119,11 @@ class Simulator(FixedOptions):
             pairs = zip(views, self.masks(positions), strict=True)
             texts = [describe(view, legal_moves(view, mask)) for view, mask in pairs]
             return np.array(texts, object)
-        tables = self._tables(positions)
+        loaded = self._load(positions)
         rows, fields = observation_layout(self._game, kind).shape
-        out = np.empty((len(tables), rows * fields), np.float32 if kind == "features" else np.int8)
+        out = np.empty((len(loaded), rows * fields), np.float32 if kind == "features" else np.int8)
         cache = new_feature_caches(self._game, kind, 1)[0]
-        self._run(pure.observe, tables, OBSERVATIONS.index(kind), cache, out)
+        pure.observe(rules_record(self._game), loaded, OBSERVATIONS.index(kind), cache, out)
         return out
 
     def list_moves(
@@ -127,17 +134,17 @@ class Simulator(FixedOptions):
         Returns:
             `(observations, moves)`. `moves` has the action in each row of each list, or -1.
         """
-        tables = self._tables(positions)
-        shape = len(tables), self._game.actions
+        loaded = self._load(positions)
+        shape = len(loaded), self._game.actions
         allowed = np.ones(shape, np.bool_) if masks is None else np.asarray(masks) != 0
         if allowed.shape != shape:
             raise BadValueError(f"masks must have the shape {shape}, not {allowed.shape}")
         rows, fields = observation_layout(self._game, "moves").shape
-        observations = np.empty((len(tables), rows * fields), np.float32)
-        moves = np.empty((len(tables), rows), np.int32)
+        observations = np.empty((len(loaded), rows * fields), np.float32)
+        moves = np.empty((len(loaded), rows), np.int32)
         allowed = np.ascontiguousarray(allowed).view(np.int8)
         work = new_workspaces(self._game.rows)
-        self._run(pure.list_moves, tables, allowed, work, moves, observations)
+        pure.list_moves(*self._arguments(), loaded, allowed, work, moves, observations)
         return observations, moves
 
     def guess(self, observations: ArrayLike, seed: int | None = None) -> Positions:
@@ -150,7 +157,7 @@ class Simulator(FixedOptions):
         seed = checked_seed(seed)
         first = seed_words([secrets.randbits(64) if seed is None else seed])
         streams = scramble(first + GOLDEN * np.arange(len(tables), dtype=np.uint64))
-        self._run(pure.guess, tables, streams)
+        self._refuse_flaw(*pure.guess(*self._arguments(), tables, streams))
         return tables.reshape(len(tables), self._cells)
 
     def keys(self, positions: ArrayLike) -> NDArray[np.int64]:
@@ -163,19 +170,45 @@ class Simulator(FixedOptions):
         return [str(Board.of(self._game, table)) for table in self._tables(positions)]
 
     def _identify(self, positions: ArrayLike) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-        tables = self._tables(positions)
-        out = np.empty(len(tables), np.int64), np.empty(len(tables), np.bool_)
-        self._run(pure.identify, tables, *out)
-        return out
+        loaded = self._load(positions)
+        keys = np.empty(len(loaded), np.int64)
+        won = np.empty(len(loaded), np.bool_)
+        pure.identify(loaded, keys, won)
+        return keys, won
 
-    def _run(self, kernel: Callable[..., tuple[int, int]], tables: Positions, *more: Any) -> None:
-        row, flaw = kernel(
-            rules_record(self._game), pure.new_scratch(self._game.rows), tables, *more
-        )
-        if flaw == pure.ILLEGAL_ACTION:
-            action = int(more[0][row])
-            move = Board.of(self._game, tables[row]).move_name(action)
-            raise BadValueError(f"illegal action {action} ({move}) in row {row}")
+    def _load(self, positions: ArrayLike) -> pure.Positions:
+        """The engine's records of these positions, once they are known to be valid.
+
+        A search asks for the masks and observations of the batch that `step` just gave it. So the
+        last batch is kept, and one that equals it in every number is not checked again.
+        """
+        tables = self._tables(positions)
+        cells = tables.ravel()
+        last_cells, loaded = self._last_batch
+        if len(cells) != len(last_cells) or not pure.are_equal(cells, last_cells):
+            loaded = np.empty(len(tables), position_type(self._game.rows))
+            self._refuse_flaw(*pure.load(rules_record(self._game), tables, loaded))
+            self._keep(cells, loaded)
+        return loaded
+
+    def _keep(self, tables: Positions, loaded: pure.Positions) -> None:
+        if len(loaded) <= _MOST_KEPT:
+            self._last_batch = tables.flatten(), loaded  # one assignment, as threads may share it
+
+    def _forget(self) -> None:
+        self._keep(np.empty(0, np.int8), np.empty(0, position_type(self._game.rows)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_last_batch": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._forget()
+
+    def _arguments(self) -> tuple[Any, pure.Scratch]:
+        return rules_record(self._game), pure.new_scratch(self._game.rows)
+
+    def _refuse_flaw(self, row: int, flaw: int) -> None:
         if flaw:
             raise BadValueError(f"row {row} is no position of {self._game.title}: {FLAWS[flaw]}")
 

@@ -1,6 +1,7 @@
-"""What a `Simulator` calls: the rules as functions of tables of cards, which may hold anything.
+"""What a `Simulator` calls: the rules as functions of positions.
 
-Those that take `tables` return the first row that they refuse and why, or `ACCEPTED`.
+`load` and `guess` take tables of cards, which may hold anything. They return the first row that
+they refuse and why, or `ACCEPTED`.
 """
 
 import functools
@@ -16,6 +17,7 @@ from solitaire_env.engine.arrays import (
     Flags,
     Integers,
     Masks,
+    Observation,
     Observations,
     Reals,
     RulesArray,
@@ -52,10 +54,11 @@ from solitaire_env.engine.rewards import potential
 from solitaire_env.engine.rules import MOST_TARGETS, NO_PILE, Rules
 from solitaire_env.runtime.jit import as_int, helper, kernel, record
 from solitaire_env.runtime.randomness import draw_below
+from solitaire_env.runtime.stack import copy_into
 
 ACCEPTED = -1, NO_FLAW
-ILLEGAL_ACTION = -1  # beside the FLAWS of a position
 
+Positions: TypeAlias = Any  # an array of records, which `load` or `step` has made
 Scratch: TypeAlias = Any  # an array of one record
 
 
@@ -67,12 +70,6 @@ def _scratch_type(rows: int) -> np.dtype[Any]:
 
 def new_scratch(rows: int) -> Scratch:
     return np.zeros(1, _scratch_type(rows))
-
-
-@helper
-def _load(scratch: Scratch, rules: Rules, table: Table) -> int:
-    set_out(scratch[0].position, rules, table)
-    return find_flaw(scratch[0].position, rules, table)
 
 
 @kernel
@@ -104,96 +101,91 @@ def first_misplaced(rules: RulesArray, scratch: Scratch, board: Table) -> int:
 
 
 @kernel
-def identify(
-    rules: RulesArray, scratch: Scratch, tables: Tables, keys: Integers, won: Flags
-) -> tuple[int, int]:
+def load(rules: RulesArray, tables: Tables, positions: Positions) -> tuple[int, int]:
     for row in range(len(tables)):
-        flaw = _load(scratch, rules[0], tables[row])
+        set_out(positions[row], rules[0], tables[row])
+        flaw = find_flaw(positions[row], rules[0], tables[row])
         if flaw:
             return row, flaw
-        keys[row] = scratch[0].position.key
-        won[row] = is_won(scratch[0].position)
     return ACCEPTED
 
 
 @kernel
-def masks(rules: RulesArray, scratch: Scratch, tables: Tables, out: Masks) -> tuple[int, int]:
-    for row in range(len(tables)):
-        flaw = _load(scratch, rules[0], tables[row])
-        if flaw:
-            return row, flaw
-        find_legal_moves(scratch[0].position, rules[0], scratch[0].moves)
+def are_equal(first: Observation, second: Observation) -> bool:
+    """Of two flat arrays of one size. Unlike NumPy's comparison, it needs no memory."""
+    differing = np.int8(0)
+    for cell in range(len(first)):
+        differing = np.int8(differing | (first[cell] ^ second[cell]))
+    return bool(differing == 0)
+
+
+@kernel
+def identify(positions: Positions, keys: Integers, won: Flags) -> None:
+    for row in range(len(positions)):
+        keys[row] = positions[row].key
+        won[row] = is_won(positions[row])
+
+
+@kernel
+def masks(rules: RulesArray, scratch: Scratch, positions: Positions, out: Masks) -> None:
+    for row in range(len(positions)):
+        find_legal_moves(positions[row], rules[0], scratch[0].moves)
         write_mask(rules[0], scratch[0].moves, out[row])
-    return ACCEPTED
 
 
 @kernel
 def observe(
-    rules: RulesArray,
-    scratch: Scratch,
-    tables: Tables,
-    kind: int,
-    cache: FeatureBytes,
-    out: Observations,
-) -> tuple[int, int]:
-    for row in range(len(tables)):
-        flaw = _load(scratch, rules[0], tables[row])
-        if flaw:
-            return row, flaw
-        write_observation(scratch[0].position, rules[0], kind, cache, EVERY_PILE, out[row])
-    return ACCEPTED
+    rules: RulesArray, positions: Positions, kind: int, cache: FeatureBytes, out: Observations
+) -> None:
+    for row in range(len(positions)):
+        write_observation(positions[row], rules[0], kind, cache, EVERY_PILE, out[row])
 
 
 @kernel
 def list_moves(
     rules: RulesArray,
     scratch: Scratch,
-    tables: Tables,
+    positions: Positions,
     allowed: Masks,
     work: Workspaces,
     actions: Integers,
     out: Observations,
-) -> tuple[int, int]:
-    position = scratch[0].position
+) -> None:
     moves = scratch[0].moves
-    for row in range(len(tables)):
-        flaw = _load(scratch, rules[0], tables[row])
-        if flaw:
-            return row, flaw
-        find_legal_moves(position, rules[0], moves)
+    for row in range(len(positions)):
+        find_legal_moves(positions[row], rules[0], moves)
         keep_allowed(rules[0], allowed[row], moves)
-        write_move_list(position, rules[0], moves, work[0], actions[row], out[row])
-    return ACCEPTED
+        write_move_list(positions[row], rules[0], moves, work[0], actions[row], out[row])
 
 
 @kernel
 def step(
     rules: RulesArray,
     scratch: Scratch,
-    tables: Tables,
+    positions: Positions,
     actions: Integers,
     reward: int,
+    following: Positions,
     out: Observations,
     rewards: Reals,
     terminated: Flags,
-) -> tuple[int, int]:
+) -> int:
+    """Returns the first row whose action is illegal, or -1."""
     game = rules[0]
-    position = scratch[0].position
     moves = scratch[0].moves
-    for row in range(len(tables)):
-        flaw = _load(scratch, game, tables[row])
-        if flaw:
-            return row, flaw
+    for row in range(len(positions)):
+        position = following[row]
+        copy_into(position, positions[row])
         find_legal_moves(position, game, moves)
         card, target = card_and_target(game, actions[row])
         if not holds(moves[target], card):
-            return row, ILLEGAL_ACTION
+            return row
         before = potential(position, game, reward)
         play(position, game, card, target)
         rewards[row] = potential(position, game, reward) - before
         terminated[row] = find_legal_moves(position, game, moves) == 0
         write_cards(position, game, out[row])
-    return ACCEPTED
+    return -1
 
 
 @kernel
@@ -205,7 +197,8 @@ def guess(
         scratch[0].stream = streams[row]
         if rules[0].hides and not _deal_unseen(rules[0], scratch, tables[row]):
             return row, TANGLED
-        flaw = _load(scratch, rules[0], tables[row])
+        set_out(scratch[0].position, rules[0], tables[row])
+        flaw = find_flaw(scratch[0].position, rules[0], tables[row])
         if flaw:
             return row, flaw
     return ACCEPTED

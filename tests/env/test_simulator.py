@@ -131,3 +131,16 @@ def test_any_array_of_positions_will_do():
     ):
         assert np.array_equal(simulator.keys(same), simulator.keys(batch))
     assert [len(part) for part in simulator.step(batch[:0], [])] == [0, 0, 0]
+
+
+def test_a_batch_that_was_changed_in_place_is_checked_again():
+    simulator = Simulator("needle")
+    first = simulator.deal([1, 2])
+    following = simulator.step(first, simulator.masks(first).argmax(axis=1))[0]
+    assert np.array_equal(simulator.masks(following), Simulator("needle").masks(following))
+    following[0] = first[1]
+    assert np.array_equal(simulator.masks(following)[0], Simulator("needle").masks(first)[1])
+    simulator.masks(following)
+    following[1, -1] += 1
+    with pytest.raises(ValueError, match="row 1 is no position"):
+        simulator.observe(following, "features")
