@@ -118,6 +118,7 @@ class Batch:
         self.slots["turn"] = self.rows % self.settings["start_count"]
         history_words = history.FILTER_WORDS + _FIRST_HISTORY_SIZE if self.prune else 0
         self.seen = np.zeros((count, history_words), np.int64)
+        self.listed = np.zeros((count, 0), np.int32)  # which only a `ListedBatch` needs
         self.feature_caches = new_feature_caches(game, observation, count)
         self._steps_with_room = 0
         self._observations = Recycler()
@@ -239,6 +240,13 @@ class Batch:
             where = f" in slot {row}" if len(self.rows) > 1 else ""
             raise BadValueError(f"illegal action {actions[row]} ({move}){where}")
 
+    def fix_history(self) -> None:
+        """Give each history room for the longest game, and never grow it again."""
+        if self.prune:
+            cells = 1 << (self.game.move_limit + 1).bit_length()
+            self.seen = np.zeros((len(self.rows), history.FILTER_WORDS + cells), np.int64)
+            self._steps_with_room = _NO_LIMIT
+
     def make_room(self) -> None:
         """See that every history can take one more position."""
         if self._steps_with_room <= 0:
@@ -249,6 +257,10 @@ class Batch:
 
     def positions(self) -> NDArray[np.int8]:
         return self._tables(self.rows, as_seen=False)
+
+    def views(self) -> NDArray[np.int8]:
+        """The `"cards"` observations."""
+        return self._tables(self.rows, as_seen=True)
 
     def board(self, row: int) -> Board:
         """The truth, with every card."""
