@@ -234,12 +234,12 @@ def test_a_traced_policy_picks_the_same_moves_in_new_positions():
 
 
 @pytest.mark.slow
-def test_the_first_example_learns_with_stock_ppo(monkeypatch, capsys):
+def test_stock_ppo_learns_a_mini_game_from_its_cards(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["", "NeedleMini-v0", "16000"])
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        runpy.run_path(str(ROOT / "examples" / "first_agent.py"))
+        runpy.run_path(str(ROOT / "examples" / "mini_games.py"))
     finally:
         torch.set_num_threads(threads)
     assert float(re.search(r"win rate (\S+)%", capsys.readouterr().out)[1]) > 50  # random: 25

@@ -8,6 +8,8 @@ from types import SimpleNamespace
 
 import datasets
 import minari
+import nbclient
+import nbformat
 import pytest
 import transformers
 
@@ -41,13 +43,23 @@ def example(name, *arguments, folder):
             40,
         ),
         ("sb3_plain", [512], r"(\d+) steps, 0 illegal", 512),
-        ("jax_rollouts", [200], r"games ended, (\d+) cards founded, 0 illegal", 200),
+        ("jax_ppo", [50_000], r"win rate (\S+)%", 4),
+        ("jax_mctx", [20_000], r"win rate (\S+)%", 3),
+        ("first_agent", [8192], r"win rate (\S+)%", 0.5),
     ],
 )
 def test_example(name, arguments, figure, least, tmp_path):
     out = example(name, *arguments, folder=tmp_path)
     print(out[-200:])  # for `-rP`, which shows what each reached
     assert float(re.search(figure, out)[1]) >= least, out
+
+
+def test_the_notebook_draws_its_curve_and_a_game(scratch, monkeypatch):
+    monkeypatch.setenv("STEPS", "256")
+    notebook = nbformat.read(ROOT / "examples" / "first_agent.ipynb", 4)
+    nbclient.execute(notebook)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert {"image/png", "image/gif"} <= {kind for one in outputs for kind in one.get("data", ())}
 
 
 def test_a_language_model_plays_and_its_result_is_compared(scratch):
