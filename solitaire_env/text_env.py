@@ -65,9 +65,9 @@ class SolitaireTextEnv(FixedOptions, gym.Env[str, str]):
         """Play the move that the reply `action` chooses."""
         if self._view is None:
             raise ResetNeeded("there is no game yet: call reset first")
-        mask = self._env.action_masks()
+        mask = self._mask
         number, reason = read_reply(self._view, mask, action)
-        if not mask.any():
+        if self._is_over:
             reason = "The game is over."
         elif reason and self._raises:
             raise BadValueError(f"the reply is refused. {reason}")
@@ -111,6 +111,8 @@ class SolitaireTextEnv(FixedOptions, gym.Env[str, str]):
         self, cards: NDArray[Any], info: dict[str, Any], reason: str = ""
     ) -> tuple[str, dict[str, Any]]:
         self._view = Board.of(self._game, cards)
-        moves = legal_moves(self._view, info["action_mask"])
+        self._mask: NDArray[Any] = info["action_mask"].copy()
+        moves = legal_moves(self._view, self._mask)
+        self._is_over = not moves
         text = describe(self._view, moves if self._list_moves else None, reason)
         return text, info | {"legal_moves": moves, "reason": reason}

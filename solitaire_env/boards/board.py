@@ -9,21 +9,24 @@ from numpy.typing import NDArray
 
 from solitaire_env.cards import (
     CARD_NAMES,
-    KING,
     NO_CARD,
     RANK_NAMES,
     RANKS,
+    SUIT_NAMES,
     UNSEEN,
 )
+from solitaire_env.engine.position import DEPTH, FACE_DOWN, PILE
 from solitaire_env.engine.stock import reachable_indices
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
-from solitaire_env.games.game import DEAL
+from solitaire_env.games.game import DEAL, SUITS_KEPT
 from solitaire_env.games.notation import WRITTEN_DEAL, WrittenMove
 from solitaire_env.games.record import lies_on, rules_record
 
 RESERVE_LABELS = {"stack": "Reserve", "cells": "Freecells"}
 ALL_FACE_UP = "# every card is face up"
+_SUIT_ORDER = "HCDS"  # of the foundations, in text
+_TOPS = "0" + RANK_NAMES  # of a foundation with so many cards
 
 Pile = tuple[int, ...]
 
@@ -44,11 +47,15 @@ class Board:
     def of(cls, game: Game, position: NDArray[Any]) -> "Board":
         """The board of a valid position, or the view in a `"cards"` observation."""
         piles: list[list[int]] = [[] for _ in range(game.piles + 2)]
-        rows = position.reshape(game.rows, -1).tolist()
-        for card in sorted(range(game.rows), key=lambda card: rows[card][:2]):
-            pile, depth = rows[card][:2]
-            piles[pile] += [*[UNSEEN] * (depth - len(piles[pile])), card]
-        face_down = frozenset(card for card, row in enumerate(rows) if any(row[4:]))
+        table = position.reshape(game.rows, -1)
+        pile_numbers = table[:, PILE].tolist()
+        depths = table[:, DEPTH].tolist()
+        for card in table[:, DEPTH].argsort(kind="stable").tolist():
+            pile = piles[pile_numbers[card]]
+            while len(pile) < depths[card]:
+                pile.append(UNSEEN)
+            pile.append(card)
+        face_down = frozenset(table[:, FACE_DOWN:].nonzero()[0].tolist())
         if game.has_talon and game.has_unseen:
             in_columns = sum(pile.count(UNSEEN) for pile in piles[: game.columns])
             piles[game.columns] += [UNSEEN] * (len(piles[-1]) - in_columns)
@@ -65,7 +72,7 @@ class Board:
     @property
     def waste(self) -> Pile:
         """The start of a stock, up to the top of the waste."""
-        return tuple(card for card in self.reserve if not self.is_face_down(card))
+        return tuple([card for card in self.reserve if card not in self.face_down])
 
     @property
     def talon(self) -> Pile:
@@ -106,9 +113,7 @@ class Board:
     def foundations(self) -> list[int]:
         """How many cards of each suit are not in play. With copies there are eight suits."""
         in_play = self.face_down.union(*self.piles)
-        return [
-            RANKS - len(in_play.intersection(range(ace, ace + RANKS))) for ace in self.game.aces_at
-        ]
+        return [len(suit - in_play) for suit in self.game.suit_cards]
 
     @property
     def seems_unmarked(self) -> bool:
@@ -117,7 +122,7 @@ class Board:
         It has none, and yet far more cards out of order than play can leave face up.
         """
         game = self.game
-        if not game.face_down or self.face_down.difference(self.reserve):
+        if not game.face_down or not self.face_down.issubset(self.reserve):
             return False
         pairs = (pair for column in self.columns for pair in pairwise(column))
         loose = sum(not self.may_lie(card, below) for below, card in pairs)
@@ -213,42 +218,45 @@ class Board:
                 rows[card] = pile, depth, padded[depth], padded[depth + 2], card in self.face_down
         return np.array(rows, np.int8)[:, : len(self.game.card_fields)].copy()
 
-    def name_in_column(self, card: int) -> str:
-        name = self.game.card_names[card]
-        return f"<{name}>" if self.is_face_down(card) else name
-
-    def heading(self) -> list[str]:
-        """The lines above the columns: the foundations, and any reserve."""
-        game = self.game
-        names = self.game.card_names
-        piles = {"Waste": self.waste, "Talon": self.talon} if game.reserve == "stock" else {}
-        if game.reserve in RESERVE_LABELS:
-            piles = {RESERVE_LABELS[game.reserve]: self.reserve}
-        lines = {label: [names[card] for card in pile] for label, pile in piles.items()}
-        if game.has_talon:
-            lines = {"Talon": [*map(self.name_in_column, self.talon)]}
-        tops = [top for suit in "HCDS" for top in self._foundations_of(suit)]
-        return [
-            " ".join([f"{label}:", *words])
-            for label, words in ({"Foundations": tops} | lines).items()
-        ]
-
-    def _foundations_of(self, suit: str) -> list[str]:
-        """With copies, a suit of the deck is listed once for each that has left, or else as 0."""
-        game = self.game
-        counts = [
-            count
-            for ace, count in zip(game.aces_at, self.foundations, strict=True)
-            if game.card_names[ace][1] == suit and (game.copies == 1 or ace + KING in game.deck)
-        ]
-        gone = [count for count in counts if count == RANKS]
-        if game.copies > 1 and counts:
-            counts = gone or [0]
-        return [f"{suit}-{('0' + RANK_NAMES)[count]}" for count in counts]
-
     def __str__(self) -> str:
-        columns = (" ".join([":", *map(self.name_in_column, pile)]) for pile in self.columns)
-        lines = [*self.heading(), *columns]
+        lines = [_line("Foundations", self._foundation_words()), *self._reserve_lines()]
+        lines += [_line("", self._words(column)) for column in self.columns]
         if self.seems_unmarked:
             lines.append(ALL_FACE_UP)
         return "\n".join(lines) + "\n"
+
+    def _words(self, pile: Pile) -> list[str]:
+        names = self.game.card_names
+        face_down = self.face_down
+        return [
+            f"<{names[card]}>" if card == UNSEEN or card in face_down else names[card]
+            for card in pile
+        ]
+
+    def _reserve_lines(self) -> list[str]:
+        game = self.game
+        if game.has_talon:
+            return [_line("Talon", self._words(self.talon))]
+        names = [game.card_names[card] for card in self.reserve]
+        if game.reserve == "stock":
+            drawn = len(self.waste)
+            return [_line("Waste", names[:drawn]), _line("Talon", names[drawn:])]
+        return [] if game.reserve == "none" else [_line(RESERVE_LABELS[game.reserve], names)]
+
+    def _foundation_words(self) -> list[str]:
+        """With copies, a suit of the deck is listed once for each that has left, or else as 0."""
+        game = self.game
+        counts = self.foundations
+        if game.copies == 1:
+            return [f"{suit}-{_TOPS[counts[SUIT_NAMES.index(suit)]]}" for suit in _SUIT_ORDER]
+        suits = [game.card_names[ace][1] for ace in game.aces_at]
+        gone = [suit for suit, count in zip(suits, counts, strict=True) if count == RANKS]
+        words = []
+        for suit in _SUIT_ORDER:
+            if suit in suits and suit in SUITS_KEPT[: game.suits]:
+                words += [f"{suit}-K"] * gone.count(suit) or [f"{suit}-0"]
+        return words
+
+
+def _line(label: str, words: list[str]) -> str:
+    return f"{label}: {' '.join(words)}" if words else f"{label}:"

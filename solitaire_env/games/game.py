@@ -89,6 +89,10 @@ class Game:
         return tuple(first + RANKS * suit for first in decks for suit in range(SUITS))
 
     @cached_property
+    def suit_cards(self) -> tuple[frozenset[int], ...]:
+        return tuple(frozenset(range(ace, ace + RANKS)) for ace in self.aces_at)
+
+    @cached_property
     def deck(self) -> tuple[int, ...]:
         return tuple(
             ace + rank
@@ -160,7 +164,7 @@ class Game:
         """The id under which it is registered with the move list."""
         return self.env_id.removesuffix("-v0") + "Moves-v0"
 
-    @property
+    @cached_property
     def piles(self) -> int:
         """The columns and any reserve. It is also the pile number of a card that has left."""
         return self.columns + (self.reserve != "none")
@@ -174,11 +178,11 @@ class Game:
             names.append("F")
         return tuple(names)
 
-    @property
+    @cached_property
     def targets(self) -> int:
         return len(self.target_names)
 
-    @property
+    @cached_property
     def actions(self) -> int:
         return self.rows * self.targets + self.has_talon
 

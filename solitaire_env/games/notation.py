@@ -1,5 +1,6 @@
 """The one reader of moves as people write them. It knows no game and no position."""
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -42,6 +43,7 @@ _LOOSE_MOVE = re.compile(
     _FLAGS,
 )
 _DEAL = re.compile(r"deal(?: (?:a row|cards))?(?: from the (?:talon|stock))?", _FLAGS)
+_LONGEST_REMEMBERED = 32  # letters: players name the same few hundred moves again and again
 _ENGLISH = ("as", "As", "ah", "Ah", "ad")
 
 
@@ -59,11 +61,18 @@ WRITTEN_DEAL = WrittenMove(NO_CARD, None, None)
 
 def read_move(text: str) -> WrittenMove | None:
     """The move, if `text` is one and nothing else."""
+    return _remembered_move(text) if len(text) <= _LONGEST_REMEMBERED else _whole_move(text)
+
+
+def _whole_move(text: str) -> WrittenMove | None:
     plain = _plain(text).strip().removesuffix(".").rstrip()
     if _DEAL.fullmatch(plain):
         return WRITTEN_DEAL
     found = _MOVE.fullmatch(re.sub(r"^([0-9]{1,2}) ?: ", r"\1:", plain))
     return _written(found) if found and not found["alternative"] else None
+
+
+_remembered_move = functools.lru_cache(maxsize=2**14)(_whole_move)
 
 
 def moves_in(text: str) -> Iterator[WrittenMove | None]:
@@ -88,8 +97,10 @@ def ends_with_move(text: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    # Letter by letter, since normalising a long run of accents takes quadratic time.
-    plain = _DRESS.sub(" ", text.translate({ord(letter): clean(letter) for letter in set(text)}))
+    if not text.isascii():
+        # Letter by letter, since normalising a long run of accents takes quadratic time.
+        text = text.translate({ord(letter): clean(letter) for letter in set(text)})
+    plain = _DRESS.sub(" ", text)
     return _SPELLED_CARD.sub(
         lambda card: (_RANKS.get(card[1].lower(), card[1]) + card[2]).upper(), plain
     )

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_env.boards import Board
@@ -12,7 +11,7 @@ from solitaire_env.words.replies import action_in
 
 
 def legal_moves(view: Board, mask: NDArray[Any]) -> list[str]:
-    return [view.move_name(action) for action in np.flatnonzero(mask).tolist()]
+    return [view.move_name(action) for action in mask.nonzero()[0].tolist()]
 
 
 def describe(view: Board, moves: list[str] | None, reason: str = "") -> str:

@@ -96,7 +96,7 @@ def _is_finished(text: str) -> bool:
 def _only_action(view: Board, mask: NDArray[Any], text: str) -> int:
     """The action of the one move that a text names, however often."""
     moves = set(moves_in(text))
-    if view.game.has_talon and _DEALING.search(text) and not read_move(text):
+    if view.game.has_talon and not read_move(text) and _DEALING.search(text):
         moves.add(None)  # among other words, it may be the move, or only English
     if not moves - {None}:
         raise BadValueError(f"Its answer holds no move. {HOW_TO_ANSWER}")
