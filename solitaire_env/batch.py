@@ -1,7 +1,9 @@
 """A batch of games, which checks what goes into the kernels. Both envs are thin adapters of it."""
 
+import functools
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +14,13 @@ from solitaire_env.cards import NO_CARD
 from solitaire_env.deals import DEAL_SETS, Deals, chosen_deals
 from solitaire_env.deals.sets import deal_words, runs_of
 from solitaire_env.engine import history, kernels
-from solitaire_env.engine.episode import ILLEGAL_ACTIONS, Starts, settings_type, slot_type
+from solitaire_env.engine.beginning import Starts
 from solitaire_env.engine.rewards import REWARDS
+from solitaire_env.engine.slots import ILLEGAL_ACTIONS, settings_type, slot_type
 from solitaire_env.errors import BadTypeError, BadValueError, choice, integer
 from solitaire_env.games import Game
 from solitaire_env.games.record import rules_record
+from solitaire_env.runtime.jit import compiled_for
 from solitaire_env.runtime.memory import Recycler
 from solitaire_env.runtime.randomness import seed_words
 from solitaire_env.runtime.sharing import new_counters
@@ -34,7 +38,7 @@ _NO_LIMIT = 2**63 - 1
 
 
 class Outcome(NamedTuple):
-    """What a reset or a step gives, slot by slot. Nothing writes to these arrays later."""
+    """What a reset or a step gives, slot by slot."""
 
     observations: NDArray[Any]
     masks: NDArray[np.int8]
@@ -64,6 +68,8 @@ class Outcome(NamedTuple):
 
 class Batch:
     """`count` games with the same options. A slot must be started before it is stepped."""
+
+    _kernels: ModuleType = kernels
 
     def __init__(
         self,
@@ -104,6 +110,7 @@ class Batch:
         self.settings["illegal_action"] = choice("illegal_action", illegal_action, ILLEGAL_ACTIONS)
         self.settings["step_limit"] = min(step_limit or _NO_LIMIT, _NO_LIMIT)
         self.settings["prune"] = self.prune
+        self.settings["tracks_blockers"] = reward == "shaped" or observation == "moves"
         self.settings["restart_ended"] = restart_ended
         choice("deal_order", deal_order, ("random", "sequential"))
         self.settings["start_stride"] = count if deal_order == "sequential" else 0
@@ -121,6 +128,7 @@ class Batch:
         self.listed = np.zeros((count, 0), np.int32)  # which only a `ListedBatch` needs
         self.feature_caches = new_feature_caches(game, observation, count)
         self._steps_with_room = 0
+        self._step_rows: Callable[..., bool] | None = None
         self._observations = Recycler()
         self._masks = Recycler()
         self._observations_form = (count, *self.space.shape), self.space.dtype
@@ -146,7 +154,9 @@ class Batch:
         return Starts(tables_of(self.game, []), deal_words([] if is_run else numbers), head_starts)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"lock": None}
+        state = vars(self) | {"lock": None, "_step_rows": None}
+        state.pop("step_first", None)
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         def own(array: NDArray[Any]) -> NDArray[Any]:  # Ray's pickles deliver read-only arrays
@@ -168,15 +178,16 @@ class Batch:
     def start(self, rows: Rows, starts: Sequence[Start] | None = None) -> None:
         """Start these slots from their own next starts, or from `starts`, which has one a slot."""
         if starts is None:
-            kernels.start_next(self.slots, self.seen, self.settings, self._starts, rows)
+            kernels.start_next(self.slots, self.seen, self.settings, *self._starts, rows.copy())
             return
         chosen: list[Any] = [starts[row] for row in rows]
         if isinstance(chosen[0], Board):
             for row, board in zip(rows.tolist(), chosen, strict=True):
                 self.start_board(row, board)
         else:
-            listed = self._starts._replace(deals=deal_words(chosen))
-            kernels.start_deals(self.slots, self.seen, self.settings, listed, rows)
+            deals = deal_words(chosen)
+            head_starts = self._starts.head_starts
+            kernels.start_deals(self.slots, self.seen, self.settings, deals, head_starts, rows)
 
     def start_board(self, row: int, board: Board, seen: Sequence[int] = ()) -> None:
         """Start from a valid board, as if the positions with the keys `seen` had come before."""
@@ -193,23 +204,20 @@ class Batch:
         for row, table in enumerate(np.ascontiguousarray(tables)):
             kernels.start_board(self.slots, self.seen, self.settings, table, row)
 
-    def observe(self, rows: Rows) -> Outcome:
-        out = self._new_outcome(len(rows))
-        kernels.observe(
-            self.slots,
-            self.feature_caches,
-            self.settings,
-            rows,
-            out.observations,
-            out.masks,
-            out.flags,
-            out.counts,
-        )
-        return out
+    def observe(self) -> Outcome:
+        """What every slot shows, as after a reset."""
+        out = _outcome(np.empty(*self._observations_form), np.empty(*self._masks_form))
+        return self._observe_into(out, self.rows)
 
-    def _new_outcome(self, count: int) -> Outcome:
-        observations = np.empty((count, *self.space.shape), self.space.dtype)
-        return _outcome(observations, np.empty((count, self.actions), _INT8))
+    def restart(self, rows: Rows, out: Outcome) -> None:
+        """Start these slots again, and show that in `out`. It still says how their games ended."""
+        self.start(rows)
+        self._observe_into(out, rows)
+
+    def _observe_into(self, out: Outcome, rows: Rows) -> Outcome:
+        arrays = out.observations, out.masks, out.flags, out.counts
+        self._kernels.observe(*self._state(), rows, *arrays)
+        return out
 
     def action_masks(self) -> NDArray[np.bool_]:
         masks = np.empty(*self._masks_form)
@@ -229,9 +237,22 @@ class Batch:
         return self._step_into(out, (*self._starts, actions, *out[:-1], new_counters(self.threads)))
 
     def _step_into(self, out: Outcome, arguments: tuple[Any, ...]) -> Outcome:
-        state = self.slots, self.seen, self.feature_caches, self.settings
-        run_together(kernels.step_rows, (*state, *arguments), self.threads)
+        arguments = self._state() + arguments
+        self._step_rows = self._step_rows or compiled_for(self._kernels.step_rows, *arguments, 0)
+        run_together(self._step_rows, arguments, self.threads)
         return out
+
+    @functools.cached_property
+    def step_first(self) -> Callable[..., tuple[float, bool, bool, bool, int, int]]:
+        """The quickest way to step slot 0. It takes an int in range, an observation and a mask."""
+        observation = np.empty(self.space.shape, self.space.dtype)
+        mask = np.empty(self.actions, _INT8)
+        step = compiled_for(self._kernels.step_first, *self._state(), 0, observation, mask)
+        return functools.partial(step, *self._state())
+
+    def _state(self) -> tuple[NDArray[Any], ...]:
+        """What the kernels that step and observe take first."""
+        return self.slots, self.seen, self.feature_caches, self.settings
 
     def refuse_illegal(self, actions: NDArray[np.int64]) -> None:
         row = kernels.first_illegal(self.slots, self.settings, actions)
@@ -255,8 +276,8 @@ class Batch:
             self._steps_with_room = self._keys.shape[1] // 2 - longest
         self._steps_with_room -= 1
 
-    def positions(self) -> NDArray[np.int8]:
-        return self._tables(self.rows, as_seen=False)
+    def positions(self, rows: Rows | None = None) -> NDArray[np.int8]:
+        return self._tables(self.rows if rows is None else rows, as_seen=False)
 
     def views(self) -> NDArray[np.int8]:
         """The `"cards"` observations."""
@@ -297,6 +318,7 @@ class Batch:
             )
             history.remember_all(np.ascontiguousarray(self._keys), grown)
             self.seen = grown
+            vars(self).pop("step_first", None)  # which holds the old array
 
 
 def checked_action(size: int, action: Any) -> int:
@@ -337,6 +359,6 @@ def tables_of(game: Game, boards: Sequence[Board]) -> NDArray[np.int8]:
 
 def _outcome(observations: NDArray[Any], masks: NDArray[np.int8]) -> Outcome:
     count = len(masks)
-    flags = np.empty((len(kernels.FLAGS), count), _BOOL)
+    flags = np.zeros((len(kernels.FLAGS), count), _BOOL)
     counts = np.empty((len(kernels.COUNTS), count), _INT64)
     return Outcome(observations, masks, np.zeros(count), flags, counts)

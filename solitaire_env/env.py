@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from solitaire_env.batch import Batch, checked_action
 from solitaire_env.deals import Deals
-from solitaire_env.engine import list_kernels
-from solitaire_env.engine.kernels import step_first
 from solitaire_env.games import GameLike, find_game
 from solitaire_env.listed_batch import ListedBatch, new_batch
 from solitaire_env.options import FixedOptions
@@ -109,7 +107,6 @@ class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
         if type(action) is not int or not 0 <= action < self._actions:
             action = checked_action(self._actions, action)
         batch = self._started_batch()
-        listed = self._listed
         observation = np.empty(*self._observation_form)
         mask = np.empty(self._actions, _INT8)
         with batch.lock:
@@ -117,27 +114,7 @@ class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
                 batch.refuse_illegal(np.array([action]))
             if batch.prune:
                 batch.make_room()
-            if listed is None:
-                outcome = step_first(
-                    batch.slots,
-                    batch.seen,
-                    batch.feature_caches,
-                    batch.settings,
-                    action,
-                    observation,
-                    mask,
-                )
-            else:
-                outcome = list_kernels.step_first(
-                    batch.slots,
-                    batch.seen,
-                    batch.settings,
-                    listed.work,
-                    listed.listed,
-                    action,
-                    observation,
-                    mask,
-                )
+            outcome = batch.step_first(action, observation, mask)
         reward, terminated, won, illegal, score, deal = outcome
         if self.render_mode == "human":
             self.render()
@@ -148,8 +125,8 @@ class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
             "score": score,
             "deal": deal,
         }
-        if listed is not None:
-            info["moves"] = listed.listed[0].copy()
+        if self._listed is not None:
+            info["moves"] = batch.listed.flatten()
         return observation, reward, terminated, False, info
 
     def render(self) -> Any:
@@ -216,7 +193,7 @@ class SolitaireEnv(FixedOptions, gym.Env[Observation, Any]):
         self._started = True
         if self.render_mode == "human":
             self.render()
-        outcome = self._batch.observe(self._batch.rows)
+        outcome = self._batch.observe()
         info = {
             key: values[0] if values.ndim > 1 else values.item()
             for key, values in outcome.info().items()

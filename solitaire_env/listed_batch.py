@@ -10,11 +10,12 @@ from solitaire_env.engine import list_kernels
 from solitaire_env.engine.move_list import NO_MOVE, new_workspaces
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
-from solitaire_env.runtime.threads import run_together
 
 
 class ListedBatch(Batch):
     """A slot that has been started must be observed, which makes its list, before a step."""
+
+    _kernels = list_kernels
 
     def __init__(self, game: Game, count: int, **options: Any) -> None:
         super().__init__(game, count, **options)
@@ -22,11 +23,13 @@ class ListedBatch(Batch):
         self.listed = np.full((count, self.actions), NO_MOVE, np.int32)
         self.work = new_workspaces(game.rows, self.threads)
 
-    def observe(self, rows: Rows) -> Outcome:
-        out = self._new_outcome(len(rows))
-        arrays = out.observations, out.masks, out.flags, out.counts
-        list_kernels.observe(self.slots, self.settings, self.work, self.listed, rows, *arrays)
-        return out._replace(moves=self.listed[rows])
+    def observe(self) -> Outcome:
+        return super().observe()._replace(moves=self.listed.copy())
+
+    def restart(self, rows: Rows, out: Outcome) -> None:
+        super().restart(rows, out)
+        assert out.moves is not None
+        out.moves[rows] = self.listed[rows]
 
     def action_masks(self) -> NDArray[np.bool_]:
         masks: NDArray[np.bool_] = self.listed != NO_MOVE
@@ -46,9 +49,10 @@ class ListedBatch(Batch):
         return int((self.listed[0] == action).argmax())
 
     def _step_into(self, out: Outcome, arguments: tuple[Any, ...]) -> Outcome:
-        state = self.slots, self.seen, self.settings, self.work, self.listed
-        run_together(list_kernels.step_rows, (*state, *arguments), self.threads)
-        return out._replace(moves=self.listed.copy())
+        return super()._step_into(out, arguments)._replace(moves=self.listed.copy())
+
+    def _state(self) -> tuple[NDArray[Any], ...]:
+        return self.slots, self.seen, self.settings, self.work, self.listed
 
 
 def new_batch(game: Game, count: int, *, observation: str, **options: Any) -> Batch:

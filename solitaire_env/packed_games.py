@@ -68,7 +68,7 @@ class PackedGames:
         batch = self._batch(len(keys))
         self._clear(batch, _streams(keys))
         batch.start(batch.rows)
-        shown = _shown(batch.observe(batch.rows))
+        shown = _shown(batch.observe())
         return self._pack(batch), shown
 
     def start_deals(self, numbers: NDArray[np.int32]) -> tuple[Packed, Shown]:
@@ -77,7 +77,7 @@ class PackedGames:
         batch = self._batch(len(numbers))
         self._clear(batch, scramble(numbers.astype(np.uint64)))
         batch.start(batch.rows, numbers.tolist())
-        shown = _shown(batch.observe(batch.rows))
+        shown = _shown(batch.observe())
         return self._pack(batch), shown
 
     def step(self, packed: Packed, actions: NDArray[np.int32]) -> tuple[Packed, Shown]:
@@ -93,17 +93,13 @@ class PackedGames:
         outcome.terminated[had_ended] = had_terminated
         slots["can_move"] = ~outcome.terminated
 
-        shown = _shown(outcome)
+        is_success = outcome.info()["is_success"].copy()
         ended = np.flatnonzero(slots["ended"])
-        if self._auto_reset and len(ended):
-            batch.start(ended)
-            fresh = _shown(batch.observe(ended))
-            shown.observation[ended] = fresh.observation
-            shown.legal_action_mask[ended] = fresh.legal_action_mask
-            shown.deal[ended] = fresh.deal
-        else:
-            shown.legal_action_mask[ended] = True
-        return self._pack(batch), shown
+        if not self._auto_reset:
+            outcome.masks[ended] = True
+        elif len(ended):
+            batch.restart(ended, outcome)
+        return self._pack(batch), _shown(outcome)._replace(is_success=is_success)
 
     def guess(self, packed: Packed, keys: Words) -> Packed:
         """The games with their unseen cards shuffled."""

@@ -51,7 +51,14 @@ def register() -> None:
         )
     for game in GAMES.values():
         options = {"game": game.name, "observation": "moves", "prune": True, "reward": "shaped"}
-        gym.register(game.moves_env_id, **arrays, max_episode_steps=game.move_limit, kwargs=options)
+        gym.register(
+            game.moves_env_id,
+            **arrays,
+            max_episode_steps=game.move_limit,
+            kwargs=options,
+            order_enforce=False,  # the env does that itself, and each wrapper slows a step
+            disable_env_checker=True,
+        )
     text = {"entry_point": "solitaire_env:SolitaireTextEnv"}
     for name, points in {"Solitaire-v0": arrays, "SolitaireText-v0": text}.items():
         limit = GAMES_OWN_LIMIT

@@ -11,7 +11,7 @@ from solitaire_env.batch import checked_actions, new_feature_caches, tables_of
 from solitaire_env.boards import Board
 from solitaire_env.deals.sets import checked_deal, deal_words
 from solitaire_env.engine import pure
-from solitaire_env.engine.layouts import FLAWS
+from solitaire_env.engine.flaws import FLAWS
 from solitaire_env.engine.move_list import new_workspaces
 from solitaire_env.engine.position import position_type
 from solitaire_env.engine.rewards import REWARDS

@@ -114,7 +114,7 @@ class SolitaireVectorEnv(FixedOptions, VectorEnv[Array, Array, Array]):
             self._batch.start(rows, starts)
             self._started = True
             self._show()
-            outcome = self._batch.observe(self._batch.rows)
+            outcome = self._batch.observe()
         return outcome.observations, _info_of_some(outcome.info(), rows)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
@@ -183,19 +183,14 @@ class SolitaireVectorEnv(FixedOptions, VectorEnv[Array, Array, Array]):
     def _restart_now(self, outcome: Outcome, info: dict[str, Any]) -> None:
         """Move what the ended slots show to `final_obs` and `final_info`, and deal them again."""
         ended = outcome.terminated | outcome.truncated
-        rows = np.flatnonzero(ended)
+        [rows] = ended.nonzero()
         if not len(rows):
             return
-        final = np.full(self.num_envs, None, object)
-        for row, observation in zip(rows.tolist(), outcome.observations[rows], strict=True):
-            final[row] = observation
+        final = np.empty(self.num_envs, object)  # of Nones
+        final[rows] = np.fromiter(outcome.observations[rows], object, len(rows))
         finals = {"final_obs": final, "final_info": _info_of_some(outcome.info(), rows)}
         info |= _with_presence(finals, ended)
-        self._batch.start(rows)
-        fresh = self._batch.observe(rows)
-        outcome.observations[rows] = fresh.observations
-        for key, values in fresh.info().items():
-            info[key][rows] = values
+        self._batch.restart(rows, outcome)
 
 
 def _with_presence(info: dict[str, Any], present: NDArray[np.bool_]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from solitaire_env.deals.lists import Deals, chosen_deals, read_deals
 from solitaire_env.deals.sets import DEAL_SETS, TIERS, checked_deal, deal_numbers, known_deals
-from solitaire_env.engine.episode import NO_DEAL
+from solitaire_env.engine.slots import NO_DEAL
 
 __all__ = [
     "DEAL_SETS",

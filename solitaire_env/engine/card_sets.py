@@ -35,10 +35,11 @@ def sets_by_card(belongs: Callable[[Any, Any], Any]) -> NDArray[np.int64]:
 
 
 def _has_copies(record: Any) -> bool:
-    """Of a position or of rules, or of Numba's type for either."""
+    """Of a position, a slot or rules, or of Numba's type for one."""
     if isinstance(record, types.Record):
-        return any(field.type == WIDE for field in record.fields.values())
-    return bool(record.dtype.hasobject)
+        kinds = (field.type for field in record.fields.values())
+        return any(kind == WIDE or _has_copies(kind) for kind in kinds)
+    return not isinstance(record, types.Type) and bool(record.dtype.hasobject)
 
 
 def with_copies(other: Callable[..., Any], inline: bool = True) -> Callable[[F], F]:
@@ -104,6 +105,22 @@ def _bit(context: Any, record: Any, _card: Any) -> Any:
 def only(record: Any, card: int) -> int:
     """The set of one card, as wide as those of `record`; empty for `NO_CARD`."""
     return 1 << int(card) & every_card(record)
+
+
+def _joining(context: Any, record: Any, _first: Any, _second: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        if not _has_copies(record):
+            return args[1]
+        first, second = (builder.zext(word, BITS) for word in args[1:])
+        return builder.or_(first, builder.shl(second, BITS(SECOND_DECK)))
+
+    return _every_card(context, record)[0].return_type(record, types.int64, types.int64), generate
+
+
+@compiled_as(_joining)
+def of_decks(record: Any, first: int, second: int) -> int:
+    """A set as wide as those of `record`, from a word for each deck."""
+    return int(first) | int(second) << SECOND_DECK
 
 
 def _on_sets(result: Any, generate: Callable[..., Any]) -> Callable[..., Any]:

@@ -8,7 +8,7 @@ of the unseen cards depend only on what can be seen.
 import numpy as np
 
 from solitaire_env.cards import NO_CARD
-from solitaire_env.engine.card_sets import first_card, holds, only, with_copies
+from solitaire_env.engine.card_sets import card_rows, first_card, holds, only, with_copies
 from solitaire_env.engine.position import (
     ABOVE,
     BELOW,
@@ -57,20 +57,36 @@ def _swap(position: Position, one: int, other: int) -> None:
 
 def _renumber(position: Position, rules: Rules, cards: int) -> None:
     while cards:
-        first = as_int(rules.first_copy[first_card(cards)])
+        one = as_int(rules.first_copy[first_card(cards)])
+        other = as_int(rules.next_copy[one])
+        copies = only(position, one)
         is_sorted = True
-        one = first
-        other = as_int(rules.next_copy[first])
         while other != NO_CARD:
             if _order(position, one) > _order(position, other):
                 _swap(position, one, other)
                 is_sorted = False
+            copies |= only(position, other)
             one = other
             other = as_int(rules.next_copy[other])
-        cards &= cards - 1 if is_sorted else cards
+        if is_sorted:
+            cards &= ~copies
     position.cards[NO_CARD, BELOW] = position.cards[NO_CARD, ABOVE] = NO_CARD  # a row that is shown
 
 
 @with_copies(_renumber)
 def renumber(position: Position, rules: Rules, cards: int) -> None:
     """Put the copies of these cards in order again."""
+
+
+def _are_in_order(position: Position, rules: Rules) -> bool:
+    in_order = True
+    for card in range(card_rows(position)):
+        other = as_int(rules.next_copy[card])
+        if other > card and other != NO_CARD:
+            in_order &= _order(position, card) <= _order(position, other)
+    return in_order
+
+
+@with_copies(_are_in_order)
+def are_in_order(position: Position, rules: Rules) -> bool:
+    return True

@@ -1,13 +1,13 @@
 """The fields of "features" that only games with face-down cards or a stock have.
 
-They are written afresh after every move, from a view, once the other fields are in place.
+They are all worked out from a view. Those of a stock are written afresh after every move.
 """
 
 import numpy as np
 
 from solitaire_env.cards import NO_CARD
 from solitaire_env.engine import feature_fields as field
-from solitaire_env.engine.arrays import Observation
+from solitaire_env.engine.arrays import FeatureBytes, Observation
 from solitaire_env.engine.card_sets import (
     count_cards,
     first_card,
@@ -15,7 +15,7 @@ from solitaire_env.engine.card_sets import (
     one_deck_only,
 )
 from solitaire_env.engine.moves import next_for_foundations
-from solitaire_env.engine.position import Position, card_below, depth_of, top_card
+from solitaire_env.engine.position import Position, card_above, card_below, depth_of, top_card
 from solitaire_env.engine.rules import NO_PILE, Rules
 from solitaire_env.engine.stock import cards_drawn, in_reach
 from solitaire_env.runtime.jit import as_int, helper, large_helper
@@ -24,29 +24,36 @@ _OFFSETS = 3  # how many places in a draw have a field each
 
 
 @large_helper
-def write_face_down_fields(view: Position, rules: Rules, width: int, out: Observation) -> None:
+def cache_counts(view: Position, rules: Rules, cache: FeatureBytes) -> None:
+    """The fields that change only when a card leaves or turns up."""
+    first = np.uint8(rules.face_down_feature)
     face_down = view.face_down & ~view.reserved
-    cards = view.in_play
-    count = count_cards(face_down) / 16
+    in_play = cards = view.in_play
+    count = count_cards(face_down)
     while cards:
         card = first_card(cards)
         cards &= cards - 1
-        row = np.uint16(card * width + rules.face_down_feature)
-        out[row + field.FACE_DOWN] = holds(face_down, card)
-        out[row + field.FACE_DOWN_COUNT] = count
-        out[row + field.IS_NEEDED] = rules.lands_on[card] & view.in_play != 0
-    for column in range(rules.columns):
-        card = lowest = top_card(view, column)
-        while card != NO_CARD and not holds(face_down, card):
-            lowest = card
-            card = card_below(view, card)
-        covered = 0 if lowest == NO_CARD else depth_of(view, lowest)
-        card = top_card(view, column)
-        while covered and card != NO_CARD:
-            row = np.uint16(card * width + rules.face_down_feature)
-            out[row + field.FACE_DOWN_BELOW] = min(covered, depth_of(view, card)) / 4
-            out[row + field.TURNS_UP] = card == lowest
-            card = card_below(view, card)
+        row = cache[card]
+        row[first + field.FACE_DOWN] = holds(face_down, card)
+        row[first + field.FACE_DOWN_COUNT] = count
+        row[first + field.IS_NEEDED] = rules.lands_on[card] & in_play != 0
+
+
+@helper
+def cache_covering(view: Position, rules: Rules, pile: int, card: int, cache: FeatureBytes) -> None:
+    """The face-down cards under each card of a pile, from its lowest seen `card` upwards."""
+    first = np.uint8(rules.face_down_feature)
+    is_column = pile < rules.columns
+    covered = 0
+    is_on_face_down = is_column
+    while card != NO_CARD:
+        covered = depth_of(view, card) if is_on_face_down else covered
+        is_face_down = holds(view.face_down, card)
+        row = cache[card]
+        row[first + field.FACE_DOWN_BELOW] = covered
+        row[first + field.TURNS_UP] = is_on_face_down & (covered > 0) & (not is_face_down)
+        is_on_face_down &= is_face_down
+        card = card_above(view, card)
 
 
 @one_deck_only(inline=False)
@@ -55,14 +62,13 @@ def write_stock_fields(view: Position, rules: Rules, width: int, out: Observatio
     drawn = cards_drawn(view)
     wanted = _wanted_indices(view, rules)
     now = in_reach(rules.draw_multiples, size, drawn)
+    in_pass = size % rules.draw  # the card's place in its draw, in a later pass
+    from_waste = (size - drawn) % rules.draw  # and in this one
     card = top_card(view, rules.stock)
-    while card != NO_CARD:
+    for index in range(size - 1, -1, -1):
         row = np.uint16(card * width + rules.stock_feature)
-        index = depth_of(view, card)
         out[row + field.IN_TALON] = index >= drawn
         out[row + field.IS_WASTE_TOP] = index == drawn - 1
-        in_pass = (index + 1) % rules.draw
-        from_waste = (index + 1 - drawn) % rules.draw
         if in_pass < _OFFSETS:
             out[row + field.PASS_OFFSET_0 + in_pass] = 1
         if from_waste < _OFFSETS and index + 1 >= drawn:
@@ -76,6 +82,8 @@ def write_stock_fields(view: Position, rules: Rules, width: int, out: Observatio
             out[row + field.PUTS_OUT_OF_REACH] = (
                 count_cards(wanted & now & ~after & ~(1 << index)) / 4
             )
+        in_pass = (in_pass or rules.draw) - 1
+        from_waste = (from_waste or rules.draw) - 1
         card = card_below(view, card)
 
 

@@ -80,11 +80,10 @@ def attach(position: Position, rules: Rules, card: int, pile: int) -> None:
     land_key(position, rules, card, pile)
     in_reserve = pile == rules.reserve
     in_cell = pile == rules.cells
-    is_loose = in_reserve | (below == NO_CARD) | holds(position.face_down, below)
-    in_column = 0 if is_loose else only(position, card)
+    built, joined = ties(position, rules, card, NO_CARD if in_reserve else below)
     position.reserved |= only(position, card) if in_reserve else 0
-    position.built |= rules.lands_on[below] & in_column
-    position.joined |= rules.joins[below] & in_column
+    position.built |= built
+    position.joined |= joined
     position.cards[below, ABOVE] = card
     position.cards[card, BELOW] = below
     top = card
@@ -97,6 +96,14 @@ def attach(position: Position, rules: Rules, card: int, pile: int) -> None:
     position.top[pile] = NO_CARD if in_cell else top
     position.height[pile] = height
     position.tops ^= only(position, below) | only(position, top)
+
+
+@helper
+def ties(position: Position, rules: Rules, card: int, below: int) -> tuple[int, int]:
+    """What a card in a column adds to the sets `built` and `joined`."""
+    is_loose = (below == NO_CARD) | holds(position.face_down, below)
+    alone = 0 if is_loose else only(position, card)
+    return rules.lands_on[below] & alone, rules.joins[below] & alone
 
 
 @helper

@@ -1,12 +1,13 @@
 """The positions seen in one game, as a row of words: a filter, and then a set of keys.
 
 The set is open-addressed, and its size is a power of two. Most moves lead somewhere new, which one
-bit of the small filter can tell without a look at the set, and so without a wait for memory.
+word of the small filter can tell without a look at the set, and so without a wait for memory.
 """
 
 from solitaire_env.cards import NO_CARD
 from solitaire_env.engine.arrays import Histories, History, Integers, MoveSets
 from solitaire_env.engine.card_sets import (
+    as_set,
     every_card,
     first_card,
     only,
@@ -15,6 +16,7 @@ from solitaire_env.engine.keys import key_after
 from solitaire_env.engine.position import Position, support, top_card
 from solitaire_env.engine.rules import Rules
 from solitaire_env.runtime.jit import as_int, helper, kernel, large_helper
+from solitaire_env.runtime.prefetch import prefetch, prefetch_cells
 
 FREE = 0
 FILTER_WORDS = 16
@@ -35,15 +37,34 @@ def _entry(key: int) -> int:
 
 
 @helper
-def _filter_bit(key: int) -> tuple[int, int]:
-    return (key >> 54) & (FILTER_WORDS - 1), (key >> 58) & 63
+def _filter_bits(key: int) -> tuple[int, int]:
+    """A word of the filter, and up to three bits in it."""
+    bits = 1 << (key >> 58 & 63) | 1 << (key >> 52 & 63) | 1 << (key >> 46 & 63)
+    return key >> 42 & (FILTER_WORDS - 1), bits
+
+
+@helper
+def _first_cell(seen: History, key: int) -> int:
+    return (key >> 1) & (len(seen) - FILTER_WORDS - 1)
+
+
+@helper
+def expect(seen: History, key: int) -> None:
+    """Start to fetch what a look for this key will read."""
+    prefetch(seen, FILTER_WORDS + _first_cell(seen, key))
+
+
+@helper
+def expect_any(seen: History) -> None:
+    """Start to fetch what every look will read."""
+    prefetch_cells(seen, 0, FILTER_WORDS + 1)
 
 
 @helper
 def _find(seen: History, key: int) -> int:
     """The cell that holds `key`, or else the free cell where it belongs."""
     last = len(seen) - FILTER_WORDS - 1
-    cell = (key >> 1) & last
+    cell = _first_cell(seen, key)
     while seen[FILTER_WORDS + cell] != FREE and seen[FILTER_WORDS + cell] != _entry(key):
         cell = (cell + 1) & last
     return FILTER_WORDS + cell
@@ -51,14 +72,14 @@ def _find(seen: History, key: int) -> int:
 
 @helper
 def has_seen(seen: History, key: int) -> bool:
-    word, bit = _filter_bit(key)
-    return as_int(seen[word] >> bit) & 1 == 1 and as_int(seen[_find(seen, key)]) != FREE
+    word, bits = _filter_bits(key)
+    return as_int(seen[word]) & bits == bits and as_int(seen[_find(seen, key)]) != FREE
 
 
 @helper
 def remember(seen: History, key: int) -> None:
-    word, bit = _filter_bit(key)
-    seen[word] |= 1 << bit
+    word, bits = _filter_bits(key)
+    seen[word] |= bits
     seen[_find(seen, key)] = _entry(key)
 
 
@@ -88,24 +109,32 @@ def drop_spare_empty_columns(position: Position, rules: Rules, moves: MoveSets) 
 
 
 @large_helper
-def prune(position: Position, rules: Rules, seen: History, moves: MoveSets) -> None:
+def prune(position: Position, rules: Rules, seen: History, moves: MoveSets, moved: int) -> None:
     """Drop the moves to spare empty columns, and those that lead back to a seen position.
 
     No card comes back from a foundation or into a talon, so those moves always lead somewhere new.
     So does one that turns a card up or takes one from a stock: `key_after` then gives a key of no
-    position.
+    position. And a card goes back onto another only if it is in the set `moved`, which holds at
+    least those that have moved since the first position that was seen.
     """
     drop_spare_empty_columns(position, rules, moves)
     piles = 0
     for pile in range(rules.landings):
-        piles |= as_int(moves[pile] != 0) << pile
+        piles |= as_int(_suspects(position, moves, moved, pile) != 0) << pile
     while piles:
         pile = first_card(piles)
         piles &= piles - 1
-        cards = moves[pile] & every_card(rules)
+        cards = _suspects(position, moves, moved, pile)
         resting = support(rules, pile, top_card(position, pile))
         while cards:
             card = first_card(cards)
             cards &= cards - 1
             if has_seen(seen, key_after(position, rules, card, resting)):
                 moves[pile] ^= only(position, card)
+
+
+@helper
+def _suspects(position: Position, moves: MoveSets, moved: int, pile: int) -> int:
+    """The cards whose moves to this pile may lead back."""
+    cards = moves[pile] & every_card(position)
+    return as_set(cards if top_card(position, pile) == NO_CARD else cards & moved)

@@ -2,12 +2,13 @@
 
 from typing import Any, TypeAlias
 
-from solitaire_env.engine import episode
+import numpy as np
+
+from solitaire_env.engine import beginning, episode
 from solitaire_env.engine.arrays import (
     DealRows,
     FeatureCaches,
     Histories,
-    History,
     Integers,
     Mask,
     Masks,
@@ -17,13 +18,15 @@ from solitaire_env.engine.arrays import (
     Table,
     Tables,
 )
-from solitaire_env.engine.episode import Settings, SettingsArray, Slot, Slots, Starts
+from solitaire_env.engine.beginning import Starts
+from solitaire_env.engine.card_sets import every_card
 from solitaire_env.engine.observe import write_cards, write_mask
 from solitaire_env.engine.position import is_won
 from solitaire_env.engine.rewards import score
+from solitaire_env.engine.slots import Settings, SettingsArray, Slot, Slots
 from solitaire_env.engine.view import view_of
 from solitaire_env.runtime import sharing
-from solitaire_env.runtime.jit import helper, kernel
+from solitaire_env.runtime.jit import allocating_helper, helper, kernel
 from solitaire_env.runtime.sharing import Counters
 from solitaire_env.runtime.stack import scratch_like
 
@@ -33,79 +36,125 @@ COUNTS = SCORE, DEAL = range(2)
 FlagRows: TypeAlias = Any
 CountRows: TypeAlias = Any
 
-ROWS_PER_CLAIM = 128
+ROWS_PER_CLAIM = 256
+
+
+@helper
+def is_waiting(slot: Slot, settings: Settings) -> bool:
+    """Whether its next step is a reset."""
+    return bool(slot.ended and settings.restart_ended)
 
 
 @helper
 def advance(
-    slot: Slot,
-    seen: History,
+    slots: Slots,
+    seen: Histories,
     settings: Settings,
     starts: Starts,
-    action: int,
+    rows: range,
+    actions: Integers,
+    rewards: Reals,
     flags: FlagRows,
-    column: int,
-) -> float:
-    """One slot's part in a batch's step, which may be a reset. Returns the reward."""
-    if slot.ended and settings.restart_ended:
-        episode.begin_next(slot, seen, settings, starts)
-        reward = 0.0
-        terminated = illegal = False
-    else:
-        reward, terminated, illegal = episode.step(slot, seen, settings, action)
-    truncated = slot.steps >= settings.step_limit
-    slot.ended = terminated or truncated
-    flags[TERMINATED, column] = terminated
-    flags[TRUNCATED, column] = truncated
-    flags[SUCCESS, column] = is_won(slot.position)
-    flags[ILLEGAL, column] = illegal
-    return reward
+) -> None:
+    """These slots' part in a batch's step, which may be a reset. `conclude` must follow."""
+    waiting = 0
+    for row in rows:
+        slot = slots[row]
+        is_over = is_illegal = False
+        if is_waiting(slot, settings):
+            waiting += 1
+        else:
+            rewards[row], is_illegal = episode.begin_step(slot, seen[row], settings, actions[row])
+            if not settings.prune:
+                is_over = episode.finish_step(slot, seen[row], settings, is_illegal)
+        flags[TERMINATED, row] = is_over
+        flags[ILLEGAL, row] = is_illegal
+    if settings.prune:  # by now the histories have been fetched
+        for row in rows:
+            if not is_waiting(slots[row], settings):
+                is_illegal = flags[ILLEGAL, row]
+                flags[TERMINATED, row] = episode.finish_step(
+                    slots[row], seen[row], settings, is_illegal
+                )
+    if waiting:
+        _restart_ended(slots, seen, settings, starts, rows, waiting)
+
+
+@allocating_helper
+def _restart_ended(
+    slots: Slots, seen: Histories, settings: Settings, starts: Starts, rows: range, count: int
+) -> None:
+    """All at once, since that shuffles faster."""
+    ended = np.empty(count, np.int64)
+    for row in rows:
+        if slots[row].ended:
+            count -= 1
+            ended[count] = row
+    beginning.begin_next(slots, seen, settings, starts, ended)
 
 
 @helper
-def write_first_flags(slot: Slot, flags: FlagRows, column: int) -> None:
-    flags[TERMINATED, column] = flags[TRUNCATED, column] = flags[ILLEGAL, column] = False
-    flags[SUCCESS, column] = is_won(slot.position)
+def conclude(slot: Slot, settings: Settings, flags: FlagRows, counts: CountRows, row: int) -> None:
+    is_truncated = slot.steps >= settings.step_limit
+    slot.ended = flags[TERMINATED, row] | is_truncated
+    flags[TRUNCATED, row] = is_truncated
+    write_info(slot, settings, flags, counts, row)
 
 
 @helper
-def write_counts(slot: Slot, settings: Settings, counts: CountRows, column: int) -> None:
-    counts[SCORE, column] = score(slot.position, settings.rules)
-    counts[DEAL, column] = slot.deal
+def write_info(
+    slot: Slot, settings: Settings, flags: FlagRows, counts: CountRows, row: int
+) -> None:
+    flags[SUCCESS, row] = is_won(slot.position)
+    counts[SCORE, row] = score(slot.position, settings.rules)
+    counts[DEAL, row] = slot.deal
 
 
 @kernel
 def start_next(
-    slots: Slots, seen: Histories, settings: SettingsArray, starts: Starts, rows: Integers
+    slots: Slots,
+    seen: Histories,
+    settings: SettingsArray,
+    boards: Tables,
+    deals: DealRows,
+    head_starts: Integers,
+    rows: Integers,
 ) -> None:
-    for row in rows:
-        episode.begin_next(slots[row], seen[row], settings[0], starts)
+    """It changes `rows`."""
+    starts = Starts(boards, deals, head_starts)  # passed apart, as Numba types a tuple slowly
+    beginning.begin_next(slots, seen, settings[0], starts, rows)
 
 
 @kernel
 def start_deals(
-    slots: Slots, seen: Histories, settings: SettingsArray, starts: Starts, rows: Integers
+    slots: Slots,
+    seen: Histories,
+    settings: SettingsArray,
+    deals: DealRows,
+    head_starts: Integers,
+    rows: Integers,
 ) -> None:
-    for index, row in enumerate(rows):
-        words = starts.deals[index]
-        episode.begin_deal(slots[row], seen[row], settings[0], words, starts.head_starts)
+    beginning.begin_deals(slots, seen, settings[0], deals, head_starts, rows)
 
 
 @kernel
 def start_board(
     slots: Slots, seen: Histories, settings: SettingsArray, cards: Table, row: int
 ) -> None:
-    episode.begin_board(slots[row], seen[row], settings[0], cards)
+    beginning.begin_board(slots[row], seen[row], settings[0], cards)
 
 
 @kernel
 def refresh_moves(slots: Slots, seen: Histories, settings: SettingsArray, row: int) -> None:
+    """Once positions have been added to a slot's history, in which any card may lie elsewhere."""
+    slots[row].moved = every_card(slots[row])
     episode.find_moves(slots[row], seen[row], settings[0])
 
 
 @kernel
 def observe(
     slots: Slots,
+    _seen: Histories,
     caches: FeatureCaches,
     settings: SettingsArray,
     rows: Integers,
@@ -114,12 +163,11 @@ def observe(
     flags: FlagRows,
     counts: CountRows,
 ) -> None:
-    """Describe the slots in `rows`, one after another, as a reset does."""
-    for index, row in enumerate(rows):
-        slot = slots[row]
-        episode.show(slot, caches[row], settings[0], observations[index], masks[index])
-        write_first_flags(slot, flags, index)
-        write_counts(slot, settings[0], counts, index)
+    """Describe the slots in `rows` as a reset does, each in its own row of the outputs."""
+    for row in rows:
+        episode.show(slots[row], caches[row], settings[0], observations[row], masks[row])
+        flags[ILLEGAL, row] = False
+        write_info(slots[row], settings[0], flags, counts, row)
 
 
 @kernel
@@ -155,7 +203,7 @@ def first_illegal(slots: Slots, settings: SettingsArray, actions: Integers) -> i
     """The first slot that would play an illegal action, or -1."""
     for row in range(len(slots)):
         slot = slots[row]
-        plays = slot.can_move and not (slot.ended and settings[0].restart_ended)
+        plays = slot.can_move and not is_waiting(slot, settings[0])
         if plays and not episode.allows(slot, settings[0], actions[row]):
             return row
     return -1
@@ -199,7 +247,7 @@ def step_rows(
     thread: int,
 ) -> bool:
     """Step the rows that this thread can claim. True means that every row has been stepped."""
-    starts = Starts(boards, deals, head_starts)  # passed apart, as Numba types a tuple slowly
+    starts = Starts(boards, deals, head_starts)
     options = settings[0]
     finished = 0
     while True:
@@ -207,8 +255,8 @@ def step_rows(
         if start == stop:
             return sharing.finish(counters, thread, finished, len(slots))
         finished += stop - start
+        advance(slots, seen, options, starts, range(start, stop), actions, rewards, flags)
         for row in range(start, stop):
-            rewards[row] = advance(slots[row], seen[row], options, starts, actions[row], flags, row)
-            write_counts(slots[row], options, counts, row)
+            conclude(slots[row], options, flags, counts, row)
         for row in range(start, stop):  # by itself, so that the outputs go to memory as one stream
             episode.show(slots[row], caches[row], options, observations[row], masks[row])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from solitaire_env.cards import CARDS, NO_CARD, TWO_DECKS
-from solitaire_env.engine.card_sets import holds, with_copies
+from solitaire_env.engine.card_sets import first_card, holds, with_copies
 from solitaire_env.engine.position import (
     RESERVE_FLOOR,
     Position,
@@ -91,6 +91,35 @@ def clear_key(position: Position) -> None:
     position.key = 0
 
 
+def _find_key_of_faces(position: Position, rules: Rules) -> None:
+    clear_key(position)
+    face_down = position.face_down
+    for pile in range(rules.gone):
+        card = top_card(position, pile)
+        words = as_int(0)
+        while card != NO_CARD:
+            depth = depth_of(position, card)
+            words += _FACE_WORDS[rules.faces[card], depth]
+            words += _PLACE_WORDS[pile, depth] & -as_int(holds(face_down, card))
+            card = card_below(position, card)
+        _add_words(position, pile, words)
+
+
+@with_copies(_find_key_of_faces)
+def find_key(position: Position, rules: Rules) -> None:
+    """Work out the key from nothing. The functions below keep it up to date."""
+    key = 0
+    cards = position.in_play
+    while cards:
+        key ^= _word_of(position, rules, first_card(cards))
+        cards &= cards - 1
+    cards = position.face_down
+    while cards:
+        key ^= FACE_DOWN_WORDS[first_card(cards)]
+        cards &= cards - 1
+    position.key = key
+
+
 @with_copies(_lift_faces)
 def lift_key(position: Position, rules: Rules, card: int) -> None:
     position.key = key_without(position, rules, card)
@@ -107,10 +136,15 @@ def flip_key(position: Position, card: int) -> None:
 
 
 @helper
+def _word_of(position: Position, rules: Rules, card: int) -> int:
+    resting = support(rules, pile_of(position, card), card_below(position, card))
+    return as_int(KEY_WORDS[card, resting])
+
+
+@helper
 def key_without(position: Position, rules: Rules, card: int) -> int:
     """The key once `card` is lifted."""
-    resting = support(rules, pile_of(position, card), card_below(position, card))
-    return as_int(position.key ^ KEY_WORDS[card, resting])
+    return as_int(position.key ^ _word_of(position, rules, card))
 
 
 @with_copies(_faces_after)

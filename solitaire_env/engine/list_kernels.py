@@ -15,7 +15,7 @@ from solitaire_env.engine.arrays import (
     Reals,
     Tables,
 )
-from solitaire_env.engine.episode import Settings, SettingsArray, Slot, Slots, Starts
+from solitaire_env.engine.beginning import Starts
 from solitaire_env.engine.kernels import CountRows, FlagRows
 from solitaire_env.engine.move_list import (
     NO_MOVE,
@@ -26,6 +26,7 @@ from solitaire_env.engine.move_list import (
 )
 from solitaire_env.engine.position import is_won
 from solitaire_env.engine.rewards import score
+from solitaire_env.engine.slots import Settings, SettingsArray, Slot, Slots
 from solitaire_env.runtime import sharing
 from solitaire_env.runtime.jit import helper, kernel
 from solitaire_env.runtime.sharing import Counters
@@ -35,7 +36,7 @@ from solitaire_env.runtime.sharing import Counters
 def show(
     slot: Slot, settings: Settings, work: Workspace, listed: Integers, out: Observation, mask: Mask
 ) -> None:
-    write_move_list(slot.position, settings.rules, slot.moves, work, listed, out)
+    write_move_list(slot.position, settings.rules, slot.moves, slot.blockers, work, listed, out)
     for row in range(len(listed)):
         mask[row] = listed[row] != NO_MOVE
 
@@ -43,6 +44,7 @@ def show(
 @kernel
 def observe(
     slots: Slots,
+    _seen: Histories,
     settings: SettingsArray,
     work: Workspaces,
     listed: Integers,
@@ -52,11 +54,10 @@ def observe(
     flags: FlagRows,
     counts: CountRows,
 ) -> None:
-    for index, row in enumerate(rows):
-        slot = slots[row]
-        show(slot, settings[0], work[0], listed[row], observations[index], masks[index])
-        kernels.write_first_flags(slot, flags, index)
-        kernels.write_counts(slot, settings[0], counts, index)
+    for row in rows:
+        show(slots[row], settings[0], work[0], listed[row], observations[row], masks[row])
+        flags[kernels.ILLEGAL, row] = False
+        kernels.write_info(slots[row], settings[0], flags, counts, row)
 
 
 @kernel
@@ -98,6 +99,7 @@ def step_rows(
     counters: Counters,
     thread: int,
 ) -> bool:
+    """It turns `choices` into actions, in place."""
     starts = Starts(boards, deals, head_starts)
     options = settings[0]
     finished = 0
@@ -107,8 +109,9 @@ def step_rows(
             return sharing.finish(counters, thread, finished, len(slots))
         finished += stop - start
         for row in range(start, stop):
+            choices[row] = listed_action(listed[row], choices[row])
+        kernels.advance(slots, seen, options, starts, range(start, stop), choices, rewards, flags)
+        for row in range(start, stop):
             slot = slots[row]
-            action = listed_action(listed[row], choices[row])
-            rewards[row] = kernels.advance(slot, seen[row], options, starts, action, flags, row)
-            kernels.write_counts(slot, options, counts, row)
+            kernels.conclude(slot, options, flags, counts, row)
             show(slot, options, work[thread], listed[row], observations[row], masks[row])

@@ -13,10 +13,12 @@ from solitaire_env.engine.position import Position
 from solitaire_env.engine.rules import MOST_TARGETS, Rules
 from solitaire_env.engine.view import view_of
 from solitaire_env.runtime.jit import as_int, helper, large_helper, record
+from solitaire_env.runtime.prefetch import prefetch_cells
 from solitaire_env.runtime.stack import scratch_like
 
 NO_MOVE = -1
 _INDEX_BITS = 16
+_FETCHED_PER_MOVE = 4 * field.WIDTH  # cells of the table, so that it is at hand when it is written
 
 
 @functools.cache
@@ -45,31 +47,36 @@ def write_move_list(
     position: Position,
     rules: Rules,
     moves: MoveSets,
+    blockers: int,
     work: Workspace,
     actions: Integers,
     out: Observation,
 ) -> None:
     """Write the table of these moves, and each row's action. Those that do not fit are left out."""
     view = view_of(position, rules, scratch_like(position))
-    take_survey(view, rules, work.survey)
+    take_survey(view, rules, blockers, work.survey)
     count = 0
     for target in range(rules.targets):
         cards = moves[target]
         while cards:
             card = first_card(cards)
             cards &= cards - 1
+            prefetch_cells(out, count * _FETCHED_PER_MOVE, (count + 1) * _FETCHED_PER_MOVE)
             describe_move(view, rules, work.survey, card, target, work.rows[count])
             work.actions[count] = card * rules.targets + target
-            _insert(work.order, count, _sort_key(work.rows[count]) << _INDEX_BITS | count)
             count += 1
 
-    count = min(count, len(actions))
-    for place in range(count):
-        index = work.order[place] & ((1 << _INDEX_BITS) - 1)
-        actions[place] = work.actions[index]
-        _scale(work.rows[index], out[place * field.WIDTH :])
-    for place in range(count, len(actions)):
+    for index in range(count):
+        work.order[index] = _sort_key(work.rows[index]) << _INDEX_BITS | index
+    for place in range(len(actions)):
         actions[place] = NO_MOVE
+    for index in range(count):
+        place = 0
+        for other in range(count):
+            place += work.order[other] < work.order[index]
+        if place < len(actions):
+            actions[place] = work.actions[index]
+            _scale(work.rows[index], work.survey.before, out[place * field.WIDTH :])
     unused = out[count * field.WIDTH :]
     for cell in range(len(unused)):
         unused[cell] = 0
@@ -85,18 +92,10 @@ def _sort_key(row: Observation) -> int:
 
 
 @helper
-def _insert(order: Integers, count: int, key: int) -> None:
-    while count > 0 and order[count - 1] > key:
-        order[count] = order[count - 1]
-        count -= 1
-    order[count] = key
-
-
-@helper
-def _scale(row: Observation, out: Observation) -> None:
+def _scale(row: Observation, before: Observation, out: Observation) -> None:
     limit = np.float32(field.LIMIT)
     for column in range(field.WIDTH):
-        out[column] = min(max(row[column] * field.SCALES[column], -limit), limit)
+        out[column] = min(max((row[column] - before[column]) * field.SCALES[column], -limit), limit)
 
 
 @helper

@@ -32,16 +32,17 @@ from solitaire_env.engine.position import (
     Position,
     card_above,
     card_below,
+    cards_in,
     depth_of,
     pile_of,
-    position_type,
     top_card,
 )
-from solitaire_env.engine.rewards import FACE_DOWN_COST, blockers_after, find_blockers, progress
+from solitaire_env.engine.rewards import FACE_DOWN_COST, blockers_after, progress
 from solitaire_env.engine.rules import MOST_TARGETS, NO_PILE, Rules
 from solitaire_env.runtime.jit import as_int, helper, record
-from solitaire_env.runtime.stack import copy_into
+from solitaire_env.runtime.stack import copy_into, scratch_like
 
+_MANY_STUCK = 8
 _URGENT_RANKS = 4  # a card this many ranks from its foundation's top has no urgency
 
 
@@ -50,12 +51,13 @@ def survey_type(rows: int) -> np.dtype[Any]:
     cards = set_dtype(rows)
     return record(
         [
-            ("after", position_type(rows)),  # room to play a move in
             ("piles", cards, (MOST_TARGETS + 1,)),  # the cards that can be seen in each pile
+            ("unseen", np.int64, (MOST_TARGETS,)),  # and how many cannot
             ("landing", cards),  # the cards that have a parent on top of a column
             ("blockers", np.int64),
             ("progress", np.float64),
             ("present", np.float32, (field.WIDTH,)),  # a row with the fields of the position itself
+            ("before", np.float32, (field.WIDTH,)),  # what a row's changes start from; else 0
         ]
     )
 
@@ -64,44 +66,49 @@ Survey: TypeAlias = Any  # one such record: what all the rows of one position st
 
 
 @helper
-def take_survey(view: Position, rules: Rules, survey: Survey) -> None:
-    for pile in range(rules.gone + 2):
-        survey.piles[pile] = 0
-    for card in range(card_rows(view)):
-        survey.piles[pile_of(view, card)] |= only(view, card)
-    survey.landing = _landing_cards(view, rules)
-    survey.blockers = find_blockers(view, rules)
-    survey.progress = progress(view, rules, survey.blockers)
-    for column in range(field.WIDTH):
-        survey.present[column] = 0
-    _describe_position(view, rules, survey, survey.landing, survey.present)
-    survey.present[field.IS_MOVE] = 1
+def take_survey(view: Position, rules: Rules, blockers: int, survey: Survey) -> None:
+    for pile in range(rules.gone):
+        survey.piles[pile] = cards = cards_in(view, pile)
+        survey.unseen[pile] = as_int(view.height[pile]) - count_cards(cards)
+    survey.landing, joining = _landing_cards(view, rules)
+    survey.blockers = blockers
+    survey.progress = progress(view, rules, blockers)
+    _clear(survey.present)
+    _describe_position(view, rules, survey, survey.landing, joining, survey.present)
     survey.present[field.PROGRESS] = survey.progress
+    for column in range(field.FIRST_CHANGE, field.WIDTH):
+        survey.before[column] = survey.present[column]
+
+
+@helper
+def _clear(row: Observation) -> None:
+    for column in range(field.WIDTH):
+        row[column] = 0
+    row[field.IS_MOVE] = 1
 
 
 @helper
 def describe_move(
     view: Position, rules: Rules, survey: Survey, card: int, target: int, row: Observation
 ) -> None:
-    """Fill in a row, before it is scaled. A deal is not played: its row shows the present."""
-    for column in range(field.WIDTH):
-        row[column] = survey.present[column]
+    """Fill in a row, with counts in place of changes. The row of a deal shows the present."""
     if card == card_rows(view):
+        for column in range(field.WIDTH):
+            row[column] = survey.present[column]
         row[field.IS_DEAL] = 1
     else:
+        _clear(row)
         _play_and_describe(view, rules, survey, card, target, row)
-    for column in range(field.FIRST_CHANGE, field.WIDTH):
-        row[column] -= survey.present[column]
 
 
 @helper
 def _play_and_describe(
     view: Position, rules: Rules, survey: Survey, card: int, target: int, row: Observation
 ) -> None:
-    after = survey.after
+    after = scratch_like(view)
     copy_into(after, view)
     move_cards(after, rules, card, target)
-    landing = _landing_cards(after, rules)
+    landing, joining = _landing_cards(after, rules)
     source = pile_of(view, card)
     moved = _moved_cards(view, rules, card)
     _describe_cards(view, after, rules, card, target, moved, row)
@@ -112,16 +119,17 @@ def _play_and_describe(
     survey.piles[target] ^= moved
     if source != rules.stock and source != rules.cells:
         _describe_source(view, after, rules, survey.piles[source], landing, card, row)
-    _describe_position(after, rules, survey, landing, row)
+    _describe_position(after, rules, survey, landing, joining, row)
     survey.piles[source] ^= moved
     survey.piles[target] ^= moved
 
-    blockers = blockers_after(after, rules, survey.blockers, card, target)
+    blockers = blockers_after(after, rules, survey.blockers, card, survey.piles[target])
     deck = count_cards(rules.deck)
     reached = progress(after, rules, blockers)
-    unturned = _unturned_cards(after, rules)
-    reached += FACE_DOWN_COST * unturned / deck
-    row[field.FACE_DOWN] -= unturned
+    if rules.hides:
+        unturned = _unturned_cards(after, rules)
+        reached += FACE_DOWN_COST * unturned / deck
+        row[field.FACE_DOWN] -= unturned
     row[field.COVERS_LOWER] = holds(blockers, card)
     row[field.GAIN] = (reached - survey.progress) * deck
     row[field.PROGRESS] = reached
@@ -131,9 +139,8 @@ def _play_and_describe(
 def _unturned_cards(after: Position, rules: Rules) -> int:
     """How many unseen cards the move would have turned up, had it been played in the real game."""
     count = 0
-    if rules.hides:
-        for column in range(rules.columns):
-            count += top_card(after, column) == NO_CARD and after.height[column] > 0
+    for column in range(rules.columns):
+        count += top_card(after, column) == NO_CARD and after.height[column] > 0
     return count
 
 
@@ -148,13 +155,15 @@ def _moved_cards(view: Position, rules: Rules, card: int) -> int:
 
 
 @helper
-def _landing_cards(position: Position, rules: Rules) -> int:
-    """The cards that could land on some column's top card, if they were free to move."""
-    cards = as_set(0)
-    for column in range(rules.columns):
-        top = top_card(position, column)
-        cards |= 0 if top == NO_CARD else rules.lands_on[top]
-    return cards
+def _landing_cards(position: Position, rules: Rules) -> tuple[int, int]:
+    """The cards that could land on some column's top card, and those that would join its suit."""
+    landing = joining = as_set(0)
+    tops = position.tops & ~position.reserved
+    while tops:
+        landing |= rules.lands_on[first_card(tops)]
+        joining |= rules.joins[first_card(tops)]
+        tops &= tops - 1
+    return landing, joining
 
 
 @helper
@@ -220,22 +229,20 @@ def _describe_target(
 
 @helper
 def _describe_position(
-    after: Position, rules: Rules, survey: Survey, landing: int, row: Observation
+    after: Position, rules: Rules, survey: Survey, landing: int, joining: int, row: Observation
 ) -> None:
     """A column's *stuck* cards head a unit that has nowhere to land."""
     stuck = after.in_play & ~carried_cards(after, rules) & ~landing
-    joining = as_set(0)
     empty_columns = free_columns = 0
-    fewest_stuck = 8
-    for column in range(rules.columns):
-        top = top_card(after, column)
-        if after.height[column] == 0:
-            empty_columns += 1
-            continue
-        joining |= rules.joins[top]
-        cards = survey.piles[column] & after.in_play
-        unseen = as_int(after.height[column]) - count_cards(cards)
-        count = count_cards(cards & stuck) + unseen
+    fewest_stuck = _MANY_STUCK
+    columns = (1 << rules.columns) - 1
+    while columns:
+        column = first_card(columns)
+        columns &= columns - 1
+        is_empty = after.height[column] == 0
+        count = count_cards(survey.piles[column] & stuck) + survey.unseen[column]
+        count += _MANY_STUCK * is_empty
+        empty_columns += is_empty
         free_columns += count == 0
         fewest_stuck = min(fewest_stuck, count)
 
@@ -251,8 +258,8 @@ def _describe_position(
     row[field.BREAKS] = count_cards(in_columns & ~after.built)
     row[field.FACE_DOWN] = count_cards(after.face_down & ~after.reserved)
     if rules.reserve != NO_PILE:
-        held = as_int(after.height[rules.reserve])
-        row[field.RESERVE_FULLNESS] = held / max(rules.fullest_reserve, 1)
+        held = np.float32(after.height[rules.reserve])
+        row[field.RESERVE_FULLNESS] = held / np.float32(max(rules.fullest_reserve, 1))
     if rules.foundation != NO_PILE:
         _describe_foundations(after, rules, row)
 

@@ -5,10 +5,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from solitaire_env.cards import CARDS, NO_CARD
+from solitaire_env.cards import CARDS, NO_CARD, SECOND_DECK
 from solitaire_env.engine.card_sets import (
     as_set,
+    card_rows,
     count_cards,
+    of_decks,
     set_dtype,
 )
 from solitaire_env.engine.rules import MOST_PILES, Rules
@@ -77,6 +79,33 @@ def card_above(position: Position, card: int) -> int:
 @helper
 def top_card(position: Position, pile: int) -> int:
     return as_int(position.top[pile])
+
+
+@helper
+def cards_with(position: Position, field: int, number: int) -> int:
+    """The set of the cards with this number in a field. It compiles to vector operations."""
+    first = second = 0
+    for card in range(CARDS):
+        first |= as_int(position.cards[card, field] == number) << card
+    for card in range(card_rows(position) - SECOND_DECK):
+        second |= as_int(position.cards[SECOND_DECK + card, field] == number) << card
+    return of_decks(position, first, second)
+
+
+@helper
+def cards_in(position: Position, pile: int) -> int:
+    return cards_with(position, PILE, pile)
+
+
+@helper
+def piles_that_differ(position: Position, other: Position) -> int:
+    """The set of the piles that hold a card whose row is not as in the other position."""
+    rows = position.cards.view(np.uint32)
+    other_rows = other.cards.view(np.uint32)
+    piles = 0
+    for card in range(card_rows(position)):
+        piles |= as_int(rows[card, 0] != other_rows[card, 0]) << pile_of(position, card)
+    return piles
 
 
 @helper

@@ -35,8 +35,10 @@ from solitaire_env.engine.card_sets import (
     with_copies,
 )
 from solitaire_env.engine.copies import renumber
+from solitaire_env.engine.dealing import deal_out
 from solitaire_env.engine.features import EVERY_PILE
-from solitaire_env.engine.layouts import NO_FLAW, TANGLED, find_flaw, misplaced_card, set_out
+from solitaire_env.engine.flaws import NO_FLAW, TANGLED, misplaced_card, set_out_checked
+from solitaire_env.engine.layouts import set_out
 from solitaire_env.engine.move_list import Workspaces, write_move_list
 from solitaire_env.engine.moves import card_and_target, find_legal_moves, play, settle
 from solitaire_env.engine.observe import keep_allowed, write_cards, write_mask, write_observation
@@ -46,13 +48,14 @@ from solitaire_env.engine.position import (
     DEPTH,
     FACE_DOWN,
     PILE,
+    Position,
     card_below,
     is_won,
     position_type,
 )
-from solitaire_env.engine.rewards import potential
+from solitaire_env.engine.rewards import find_blockers, potential
 from solitaire_env.engine.rules import MOST_TARGETS, NO_PILE, Rules
-from solitaire_env.runtime.jit import as_int, helper, kernel, record
+from solitaire_env.runtime.jit import allocating_helper, as_int, helper, kernel, record
 from solitaire_env.runtime.randomness import draw_below
 from solitaire_env.runtime.stack import copy_into
 
@@ -74,9 +77,15 @@ def new_scratch(rows: int) -> Scratch:
 
 @kernel
 def deal(rules: RulesArray, scratch: Scratch, words: DealRows, out: Observations) -> None:
+    _deal_rows(rules[0], scratch[0].position, words, out)
+
+
+@allocating_helper
+def _deal_rows(rules: Rules, position: Position, words: DealRows, out: Observations) -> None:
+    decks = shuffle.shuffled_decks(rules, words)
     for row in range(len(words)):
-        shuffle.deal(scratch[0].position, rules[0], words[row], as_int(0))
-        write_cards(scratch[0].position, rules[0], out[row])
+        deal_out(position, rules, decks[row], as_int(0))
+        write_cards(position, rules, out[row])
 
 
 @kernel
@@ -103,8 +112,7 @@ def first_misplaced(rules: RulesArray, scratch: Scratch, board: Table) -> int:
 @kernel
 def load(rules: RulesArray, tables: Tables, positions: Positions) -> tuple[int, int]:
     for row in range(len(tables)):
-        set_out(positions[row], rules[0], tables[row])
-        flaw = find_flaw(positions[row], rules[0], tables[row])
+        flaw = set_out_checked(positions[row], rules[0], tables[row])
         if flaw:
             return row, flaw
     return ACCEPTED
@@ -155,7 +163,8 @@ def list_moves(
     for row in range(len(positions)):
         find_legal_moves(positions[row], rules[0], moves)
         keep_allowed(rules[0], allowed[row], moves)
-        write_move_list(positions[row], rules[0], moves, work[0], actions[row], out[row])
+        blockers = find_blockers(positions[row], rules[0])
+        write_move_list(positions[row], rules[0], moves, blockers, work[0], actions[row], out[row])
 
 
 @kernel
@@ -197,8 +206,7 @@ def guess(
         scratch[0].stream = streams[row]
         if rules[0].hides and not _deal_unseen(rules[0], scratch, tables[row]):
             return row, TANGLED
-        set_out(scratch[0].position, rules[0], tables[row])
-        flaw = find_flaw(scratch[0].position, rules[0], tables[row])
+        flaw = set_out_checked(scratch[0].position, rules[0], tables[row])
         if flaw:
             return row, flaw
     return ACCEPTED

@@ -10,15 +10,23 @@ from solitaire_env.engine.card_sets import (
     one_deck_only,
     sets_by_card,
 )
-from solitaire_env.engine.position import Position, card_below, cards_gone, is_won, top_card
+from solitaire_env.engine.position import (
+    Position,
+    card_above,
+    card_below,
+    cards_gone,
+    is_won,
+    top_card,
+)
 from solitaire_env.engine.rules import NO_PILE, Rules
-from solitaire_env.runtime.jit import helper, rare_helper
+from solitaire_env.runtime.jit import as_int, helper, rare_helper
 
 REWARDS = ("score", "win", "shaped")
 SCORE, WIN, SHAPED = range(len(REWARDS))
 PROGRESS_REWARD, WIN_BONUS = 5.0, 2.5
 FACE_DOWN_COST = 2  # of a face-down card in a column, in cards on the foundations
 
+LOWER = sets_by_card(lambda card, other: RANK[other] < RANK[card])
 _HIGHER = sets_by_card(lambda card, other: RANK[other] > RANK[card])
 
 
@@ -29,9 +37,9 @@ def score(position: Position, rules: Rules) -> int:
     return gone // rules.ranks if rules.foundation == NO_PILE else gone
 
 
-@one_deck_only((0, 0))
-def blockers_in(position: Position, pile: int) -> tuple[int, int]:
-    """The cards of a pile that lie above a lower face-up rank, and all its face-up cards."""
+@one_deck_only(0)
+def _blockers_in(position: Position, pile: int) -> int:
+    """The cards of a pile that lie above a lower face-up rank."""
     card = top_card(position, pile)
     above = 0
     blockers = 0
@@ -39,7 +47,7 @@ def blockers_in(position: Position, pile: int) -> tuple[int, int]:
         blockers |= above & _HIGHER[card]
         above = above | 1 << card
         card = card_below(position, card)
-    return blockers, above
+    return blockers
 
 
 @rare_helper
@@ -48,17 +56,21 @@ def find_blockers(position: Position, rules: Rules) -> int:
     if rules.foundation != NO_PILE:
         for pile in range(rules.gone):
             if pile != rules.stock:
-                blockers |= blockers_in(position, pile)[0]
+                blockers |= _blockers_in(position, pile)
     return blockers
 
 
 @one_deck_only(0)
-def blockers_after(position: Position, rules: Rules, blockers: int, card: int, target: int) -> int:
-    """The blockers now that `card` has moved, from those before. Only the moved cards differ."""
+def blockers_after(position: Position, rules: Rules, blockers: int, card: int, beneath: int) -> int:
+    """The blockers now that `card` has moved to a pile that held the cards `beneath`."""
     if rules.foundation == NO_PILE:
         return 0
-    own, stacked = (0, 0) if target == rules.foundation else blockers_in(position, target)
-    return blockers & ~stacked & ~(1 << card) | own
+    beneath = 0 if card_below(position, card) == NO_CARD else beneath & ~position.face_down
+    while card != NO_CARD:
+        blockers = blockers & ~(1 << card) | as_int(beneath & LOWER[card] != 0) << card
+        beneath |= 1 << card
+        card = card_above(position, card)
+    return blockers
 
 
 @helper

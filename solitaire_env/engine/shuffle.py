@@ -8,12 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from solitaire_env.cards import CARD_NAMES, CARDS, RANK_NAMES, SECOND_DECK
-from solitaire_env.engine.arrays import DealWords, Integers
-from solitaire_env.engine.card_sets import (
-    card_rows,
-)
-from solitaire_env.engine.layouts import deal_out
-from solitaire_env.engine.position import Position
+from solitaire_env.engine.arrays import DealRows, DealWords, Deck, Decks
+from solitaire_env.engine.card_sets import card_rows
 from solitaire_env.engine.rules import Rules
 from solitaire_env.runtime.jit import allocating_helper, as_int, helper, large_helper
 
@@ -22,6 +18,8 @@ _DECK_BY_RANK = np.array([CARD_NAMES.index(rank + suit) for rank in RANK_NAMES f
 
 WORD = 0xFFFFFFFF
 _STATE_WORDS, _SHIFT = 624, 397
+_FIRST_FACTOR, _SECOND_FACTOR = 1664525, 1566083941
+_AT_ONCE = 4  # twisters that are seeded side by side
 TwisterState: TypeAlias = Any  # uint32 [word]
 
 
@@ -37,27 +35,45 @@ _TWISTER_START = _twister_start()
 
 
 @allocating_helper
-def deal(position: Position, rules: Rules, words: DealWords, head_start: int) -> None:
-    """Lay out the deal with this number."""
+def shuffled_decks(rules: Rules, deals: DealRows) -> Decks:
+    """The deck of each of these deals."""
+    decks = np.empty((len(deals), card_rows(rules) // CARDS * CARDS), np.uint8)
+    states = np.empty((_AT_ONCE, _STATE_WORDS), np.uint32)
+    first = 0
+    while first < len(deals):
+        length = _seed_length(deals[first])
+        stop = first + 1
+        while stop < min(first + _AT_ONCE, len(deals)) and _seed_length(deals[stop]) == length:
+            stop += 1
+        if length:
+            _seed_twisters(states, deals[first:stop], length)
+        for row in range(first, stop):
+            if length:
+                _shuffle_twister(decks[row], states[row - first])
+            else:
+                _shuffle_congruential(decks[row], as_int(deals[row, 0]))
+        first = stop
+    return decks
+
+
+@helper
+def _seed_length(words: DealWords) -> int:
+    """How many of its words seed a deal's twister. That is none for the first deals."""
     length = len(words)
     while length > 1 and words[length - 1] == 0:
         length -= 1
-    deck = np.empty(card_rows(rules) // CARDS * CARDS, np.int64)
-    is_congruential = length == 1 and words[0] < _FIRST_TWISTER_DEAL
-    for index in range(len(deck)):
-        in_order = index // CARDS * SECOND_DECK + index % CARDS
-        deck[index] = _DECK_BY_RANK[index] if is_congruential and len(deck) == CARDS else in_order
-    if is_congruential:
-        _shuffle_congruential(deck, as_int(words[0]))
-    else:
-        state = np.empty(_STATE_WORDS, np.uint32)
-        _seed_twister(state, words, length)
-        _shuffle_twister(deck, state)
-    deal_out(position, rules, deck, head_start)
+    return 0 if length == 1 and words[0] < _FIRST_TWISTER_DEAL else length
+
+
+@helper
+def _card_in_order(index: int) -> int:
+    return index if index < CARDS else index - CARDS + SECOND_DECK
 
 
 @large_helper
-def _shuffle_congruential(deck: Integers, state: int) -> None:
+def _shuffle_congruential(deck: Deck, state: int) -> None:
+    for index in range(len(deck)):
+        deck[index] = _DECK_BY_RANK[index] if len(deck) == CARDS else _card_in_order(index)
     for index in range(len(deck) - 1, 0, -1):
         state = (214013 * state + 2531011) % 2**31
         other = (state >> 16) % (index + 1)
@@ -65,7 +81,9 @@ def _shuffle_congruential(deck: Integers, state: int) -> None:
 
 
 @large_helper
-def _shuffle_twister(deck: Integers, state: TwisterState) -> None:
+def _shuffle_twister(deck: Deck, state: TwisterState) -> None:
+    for index in range(len(deck)):
+        deck[index] = _card_in_order(index)
     for draw in range(len(deck) - 1):
         high = _output(state, 2 * draw) >> 5
         low = _output(state, 2 * draw + 1) >> 6
@@ -75,23 +93,44 @@ def _shuffle_twister(deck: Integers, state: TwisterState) -> None:
 
 
 @large_helper
-def _seed_twister(state: TwisterState, words: DealWords, length: int) -> None:
-    """MT19937's `init_by_array`."""
-    for index in range(_STATE_WORDS):
-        state[index] = _TWISTER_START[index]
-    last = as_int(state[0])
+def _seed_twisters(states: TwisterState, deals: DealRows, length: int) -> None:
+    """MT19937's `init_by_array`, for up to four deals.
+
+    Each word of a state waits for the one before it, so four take no longer than one does.
+    """
+    for state in range(_AT_ONCE):
+        for index in range(_STATE_WORDS):
+            states[state, index] = _TWISTER_START[index]
+    last = len(deals) - 1
+    seeds = deals[0], deals[min(1, last)], deals[min(2, last)], deals[last]
+    a = b = c = d = as_int(_TWISTER_START[0])
     index = 1
     word = 0
     for _ in range(max(_STATE_WORDS, length)):
-        mixed = as_int(state[index]) ^ ((last ^ (last >> 30)) * 1664525)
-        state[index] = last = (mixed + (as_int(words[word]) + word)) & WORD
+        at = np.uint32(word)
+        a = _stir(states[0], index, a, _FIRST_FACTOR, as_int(seeds[0][at]) + word)
+        b = _stir(states[1], index, b, _FIRST_FACTOR, as_int(seeds[1][at]) + word)
+        c = _stir(states[2], index, c, _FIRST_FACTOR, as_int(seeds[2][at]) + word)
+        d = _stir(states[3], index, d, _FIRST_FACTOR, as_int(seeds[3][at]) + word)
         index = index + 1 if index + 1 < _STATE_WORDS else 1
         word = word + 1 if word + 1 < length else 0
     for _ in range(_STATE_WORDS - 1):
-        mixed = as_int(state[index]) ^ ((last ^ (last >> 30)) * 1566083941)
-        state[index] = last = (mixed - index) & WORD
+        a = _stir(states[0], index, a, _SECOND_FACTOR, -index)
+        b = _stir(states[1], index, b, _SECOND_FACTOR, -index)
+        c = _stir(states[2], index, c, _SECOND_FACTOR, -index)
+        d = _stir(states[3], index, d, _SECOND_FACTOR, -index)
         index = index + 1 if index + 1 < _STATE_WORDS else 1
-    state[0] = 0x80000000
+    for state in range(_AT_ONCE):
+        states[state, 0] = 0x80000000
+
+
+@helper
+def _stir(state: TwisterState, index: int, last: int, factor: int, added: int) -> int:
+    """Mix the last word into the one at `index`, and return that."""
+    at = np.uint32(index)  # unsigned, so it needs no check of its sign
+    word = ((as_int(state[at]) ^ ((last ^ (last >> 30)) * factor)) + added) & WORD
+    state[at] = word
+    return word
 
 
 @helper

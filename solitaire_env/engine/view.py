@@ -47,9 +47,10 @@ def view_of(position: Position, rules: Rules, view: Position) -> Position:
         view.reserved = 0
         view.top[rules.talon] = NO_CARD
     # A card's row is one word, so this loop has no branch and compiles to a few vector operations.
+    true_rows = position.cards.view(np.uint32)
     rows = view.cards.view(np.uint32)
     for card in range(card_rows(view)):
-        row = as_int(rows[card, 0])
+        row = as_int(true_rows[card, 0])
         below = row // BELOW_UNIT % 256
         row += (NO_CARD - below) * BELOW_UNIT * holds(unseen, below)
         rows[card, 0] = unseen_row if holds(unseen, card) else row

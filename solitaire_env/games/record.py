@@ -7,7 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_env.cards import ACES, CARDS, EVERY_CARD, IS_RED, KINGS, NO_CARD, RANK, RANKS, SUIT
+from solitaire_env.cards import (
+    ACES,
+    CARDS,
+    EVERY_CARD,
+    IS_RED,
+    KING,
+    KINGS,
+    NO_CARD,
+    RANK,
+    RANKS,
+    SUIT,
+)
 from solitaire_env.engine import feature_fields
 from solitaire_env.engine.card_sets import sets_by_card
 from solitaire_env.engine.rules import MOVES, NO_FIELD, NO_PILE, rules_type
@@ -63,8 +74,9 @@ def rules_record(game: Game) -> NDArray[Any]:
     for group in feature_fields.GROUPS:
         if group.offset_key:
             array[group.offset_key] = columns.get(group.names[0], NO_FIELD)
-    scales = [1 / feature_fields.DIVISORS[name] for name in game.features] * game.rows
-    rules.feature_scales[: len(scales)] = scales
+    scales = np.array([[1 / feature_fields.DIVISORS[name] for name in game.features]] * game.rows)
+    scales[:, feature_fields.RANK] = RANK[: game.rows] * (1 / KING)  # of a 1, for a card in play
+    rules.feature_scales[: scales.size] = scales.ravel()
     return array
 
 

@@ -59,6 +59,22 @@ def kernel_decorator(*sources: Path) -> Decorator:
 kernel = kernel_decorator()
 
 
+_compiled: dict[Any, Any] = {}
+
+
+def compiled_for(function: F, *arguments: Any) -> F:
+    """A kernel's code for ints and contiguous arrays like these, which it takes on trust.
+
+    Looking at their types takes longer than a move.
+    """
+    if numba.config.DISABLE_JIT:
+        return function
+    key = function, *((np.asarray(one).dtype, np.ndim(one)) for one in arguments)
+    if key not in _compiled:
+        _compiled[key] = cast(Any, function).compile(tuple(map(numba.typeof, arguments)))
+    return cast(F, _compiled[key])
+
+
 def compiled_as(instruction: Callable[..., Any]) -> Decorator:
     """Compiled code gets this intrinsic in place of the function, which says what it does."""
     return cast(

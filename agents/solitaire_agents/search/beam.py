@@ -55,7 +55,7 @@ class BeamSearch(Search):
     def _greedy_lines(self, tables: NDArray[np.int8]) -> tuple[list[list[int]], NDArray[np.bool_]]:
         batch = Batch(self._game, len(tables), observation=self._guide.observation, prune=True)
         batch.start_tables(tables)
-        outcome = batch.observe(batch.rows)
+        outcome = batch.observe()
         turns = list[NDArray[np.int64]]()
         while len(turns) < self._game.move_limit and outcome.masks.any():
             masks = outcome.masks.view(np.bool_)

@@ -145,7 +145,7 @@ class Planner(FairSearch):
         """The lines with the guide's value of where they stand, and its logits there."""
         tables = _last_positions(level).reshape(len(level), self._game.rows, -1)
         batch = self._batch(tables, self._guide.observation)
-        shown = batch.observe(batch.rows)
+        shown = batch.observe()
         if masks is None:
             masks = shown.masks.view(np.bool_)
         logits, values = self._guide.appraise(shown.observations, masks)

@@ -19,6 +19,7 @@ from solitaire_env.engine.arrays import (
     Table,
 )
 from solitaire_env.engine.card_sets import (
+    every_card,
     first_card,
     holds,
     set_dtype,
@@ -216,7 +217,7 @@ def _offer_moves(
 def _list_moves(node: Node, rules: Rules, seen: History) -> None:
     """List a node's moves to unseen positions, in the order of their actions."""
     find_legal_moves(node.position, rules, node.moves)
-    history.prune(node.position, rules, seen, node.moves)
+    history.prune(node.position, rules, seen, node.moves, every_card(rules))
     targets = rules.targets
     cards = cards_with_moves(rules, node.moves)
     count = 0
