@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from solitaire_agents.policies.policy import Pruning
 from solitaire_agents.steps import NO_ACTION, Start
-from solitaire_env import SolitaireVectorEnv
+from solitaire_env.batch import Batch, Outcome
 from solitaire_env.games import Game
 from solitaire_env.games.labels import labels_of
 from solitaire_env.players import Repeats
@@ -27,12 +27,12 @@ class Played(NamedTuple):
     ending: Ending
 
 
-def envs_in_turn(
-    game: Game, starts: Sequence[Start], count: int, **options: Any
-) -> SolitaireVectorEnv:
-    """`count` envs, of which slot i plays every `count`-th start, from the i-th."""
-    listed: dict[str, Any] = {"boards" if isinstance(starts[0], str) else "deals": starts}
-    return SolitaireVectorEnv(game, count, deal_order="sequential", **listed, **options)
+def batch_in_turn(game: Game, starts: Sequence[Start], count: int, **options: Any) -> Batch:
+    """`count` started games, of which slot i plays every `count`-th start, from the i-th."""
+    options["boards" if isinstance(starts[0], str) else "deals"] = starts
+    batch = Batch(game, count, deal_order="sequential", step_limit=game.move_limit, **options)
+    batch.start(batch.rows)
+    return batch
 
 
 class GamesInPlay:
@@ -64,17 +64,16 @@ class GamesInPlay:
         self._labels = np.zeros((count, game.move_limit), np.int64)
         self._script = np.full((count, game.move_limit), NO_ACTION)
         self._repeats = Repeats(game, count) if pruning is Pruning.AUTO else None
-        self._envs = envs_in_turn(
+        self._batch = batch_in_turn(
             game,
             starts,
             count,
             observation=observation,
             prune=pruning is Pruning.ALWAYS,
             illegal_action="terminate",
-            autoreset_mode="SameStep",
         )
         self.moves_made = np.zeros(count, np.int64)
-        self._show(*self._envs.reset(seed=0))
+        self._show(self._batch.observe())
 
     def starts_in(self, rows: Rows) -> list[Start]:
         indices = self._start_of_slot[rows] % len(self._starts)
@@ -90,6 +89,8 @@ class GamesInPlay:
     def within_space(self, rows: Rows, actions: NDArray[np.int64]) -> NDArray[np.int64]:
         """These rows' actions, with an illegal one in place of any that is outside the space."""
         is_outside = (actions < 0) | (actions >= self._game.actions)
+        if not is_outside.any():
+            return actions
         playable = actions.copy()
         playable[is_outside] = self.legal[rows[is_outside]].argmin(axis=1)
         return playable
@@ -97,26 +98,30 @@ class GamesInPlay:
     def step(self, actions: NDArray[np.int64]) -> list[Played]:
         """Play an action in each slot, and return the games that ended. `NO_ACTION` loses."""
         actions = self.within_space(self._slots, actions)
-        labels = labels_of(self._game, self._envs.positions, actions)
+        labels = labels_of(self._game, self._batch.positions, actions)
         self._labels[self._slots, self.moves_made] = labels
-        observations, _, terminated, truncated, info = self._envs.step(actions)
+        outcome = self._batch.step(actions)
         self.moves_made += self.can_move
-        has_ended = terminated | truncated
-        rows = np.flatnonzero(self.is_busy & has_ended).tolist()
-        ended = [self._played(row, info["final_info"], terminated[row]) for row in rows]
-        self._start_of_slot[has_ended] += len(self._slots)
-        self.moves_made[has_ended] = 0
-        self._show(observations, info)
+        [rows] = (self.is_busy & (outcome.terminated | outcome.truncated)).nonzero()
+        ended = [self._played(row, outcome) for row in rows.tolist()]
+        if ended:
+            self._start_of_slot[rows] += len(self._slots)
+            self.moves_made[rows] = 0
+            self._batch.restart(rows[self._start_of_slot[rows] < len(self._starts)], outcome)
+        self._show(outcome)
         return ended
 
-    def _show(self, observations: NDArray[Any], info: dict[str, Any]) -> None:
-        self.observations = observations
-        self.legal: NDArray[np.bool_] = info["action_mask"].view(np.bool_)
+    def _show(self, outcome: Outcome) -> None:
+        self.observations = outcome.observations
+        self.legal: NDArray[np.bool_] = outcome.masks.view(np.bool_)
+        self.is_busy = self._start_of_slot < len(self._starts)
+        self.can_move = self.is_busy & self._batch.slots["can_move"]
         self.masks = self.legal
         if self._repeats:
-            self.masks = self._repeats.fresh_moves(self._slots, self._envs.positions(), self.legal)
-        self.is_busy = self._start_of_slot < len(self._starts)
-        self.can_move = self.is_busy & self.legal.any(axis=1)
+            [rows] = self.is_busy.nonzero()
+            positions = self._batch.positions(rows)
+            self.masks = self.legal.copy()
+            self.masks[rows] = self._repeats.fresh_moves(rows, positions, self.legal[rows])
         if self._recorded:
             self._load_scripts(self.just_begun())
 
@@ -126,14 +131,15 @@ class GamesInPlay:
             actions = self._recorded.get(start, ())[: self._game.move_limit]
             self._script[row, : len(actions)] = actions
 
-    def _played(self, row: int, final_info: dict[str, Any], is_terminated: bool) -> Played:
+    def _played(self, row: int, outcome: Outcome) -> Played:
+        info = outcome.info()
         moves = self.moves_made[row]
-        ending: Ending = "dead_end" if is_terminated else "move_limit"
-        if final_info["is_success"][row]:
+        ending: Ending = "dead_end" if outcome.terminated[row] else "move_limit"
+        if info["is_success"][row]:
             ending = "won"
-        elif final_info["illegal_action"][row]:
+        elif info["illegal_action"][row]:
             ending = "illegal_move"
             moves -= 1
         start = self._starts[self._start_of_slot[row]]
         labels = self._labels[row, :moves].tolist()
-        return Played(start, labels, int(final_info["score"][row]), ending)
+        return Played(start, labels, int(info["score"][row]), ending)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_agents.evaluation.games_in_play import Ending, envs_in_turn
+from solitaire_agents.evaluation.games_in_play import Ending, batch_in_turn
 from solitaire_agents.steps import Start, name_of
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
@@ -87,8 +87,8 @@ def _replay_batch(
             starts[int(lengths.argmax())], f"it has more than {game.move_limit} moves"
         )
     table = _padded(games, lengths)
-    envs = envs_in_turn(game, starts, len(starts), prune=prune)
-    _, info = envs.reset(seed=0)
+    batch = batch_in_turn(game, starts, len(starts), prune=prune)
+    info = batch.observe().info()
     ends: dict[int, tuple[int, Ending]] = {}
 
     for turn, numbers in enumerate(table.T.copy()):
@@ -98,7 +98,7 @@ def _replay_batch(
         if decode:
             actions = decode(masks, numbers)
         else:
-            actions = actions_of(game, envs.positions, masks, numbers)
+            actions = actions_of(game, batch.positions, masks, numbers)
         is_illegal = (turn < lengths) & ~_are_allowed(actions, masks)
         if is_illegal.any():
             slot = int(is_illegal.argmax())
@@ -107,8 +107,8 @@ def _replay_batch(
         if encode:
             table[:, turn] = encode(masks, actions)
         else:
-            table[:, turn] = labels_of(game, envs.positions, actions.clip(0))
-        info = envs.step(actions.clip(0))[-1]
+            table[:, turn] = labels_of(game, batch.positions, actions.clip(0))
+        info = batch.step(actions.clip(0)).info()
 
     for slot, length in enumerate(lengths):
         yield Replayed(table[slot, :length], *ends[slot])

@@ -58,9 +58,10 @@ class Sampler:
 
 
 def _uniform_actions(masks: NDArray[Any], draws: Words) -> NDArray[Any]:
-    counts = np.count_nonzero(masks, axis=1)
+    rows, allowed = np.divmod(np.flatnonzero(masks), masks.shape[1])
+    counts = np.bincount(rows, minlength=len(masks))
     picks = (draws % np.maximum(counts, 1).astype(np.uint64)).astype(np.int64)
-    listed = np.append(np.flatnonzero(masks) % masks.shape[1], 0)
+    listed = np.append(allowed, 0)
     actions: NDArray[Any] = listed[counts.cumsum() - counts + picks]
     return actions
 
