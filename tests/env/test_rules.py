@@ -239,3 +239,13 @@ def test_a_pile_move_can_make_a_column_of_the_whole_deck(observation):
     env.reset(options={"board": f"# every card is face up\n{here.text()}"})
     assert play(env, "QH-1")[0] in env.observation_space
     assert env.board().startswith(here.play("QH-1").text()) and env.render().shape[0] < 1000
+
+
+def test_a_saved_history_prunes_the_moves_of_cards_that_have_not_moved_since():
+    env = make("needle", prune=True)
+    env.reset(options={"deal": 10001})
+    first = env.get_state()
+    move = legal(env)[0]
+    play(env, move)
+    env.set_state(first | {"seen": env.get_state()["seen"]})
+    assert move not in legal(env)

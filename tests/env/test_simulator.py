@@ -12,10 +12,14 @@ from support import (
     deal_numbers,
     examples,
     games,
+    make,
     make_at,
+    played_into,
     positions,
     random_actions,
     randoms,
+    spider_games,
+    wider_games,
 )
 
 
@@ -144,3 +148,39 @@ def test_a_batch_that_was_changed_in_place_is_checked_again():
     following[1, -1] += 1
     with pytest.raises(ValueError, match="row 1 is no position"):
         simulator.observe(following, "features")
+
+
+@given(games | wider_games | spider_games, randoms)
+def test_cached_features_equal_those_worked_out_afresh(game, rng):
+    env = make(game, observation="features")
+    simulator = Simulator(game)
+    observation, info = env.reset(options={"deal": rng.randint(1, 10**6)})
+    for _ in range(80):
+        assert np.array_equal(observation, simulator.observe([env.position()], "features")[0])
+        if not info["action_mask"].any():
+            break
+        observation, _, _, _, info = env.step(rng.choice(np.flatnonzero(info["action_mask"])))
+
+
+@given(games | wider_games | spider_games, randoms)
+def test_a_tampered_table_is_taken_only_if_it_is_some_boards(game, rng):
+    simulator = Simulator(game)
+    position = simulator.read([played_into(game, rng).text()])
+    for _ in range(30):
+        tampered = position.copy()
+        for _ in range(rng.randint(1, 3)):
+            cell, other = (rng.randrange(position.size) for _ in range(2))
+            tampered[0, cell] = rng.choice([position[0, other], 0, 52, 53, rng.randint(-128, 127)])
+        try:
+            boards = simulator.boards(tampered)
+        except ValueError as error:
+            assert "row 0 is no position" in str(error)
+        else:
+            assert np.array_equal(simulator.read(boards), tampered)
+
+
+@given(st.sampled_from(["needle", "spider"]), st.lists(deal_numbers, max_size=12))
+def test_deals_that_are_shuffled_together_are_as_each_is_alone(game, numbers):
+    simulator = Simulator(game)
+    alone = [simulator.deal([number])[0].tolist() for number in numbers]
+    assert simulator.deal(numbers).tolist() == alone
