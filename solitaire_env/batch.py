@@ -178,7 +178,7 @@ class Batch:
     def start(self, rows: Rows, starts: Sequence[Start] | None = None) -> None:
         """Start these slots from their own next starts, or from `starts`, which has one a slot."""
         if starts is None:
-            kernels.start_next(self.slots, self.seen, self.settings, *self._starts, rows.copy())
+            kernels.start_next(self.slots, self.seen, self.settings, *self._starts, rows)
             return
         chosen: list[Any] = [starts[row] for row in rows]
         if isinstance(chosen[0], Board):

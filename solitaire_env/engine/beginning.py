@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitaire_env.cards import CARDS, NO_CARD
+from solitaire_env.cards import NO_CARD
 from solitaire_env.engine import history, shuffle
 from solitaire_env.engine.arrays import (
     DealRows,
@@ -14,10 +14,6 @@ from solitaire_env.engine.arrays import (
     Integers,
     Table,
     Tables,
-)
-from solitaire_env.engine.card_sets import (
-    card_rows,
-    every_card,
 )
 from solitaire_env.engine.copies import renumber
 from solitaire_env.engine.dealing import deal_out
@@ -47,7 +43,7 @@ class Starts(NamedTuple):
 def begin_next(
     slots: Slots, seen: Histories, settings: Settings, starts: Starts, rows: Integers
 ) -> None:
-    """Start each of these slots from its own next start. It changes `rows`."""
+    """Start each of these slots from its own next start."""
     if len(starts.boards):
         for row in rows:
             board = starts.boards[_next_start(slots[row], settings)]
@@ -58,14 +54,14 @@ def begin_next(
         for index, row in enumerate(rows):
             _draw_deal(slots[row], settings, starts.deals, deals[index])
         begin_deals(slots, seen, settings, deals, starts.head_starts, rows)
-        dead = 0
+        dead = np.empty(len(rows), np.int64)
+        count = 0
         for row in rows:
-            if settings.skip_dead_deals and not slots[row].can_move:
-                rows[dead] = row
-                dead += 1
-        if not dead:
+            dead[count] = row
+            count += settings.skip_dead_deals and not slots[row].can_move
+        if not count:
             return
-        rows = rows[:dead]
+        rows = dead[:count]
 
 
 @helper
@@ -130,8 +126,6 @@ def _begin(slot: Slot, seen: History, settings: Settings) -> None:
     slot.last_card = NO_CARD
     slot.changed = EVERY_PILE
     slot.ended = False
-    has_copies = card_rows(slot.position) != CARDS  # which trade their numbers
-    slot.moved = every_card(slot.position) if has_copies else 0
     slot.blockers = find_blockers(slot.position, settings.rules)
     slot.potential = potential_with(slot.position, settings.rules, settings.reward, slot.blockers)
     history.forget_all(seen)

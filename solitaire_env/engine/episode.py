@@ -1,7 +1,5 @@
 """Stepping a slot, with the env's options applied: its pruning and rewards."""
 
-
-
 from solitaire_env.cards import CARDS
 from solitaire_env.engine import history
 from solitaire_env.engine.arrays import (
@@ -22,7 +20,7 @@ from solitaire_env.engine.moves import (
     find_legal_moves,
     play,
 )
-from solitaire_env.engine.observe import write_mask, write_observation
+from solitaire_env.engine.observe import FEATURES, write_mask, write_observation
 from solitaire_env.engine.position import cards_in, pile_of, piles_that_differ
 from solitaire_env.engine.rewards import blockers_after, find_blockers, potential_with
 from solitaire_env.engine.slots import TERMINATE, Settings, Slot
@@ -98,10 +96,10 @@ def _play(slot: Slot, settings: Settings, card: int, target: int) -> None:
     beneath = cards_in(position, target) if settings.tracks_blockers else 0
     slot.last_source = source = pile_of(position, card)
     slot.last_card = play(position, rules, card, target)
-    slot.moved |= 1 << card
-    has_left = as_int(position.in_play != in_play)
-    has_turned = (position.face_down ^ face_down) & ~position.reserved != 0
-    slot.changed |= 1 << source | 1 << target | has_left << rules.gone | has_turned * TURNED_UP
+    if settings.observation == FEATURES:
+        has_left = as_int(position.in_play != in_play)
+        has_turned = (position.face_down ^ face_down) & ~position.reserved != 0
+        slot.changed |= 1 << source | 1 << target | has_left << rules.gone | has_turned * TURNED_UP
     if card == CARDS:  # a deal
         slot.changed = EVERY_PILE
         slot.blockers = find_blockers(position, rules)
@@ -132,6 +130,6 @@ def arrive(slot: Slot, seen: History, settings: Settings) -> None:
 def find_moves(slot: Slot, seen: History, settings: Settings) -> None:
     cards = find_legal_moves(slot.position, settings.rules, slot.moves)
     if settings.prune:
-        history.prune(slot.position, settings.rules, seen, slot.moves, slot.moved)
+        history.prune(slot.position, settings.rules, seen, slot.moves)
         cards = cards_with_moves(settings.rules, slot.moves)
     slot.can_move = cards != 0

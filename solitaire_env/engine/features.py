@@ -25,7 +25,7 @@ from solitaire_env.engine.card_sets import (
 from solitaire_env.engine.moves import carried_cards, movable_cards
 from solitaire_env.engine.position import Position, card_above, card_below, depth_of, top_card
 from solitaire_env.engine.rewards import LOWER
-from solitaire_env.engine.rules import MOST_FEATURES, NO_FIELD, NO_PILE, Rules
+from solitaire_env.engine.rules import NO_FIELD, NO_PILE, Rules
 from solitaire_env.engine.view import unseen_cards
 from solitaire_env.runtime.jit import as_int, helper, large_helper
 from solitaire_env.runtime.prefetch import prefetch_cells
@@ -107,8 +107,8 @@ def _write_shared_fields(position: Position, rules: Rules, width: int, out: Obse
         out[row + field.HAS_EMPTY_COLUMN] = empty_columns > 0
         if has_reserve:
             out[row + field.RESERVE_SIZE] = reserve_size
-        following = len(out) + row  # the next game's, little by little, so that nothing waits
-        prefetch_cells(out, following, following + MOST_FEATURES)
+        following = len(out) + card * width  # the next game's, bit by bit, so that nothing waits
+        prefetch_cells(out, following, following + width)
 
 
 @large_helper

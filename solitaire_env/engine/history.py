@@ -7,7 +7,6 @@ word of the small filter can tell without a look at the set, and so without a wa
 from solitaire_env.cards import NO_CARD
 from solitaire_env.engine.arrays import Histories, History, Integers, MoveSets
 from solitaire_env.engine.card_sets import (
-    as_set,
     every_card,
     first_card,
     only,
@@ -109,32 +108,24 @@ def drop_spare_empty_columns(position: Position, rules: Rules, moves: MoveSets) 
 
 
 @large_helper
-def prune(position: Position, rules: Rules, seen: History, moves: MoveSets, moved: int) -> None:
+def prune(position: Position, rules: Rules, seen: History, moves: MoveSets) -> None:
     """Drop the moves to spare empty columns, and those that lead back to a seen position.
 
     No card comes back from a foundation or into a talon, so those moves always lead somewhere new.
     So does one that turns a card up or takes one from a stock: `key_after` then gives a key of no
-    position. And a card goes back onto another only if it is in the set `moved`, which holds at
-    least those that have moved since the first position that was seen.
+    position.
     """
     drop_spare_empty_columns(position, rules, moves)
     piles = 0
     for pile in range(rules.landings):
-        piles |= as_int(_suspects(position, moves, moved, pile) != 0) << pile
+        piles |= as_int(moves[pile] != 0) << pile
     while piles:
         pile = first_card(piles)
         piles &= piles - 1
-        cards = _suspects(position, moves, moved, pile)
+        cards = moves[pile] & every_card(rules)
         resting = support(rules, pile, top_card(position, pile))
         while cards:
             card = first_card(cards)
             cards &= cards - 1
             if has_seen(seen, key_after(position, rules, card, resting)):
                 moves[pile] ^= only(position, card)
-
-
-@helper
-def _suspects(position: Position, moves: MoveSets, moved: int, pile: int) -> int:
-    """The cards whose moves to this pile may lead back."""
-    cards = moves[pile] & every_card(position)
-    return as_set(cards if top_card(position, pile) == NO_CARD else cards & moved)

@@ -2,8 +2,6 @@
 
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from solitaire_env.engine import beginning, episode
 from solitaire_env.engine.arrays import (
     DealRows,
@@ -19,14 +17,13 @@ from solitaire_env.engine.arrays import (
     Tables,
 )
 from solitaire_env.engine.beginning import Starts
-from solitaire_env.engine.card_sets import every_card
 from solitaire_env.engine.observe import write_cards, write_mask
 from solitaire_env.engine.position import is_won
 from solitaire_env.engine.rewards import score
 from solitaire_env.engine.slots import Settings, SettingsArray, Slot, Slots
 from solitaire_env.engine.view import view_of
 from solitaire_env.runtime import sharing
-from solitaire_env.runtime.jit import allocating_helper, helper, kernel
+from solitaire_env.runtime.jit import helper, kernel
 from solitaire_env.runtime.sharing import Counters
 from solitaire_env.runtime.stack import scratch_like
 
@@ -55,56 +52,44 @@ def advance(
     actions: Integers,
     rewards: Reals,
     flags: FlagRows,
+    counts: CountRows,
 ) -> None:
-    """These slots' part in a batch's step, which may be a reset. `conclude` must follow."""
-    waiting = 0
+    """These slots' part in a batch's step, which may be a reset. It writes over `actions`."""
+    waiting = rows.start  # the rows to restart take the place of the actions that have been played
+    if settings.prune:
+        for row in rows:  # by itself, while the histories are fetched
+            if not is_waiting(slots[row], settings):
+                outcome = episode.begin_step(slots[row], seen[row], settings, actions[row])
+                rewards[row], flags[ILLEGAL, row] = outcome
     for row in rows:
         slot = slots[row]
-        is_over = is_illegal = False
         if is_waiting(slot, settings):
+            actions[waiting] = row
             waiting += 1
+            continue
+        if settings.prune:
+            is_illegal = flags[ILLEGAL, row]
         else:
             rewards[row], is_illegal = episode.begin_step(slot, seen[row], settings, actions[row])
-            if not settings.prune:
-                is_over = episode.finish_step(slot, seen[row], settings, is_illegal)
+        is_over = episode.finish_step(slot, seen[row], settings, is_illegal)
+        is_truncated = slot.steps >= settings.step_limit
+        slot.ended = is_over | is_truncated
         flags[TERMINATED, row] = is_over
-        flags[ILLEGAL, row] = is_illegal
-    if settings.prune:  # by now the histories have been fetched
-        for row in rows:
-            if not is_waiting(slots[row], settings):
-                is_illegal = flags[ILLEGAL, row]
-                flags[TERMINATED, row] = episode.finish_step(
-                    slots[row], seen[row], settings, is_illegal
-                )
-    if waiting:
-        _restart_ended(slots, seen, settings, starts, rows, waiting)
+        flags[TRUNCATED, row] = is_truncated
+        write_info(slot, settings, is_illegal, flags, counts, row)
 
-
-@allocating_helper
-def _restart_ended(
-    slots: Slots, seen: Histories, settings: Settings, starts: Starts, rows: range, count: int
-) -> None:
-    """All at once, since that shuffles faster."""
-    ended = np.empty(count, np.int64)
-    for row in rows:
-        if slots[row].ended:
-            count -= 1
-            ended[count] = row
-    beginning.begin_next(slots, seen, settings, starts, ended)
-
-
-@helper
-def conclude(slot: Slot, settings: Settings, flags: FlagRows, counts: CountRows, row: int) -> None:
-    is_truncated = slot.steps >= settings.step_limit
-    slot.ended = flags[TERMINATED, row] | is_truncated
-    flags[TRUNCATED, row] = is_truncated
-    write_info(slot, settings, flags, counts, row)
+    ended = actions[rows.start : waiting]
+    if len(ended):
+        beginning.begin_next(slots, seen, settings, starts, ended)  # together, which is quicker
+    for row in ended:
+        write_info(slots[row], settings, False, flags, counts, row)
 
 
 @helper
 def write_info(
-    slot: Slot, settings: Settings, flags: FlagRows, counts: CountRows, row: int
+    slot: Slot, settings: Settings, is_illegal: bool, flags: FlagRows, counts: CountRows, row: int
 ) -> None:
+    flags[ILLEGAL, row] = is_illegal
     flags[SUCCESS, row] = is_won(slot.position)
     counts[SCORE, row] = score(slot.position, settings.rules)
     counts[DEAL, row] = slot.deal
@@ -120,7 +105,6 @@ def start_next(
     head_starts: Integers,
     rows: Integers,
 ) -> None:
-    """It changes `rows`."""
     starts = Starts(boards, deals, head_starts)  # passed apart, as Numba types a tuple slowly
     beginning.begin_next(slots, seen, settings[0], starts, rows)
 
@@ -146,8 +130,6 @@ def start_board(
 
 @kernel
 def refresh_moves(slots: Slots, seen: Histories, settings: SettingsArray, row: int) -> None:
-    """Once positions have been added to a slot's history, in which any card may lie elsewhere."""
-    slots[row].moved = every_card(slots[row])
     episode.find_moves(slots[row], seen[row], settings[0])
 
 
@@ -166,8 +148,7 @@ def observe(
     """Describe the slots in `rows` as a reset does, each in its own row of the outputs."""
     for row in rows:
         episode.show(slots[row], caches[row], settings[0], observations[row], masks[row])
-        flags[ILLEGAL, row] = False
-        write_info(slots[row], settings[0], flags, counts, row)
+        write_info(slots[row], settings[0], False, flags, counts, row)
 
 
 @kernel
@@ -246,7 +227,10 @@ def step_rows(
     counters: Counters,
     thread: int,
 ) -> bool:
-    """Step the rows that this thread can claim. True means that every row has been stepped."""
+    """Step the rows that this thread can claim. True means that every row has been stepped.
+
+    The rewards and the flags must start as zeros.
+    """
     starts = Starts(boards, deals, head_starts)
     options = settings[0]
     finished = 0
@@ -255,8 +239,6 @@ def step_rows(
         if start == stop:
             return sharing.finish(counters, thread, finished, len(slots))
         finished += stop - start
-        advance(slots, seen, options, starts, range(start, stop), actions, rewards, flags)
-        for row in range(start, stop):
-            conclude(slots[row], options, flags, counts, row)
+        advance(slots, seen, options, starts, range(start, stop), actions, rewards, flags, counts)
         for row in range(start, stop):  # by itself, so that the outputs go to memory as one stream
             episode.show(slots[row], caches[row], options, observations[row], masks[row])

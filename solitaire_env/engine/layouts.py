@@ -84,7 +84,7 @@ def _read_sets(position: Position, rules: Rules, cards: Table) -> bool:
         for field in range(cards.shape[1]):
             blank = position.cards[card_rows(position), field] if field < FACE_DOWN else 0
             is_orderly &= cards[number, field] == blank
-    return is_orderly
+    return bool(is_orderly)
 
 
 @helper

@@ -56,8 +56,7 @@ def observe(
 ) -> None:
     for row in rows:
         show(slots[row], settings[0], work[0], listed[row], observations[row], masks[row])
-        flags[kernels.ILLEGAL, row] = False
-        kernels.write_info(slots[row], settings[0], flags, counts, row)
+        kernels.write_info(slots[row], settings[0], False, flags, counts, row)
 
 
 @kernel
@@ -108,10 +107,9 @@ def step_rows(
         if start == stop:
             return sharing.finish(counters, thread, finished, len(slots))
         finished += stop - start
-        for row in range(start, stop):
+        rows = range(start, stop)
+        for row in rows:
             choices[row] = listed_action(listed[row], choices[row])
-        kernels.advance(slots, seen, options, starts, range(start, stop), choices, rewards, flags)
-        for row in range(start, stop):
-            slot = slots[row]
-            kernels.conclude(slot, options, flags, counts, row)
-            show(slot, options, work[thread], listed[row], observations[row], masks[row])
+        kernels.advance(slots, seen, options, starts, rows, choices, rewards, flags, counts)
+        for row in rows:
+            show(slots[row], options, work[thread], listed[row], observations[row], masks[row])

@@ -28,32 +28,45 @@ def write_observation(
     position: Position, rules: Rules, kind: int, cache: FeatureBytes, changed: int, out: Observation
 ) -> None:
     """Write what the player sees. `cache` and `changed` are those of `write_features`."""
-    _write_view(view_of(position, rules, scratch_like(position)), rules, kind, cache, changed, out)
+    _write_kind(position, rules, kind, cache, changed, out)
 
 
-def _write_view(
-    view: Position, rules: Rules, kind: int, cache: FeatureBytes, changed: int, out: Observation
+def _write_kind(
+    position: Position, rules: Rules, kind: int, cache: FeatureBytes, changed: int, out: Observation
 ) -> None:
     if kind == FEATURES:
-        write_features(view, rules, cache, changed, out)
+        _write_floats(position, rules, cache, changed, out)
     else:
-        _write_indices(view, rules, kind, out)
+        _write_indices(position, rules, kind, out)
 
 
-def _choose_by_dtype(view, rules, kind, cache, changed, out):  # type: ignore[no-untyped-def]
+def _choose_by_dtype(position, rules, kind, cache, changed, out):  # type: ignore[no-untyped-def]
     """Compile only the writers that suit the array, which shortens a cold start."""
     if out.dtype == types.float32:
-        return lambda view, rules, kind, cache, changed, out: write_features(
-            view, rules, cache, changed, out
+        return lambda position, rules, kind, cache, changed, out: _write_floats(
+            position, rules, cache, changed, out
         )
-    return lambda view, rules, kind, cache, changed, out: _write_indices(view, rules, kind, out)
+    return lambda position, rules, kind, cache, changed, out: _write_indices(
+        position, rules, kind, out
+    )
 
 
-overload(_write_view, jit_options={"_nrt": False, "forceinline": True})(_choose_by_dtype)
+overload(_write_kind, jit_options={"_nrt": False, "forceinline": True})(_choose_by_dtype)
 
 
 @helper
-def _write_indices(view: Position, rules: Rules, kind: int, out: Observation) -> None:
+def _write_floats(
+    position: Position, rules: Rules, cache: FeatureBytes, changed: int, out: Observation
+) -> None:
+    write_features(view_of(position, rules, scratch_like(position)), rules, cache, changed, out)
+
+
+@helper
+def _write_indices(position: Position, rules: Rules, kind: int, out: Observation) -> None:
+    if kind == CARD_TABLE and rules.table_fields == FACE_DOWN:  # no card can be unseen
+        write_cards(position, rules, out)
+        return
+    view = view_of(position, rules, scratch_like(position))
     if kind == GRID:
         _write_grid(view, rules, out)
     else:
@@ -71,7 +84,7 @@ def write_cards(position: Position, rules: Rules, out: Observation) -> None:
         out[cell] = table[cell]
 
 
-@large_helper
+@helper
 def _write_cards_with_face_down(position: Position, out: Observation) -> None:
     table = position.cards
     face_down = position.face_down

@@ -72,7 +72,7 @@ def narrow(
         if memory.count < _MOST_SEEN:
             memory.count += not history.has_seen(memory.seen, position.key)
             history.remember(memory.seen, position.key)
-            history.prune(position, game, memory.seen, memory.fresh, every_card(game))
+            history.prune(position, game, memory.seen, memory.fresh)
             if cards_with_moves(game, memory.fresh):
                 write_mask(game, memory.fresh, masks[row])
             else:

@@ -96,9 +96,9 @@ def _shuffle_twister(deck: Deck, state: TwisterState) -> None:
 def _seed_twisters(states: TwisterState, deals: DealRows, length: int) -> None:
     """MT19937's `init_by_array`, for up to four deals.
 
-    Each word of a state waits for the one before it, so four take no longer than one does.
+    Each word of a state waits for the one before it, so four take little longer than one does.
     """
-    for state in range(_AT_ONCE):
+    for state in range(_AT_ONCE if len(deals) > 1 else 1):
         for index in range(_STATE_WORDS):
             states[state, index] = _TWISTER_START[index]
     last = len(deals) - 1
@@ -109,18 +109,20 @@ def _seed_twisters(states: TwisterState, deals: DealRows, length: int) -> None:
     for _ in range(max(_STATE_WORDS, length)):
         at = np.uint32(word)
         a = _stir(states[0], index, a, _FIRST_FACTOR, as_int(seeds[0][at]) + word)
-        b = _stir(states[1], index, b, _FIRST_FACTOR, as_int(seeds[1][at]) + word)
-        c = _stir(states[2], index, c, _FIRST_FACTOR, as_int(seeds[2][at]) + word)
-        d = _stir(states[3], index, d, _FIRST_FACTOR, as_int(seeds[3][at]) + word)
+        if last:
+            b = _stir(states[1], index, b, _FIRST_FACTOR, as_int(seeds[1][at]) + word)
+            c = _stir(states[2], index, c, _FIRST_FACTOR, as_int(seeds[2][at]) + word)
+            d = _stir(states[3], index, d, _FIRST_FACTOR, as_int(seeds[3][at]) + word)
         index = index + 1 if index + 1 < _STATE_WORDS else 1
         word = word + 1 if word + 1 < length else 0
     for _ in range(_STATE_WORDS - 1):
         a = _stir(states[0], index, a, _SECOND_FACTOR, -index)
-        b = _stir(states[1], index, b, _SECOND_FACTOR, -index)
-        c = _stir(states[2], index, c, _SECOND_FACTOR, -index)
-        d = _stir(states[3], index, d, _SECOND_FACTOR, -index)
+        if last:
+            b = _stir(states[1], index, b, _SECOND_FACTOR, -index)
+            c = _stir(states[2], index, c, _SECOND_FACTOR, -index)
+            d = _stir(states[3], index, d, _SECOND_FACTOR, -index)
         index = index + 1 if index + 1 < _STATE_WORDS else 1
-    for state in range(_AT_ONCE):
+    for state in range(len(deals)):
         states[state, 0] = 0x80000000
 
 

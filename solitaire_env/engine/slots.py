@@ -47,7 +47,6 @@ def slot_type(rows: int) -> np.dtype[Any]:
         [
             ("position", position_type(rows)),
             ("moves", set_dtype(rows), (MOST_TARGETS,)),  # the cards that may go to each target
-            ("moved", set_dtype(rows)),  # as `history.prune` takes it
             ("potential", np.float64),
             ("blockers", np.int64),  # up to date if the settings track them
             ("deal", np.int64),

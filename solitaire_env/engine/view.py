@@ -21,6 +21,7 @@ from solitaire_env.runtime.stack import copy_into
 _PILE_UNIT, BELOW_UNIT, _ABOVE_UNIT = (
     int(np.eye(4, dtype=np.uint8)[field].view(np.uint32)[0]) for field in (PILE, BELOW, ABOVE)
 )
+_BELOW_BITS, _NOTHING_BELOW = np.uint32(255 * BELOW_UNIT), np.uint32(NO_CARD * BELOW_UNIT)
 _LOOSE = NO_CARD * (BELOW_UNIT + _ABOVE_UNIT)
 
 
@@ -41,17 +42,16 @@ def view_of(position: Position, rules: Rules, view: Position) -> Position:
     if not unseen:
         return position
     copy_into(view, position)
-    unseen_row = _LOOSE + (rules.gone + 1) * _PILE_UNIT
+    unseen_row = np.uint32(_LOOSE + (rules.gone + 1) * _PILE_UNIT)
     clear_key(view)
     if rules.talon != NO_PILE:
         view.reserved = 0
         view.top[rules.talon] = NO_CARD
     # A card's row is one word, so this loop has no branch and compiles to a few vector operations.
-    true_rows = position.cards.view(np.uint32)
     rows = view.cards.view(np.uint32)
     for card in range(card_rows(view)):
-        row = as_int(true_rows[card, 0])
-        below = row // BELOW_UNIT % 256
-        row += (NO_CARD - below) * BELOW_UNIT * holds(unseen, below)
+        row = rows[card, 0]
+        below = as_int((row & _BELOW_BITS) // BELOW_UNIT)
+        row = np.uint32(row & ~_BELOW_BITS | _NOTHING_BELOW) if holds(unseen, below) else row
         rows[card, 0] = unseen_row if holds(unseen, card) else row
     return view

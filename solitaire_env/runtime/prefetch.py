@@ -29,7 +29,18 @@ def prefetch(array: Any, index: int) -> None:
     """Start to fetch a cell of a contiguous array. It is only a hint, so any index is safe."""
 
 
+def _line_length(_context: Any, array: Any) -> Any:
+    return types.int64(array), lambda *_: cgutils.intp_t(_CACHE_LINE * 8 // array.dtype.bitwidth)
+
+
+@compiled_as(_line_length)
+def _cells_per_line(array: Any) -> int:
+    """It compiles to a constant."""
+    return _CACHE_LINE // int(array.itemsize)
+
+
 @helper
 def prefetch_cells(array: Any, start: int, stop: int) -> None:
-    for index in range(start, stop, _CACHE_LINE // array.itemsize):
-        prefetch(array, index)
+    while start < stop:
+        prefetch(array, start)
+        start += _cells_per_line(array)

@@ -36,7 +36,7 @@ def _atomic_instruction(_context: Any, counters: Any, _row: Any, _column: Any, _
 
 
 @compiled_as(_atomic_instruction)
-def _atomic_add(counters: Counters, row: int, column: int, amount: int) -> int:
+def atomic_add(counters: Counters, row: int, column: int, amount: int) -> int:
     """Add to a cell, and return what it held."""
     with _INTERPRETED:
         counters[row, column] += amount
@@ -49,7 +49,7 @@ def claim(counters: Counters, thread: int, rows: int, run: int) -> tuple[int, in
     threads = len(counters)
     for turn in range(threads):
         share = (thread + turn) % threads
-        start = rows * share // threads + _atomic_add(counters, share, _CLAIMED, run)
+        start = rows * share // threads + atomic_add(counters, share, _CLAIMED, run)
         stop = min(start + run, rows * (share + 1) // threads)
         if start < stop:
             return max(start, 0), stop
@@ -59,10 +59,10 @@ def claim(counters: Counters, thread: int, rows: int, run: int) -> tuple[int, in
 @helper
 def finish(counters: Counters, thread: int, finished: int, rows: int) -> bool:
     """Report this thread's rows. Thread 0 waits a moment, and learns whether all are done."""
-    _atomic_add(counters, 0, _FINISHED, finished)
+    atomic_add(counters, 0, _FINISHED, finished)
     if thread != 0:
         return False
     for _ in range(_MOST_SPINS):  # noqa: SIM110 (Numba compiles no generators)
-        if as_int(_atomic_add(counters, 0, _FINISHED, 0)) == rows:
+        if as_int(atomic_add(counters, 0, _FINISHED, 0)) == rows:
             return True
     return False

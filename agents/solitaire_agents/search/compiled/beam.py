@@ -19,7 +19,6 @@ from solitaire_env.engine.arrays import (
     Table,
 )
 from solitaire_env.engine.card_sets import (
-    every_card,
     first_card,
     holds,
     set_dtype,
@@ -217,7 +216,7 @@ def _offer_moves(
 def _list_moves(node: Node, rules: Rules, seen: History) -> None:
     """List a node's moves to unseen positions, in the order of their actions."""
     find_legal_moves(node.position, rules, node.moves)
-    history.prune(node.position, rules, seen, node.moves, every_card(rules))
+    history.prune(node.position, rules, seen, node.moves)
     targets = rules.targets
     cards = cards_with_moves(rules, node.moves)
     count = 0

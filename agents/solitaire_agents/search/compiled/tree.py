@@ -27,7 +27,6 @@ from solitaire_env.engine.arrays import (
 )
 from solitaire_env.engine.card_sets import (
     card_rows,
-    every_card,
     first_card,
     only,
     set_dtype,
@@ -220,7 +219,7 @@ def _find_moves(nodes: Nodes, index: int, rules: Rules, room: History, moves: Mo
         history.remember(seen, nodes[ancestor].position.key)
         ancestor = as_int(nodes[ancestor].parent)
     find_legal_moves(nodes[index].position, rules, moves)
-    history.prune(nodes[index].position, rules, seen, moves, every_card(rules))
+    history.prune(nodes[index].position, rules, seen, moves)
 
 
 @large_helper
