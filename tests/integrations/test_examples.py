@@ -45,7 +45,7 @@ def example(name, *arguments, folder):
         ("sb3_plain", [512], r"(\d+) steps, 0 illegal", 512),
         ("jax_ppo", [50_000], r"win rate (\S+)%", 4),
         ("jax_mctx", [20_000], r"win rate (\S+)%", 3),
-        ("first_agent", [8192], r"win rate (\S+)%", 0.5),
+        ("first_agent", [50_000], r"win rate (\S+)%", 2),
     ],
 )
 def test_example(name, arguments, figure, least, tmp_path):
