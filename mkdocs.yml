@@ -60,6 +60,7 @@ nav:
       - games/streets-and-alleys.md
   - Guides:
       - guides/first-agent.md
+      - guides/moves.md
       - guides/environments.md
       - guides/training.md
       - guides/evaluation.md
@@ -76,6 +77,7 @@ nav:
       - guides/sweep.md
       - guides/generalist.md
       - guides/libraries.md
+      - guides/jax.md
   - Benchmark:
       - benchmark/leaderboard.md
       - benchmark/unseen.md

@@ -1,4 +1,4 @@
-"""This checkout's speed beside that of an earlier commit. Usage: beside_release.py COMMIT
+"""This checkout's speed beside an earlier one's. Usage: beside_release.py COMMIT [GAME ...]
 
 Each version runs in a process of its own, and they take turns, so that both meet the same machine.
 """
@@ -17,8 +17,7 @@ PAIRS, SHORT_PAIRS = 15, 61  # one env's replays are short, and so noisier
 CASES = {
     "`gym.make`": "single_replay({!r}, 10_000)",
     "`make_vec`, 1,024": "vector_replay({!r}, 1024)",
-    "As in training": "vector_replay({!r}, 1024, 50, observation='features', prune=True, "
-    "reward='shaped')",
+    "As in training": "vector_replay({!r}, 1024, 50, **AS_IN_TRAINING)",
 }
 START = "import gymnasium as gym; e = gym.make('solitaire_env:Needle-v0'); e.reset(); e.step(0)"
 SERVE = """from replays import *
@@ -46,7 +45,7 @@ def start_up(tree: Path) -> float:
 
 if __name__ == "__main__":
     with checked_out(sys.argv[1]) as earlier:
-        names = {path.stem for path in earlier.glob("solitaire_env/games/*.toml")}
+        names = sys.argv[2:] or {path.stem for path in earlier.glob("solitaire_env/games/*.toml")}
         with python(ROOT, SERVE) as ours, python(earlier, SERVE) as theirs:
             rows = [
                 [

@@ -15,6 +15,7 @@ from unittest import mock
 import gymnasium as gym
 import torch
 
+import move_list
 from solitaire_agents import Evaluation, evaluate, solve, train
 from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.evaluation.verdicts import ceiling, describe_ceiling
@@ -48,8 +49,10 @@ this page.
 
 - *Random* play is shown under the default mask, and then with pruning. On small decks luck wins
   many deals under the default mask, so set a learner beside the higher figure.
-- *Stock PPO* is [the first example](../guides/first-agent.md), with {steps:,} steps. On the mini
-  games it is the mean of three seeds, which are given in brackets; elsewhere it is one seed.
+- *Stock PPO* is [`MaskablePPO` on the cards](../guides/first-agent.md#learning-from-the-cards),
+  with {steps:,} steps. On the mini games it is the mean of three seeds,
+  which are given in brackets; elsewhere it is one seed.
+- *Move list* is [`MoveListPolicy`](../guides/moves.md), with as many steps and one seed.
 - *Our PPO* is `solitaire-env train` with as many steps, and one seed.
 - *Can be won* is the [solver's](solver.md) count, with its unknown deals as lost and then as won.
 
@@ -88,7 +91,7 @@ def stock_ppo(game: Game, seed: int) -> Any:
     name = f"{game.name}-{seed}-v0"
     gym.register(name, "solitaire_env:SolitaireEnv", max_episode_steps=500, kwargs={"game": game})
     with mock.patch.object(sys, "argv", ["", name, STEPS, seed]):
-        return runpy.run_path(str(ROOT / "examples" / "first_agent.py"))["model"]
+        return runpy.run_path(str(ROOT / "examples" / "mini_games.py"))["model"]
 
 
 def our_ppo(game: Game) -> Any:
@@ -114,6 +117,7 @@ def row(game: Game, seeds: range) -> list[str]:
         f"{rate(game, 'random-plain', lambda: 'random', prune=False):.1%}",
         f"{rate(game, 'random', lambda: 'random'):.1%}",
         f"{statistics.mean(stock):.1%}{each}",
+        f"{rate(game, 'rows', lambda: move_list.trained('rows', game, 0, STEPS)):.1%}",
         f"{rate(game, 'ours', lambda: our_ppo(game)):.1%}",
         f"{rate(game, 'pretrained', lambda: 'pretrained'):.1%}" if game.name in GAMES else "",
         can_be_won(game),
@@ -123,7 +127,7 @@ def row(game: Game, seeds: range) -> list[str]:
 def section(family: str) -> str:
     mini, *larger = rungs(family)
     rows = [row(mini, SEEDS), *(row(game, SEEDS[:1]) for game in larger)]
-    players = ["Random", "Random, pruned", "Stock PPO", "Our PPO", "Shipped agent"]
+    players = ["Random", "Random, pruned", "Stock PPO", "Move list", "Our PPO", "Shipped agent"]
     table = Table(["Size", *players, "Can be won"], rows)
     return f"## Up to {GAMES[family].title}\n\n{table.markdown()}\n"
 

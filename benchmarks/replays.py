@@ -11,6 +11,12 @@ import numpy as np
 import solitaire_env  # noqa: F401
 
 WARM_UP_STEPS = 100  # so that the games of a batch are at all stages
+AS_IN_TRAINING = {
+    "observation": "features",
+    "prune": True,
+    "reward": "shaped",
+    "autoreset_mode": "SameStep",
+}
 
 Replay = Callable[[], float]  # plays recorded moves again, and returns its steps per second
 
@@ -60,7 +66,20 @@ def single_replay(env_id: str, steps: int = 30_000, **options: Any) -> Replay:
         plan.append(int(choose(info)))
         *_, terminated, truncated, info = env.step(plan[-1])
         info = env.reset()[1] if terminated or truncated else info
+    return _replay_of(env, plan)
 
+
+def text_replay(game: str, steps: int = 2_000) -> Replay:
+    env, rng, plan = gym.make("SolitaireText-v0", game=game), random.Random(0), []
+    info = env.reset(seed=0)[1]
+    for _ in range(steps):
+        plan.append(f"<answer>{rng.choice(info['legal_moves'])}</answer>")
+        *_, terminated, truncated, info = env.step(plan[-1])
+        info = env.reset()[1] if terminated or truncated else info
+    return _replay_of(env, plan)
+
+
+def _replay_of(env: Any, plan: list[Any]) -> Replay:
     def run() -> float:
         env.reset(seed=0)
         began = time.perf_counter()
@@ -68,7 +87,7 @@ def single_replay(env_id: str, steps: int = 30_000, **options: Any) -> Replay:
             _, _, terminated, truncated, _info = env.step(action)
             if terminated or truncated:
                 env.reset()
-        return steps / (time.perf_counter() - began)
+        return len(plan) / (time.perf_counter() - began)
 
     return run
 

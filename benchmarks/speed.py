@@ -16,7 +16,17 @@ from typing import Any
 
 import gymnasium as gym
 
-from replays import WARM_UP_STEPS, Replay, chooser, open_spiel_replay, single_replay, vector_replay
+from replays import (
+    AS_IN_TRAINING,
+    WARM_UP_STEPS,
+    Replay,
+    chooser,
+    open_spiel_replay,
+    single_replay,
+    text_replay,
+    vector_replay,
+)
+from solitaire_agents import evaluate
 from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.hardware import processor_name
 from solitaire_env import Simulator
@@ -60,17 +70,17 @@ def stepping() -> list[Table]:
         return lambda game: shown(vector_replay(game.env_id, count, **options))
 
     rows = {"`gym.make`": single(), "`gym.make`, `prune=True`": single(prune=True)}
-    moves = {"observation": "moves", "prune": True, "reward": "shaped"}
-    rows["`gym.make`, the move list"] = single(steps=10_000, **moves)
+    rows["`gym.make`, the move list"] = lambda game: shown(single_replay(game.moves_env_id, 10_000))
+    rows["`gym.make`, text"] = lambda game: shown(text_replay(game.name))
     for count in (1, 16, 128, 1024, 8192):
         rows[f"`make_vec`, {count:,}"] = vector(count)
     rows["`make_vec`, 1,024, `prune=True`"] = vector(1024, prune=True)
     for kind in ("grid", "features"):
         rows[f'`make_vec`, 1,024, `"{kind}"`'] = vector(1024, steps=50, observation=kind)
-    rows["`make_vec`, 1,024, as in training"] = vector(
-        1024, steps=50, observation="features", prune=True, reward="shaped"
+    rows["`make_vec`, 1,024, as in training"] = vector(1024, steps=50, **AS_IN_TRAINING)
+    rows["`make_vec`, 1,024, the move list"] = lambda game: shown(
+        vector_replay(game.moves_env_id, 1024, steps=50)
     )
-    rows["`make_vec`, 1,024, the move list"] = vector(1024, steps=50, **moves)
     baselines = Table(
         ["Baseline", "Steps/s"], [[name, shown(replay)] for name, replay in others.items()]
     )
@@ -105,6 +115,24 @@ def node_replay(game: Game, kind: str) -> Replay:
 
     expand()
     return lambda: 10 * len(positions) / timeit.timeit(expand, number=10)
+
+
+def evaluation() -> list[Table]:
+    baseline = open_spiel_replay()
+
+    def measure(agent: str, deals: range) -> Callable[[Game], str]:
+        def replay(game: Game) -> float:
+            began = time.perf_counter()
+            result = evaluate(agent, game, deals=deals)
+            return sum(len(one["moves"]) for one in result.games) / (time.perf_counter() - began)
+
+        return lambda game: "{:,.0f} ({:.1f}x)".format(*paired(lambda: replay(game), baseline))
+
+    rows = {
+        "Random play, 1 deal": measure("random", range(10001, 10002)),
+        "Random play, 500 deals": measure("random", range(10001, 10501)),
+    }
+    return [by_game("Moves/s (times OpenSpiel)", rows)]
 
 
 def threads() -> list[Table]:
@@ -171,7 +199,7 @@ def drawing() -> list[Table]:
 if __name__ == "__main__":
     sections = {
         section.__name__: section
-        for section in (stepping, simulator, threads, memory, start_up, drawing)
+        for section in (stepping, simulator, evaluation, threads, memory, start_up, drawing)
     }
     print(f"{processor_name()}, {os.cpu_count()} cores, Python {sys.version.split()[0]}\n")
     for name in sys.argv[1:] or sections:

@@ -11,7 +11,7 @@ from solitaire_env.cards import SECOND_DECK, SUIT_NAMES
 from solitaire_env.files import write_atomically
 from solitaire_env.games import GAMES, Game
 from solitaire_env.games.game import SUITS_KEPT
-from solitaire_env.spaces import OBSERVATIONS, observation_space
+from solitaire_env.spaces import ENV_OBSERVATIONS, observation_space
 from solitaire_env.words.instructions import aim
 
 PAGES = Path(__file__).parents[1] / "docs" / "games"
@@ -127,11 +127,14 @@ def page(game: Game) -> str:
         + "; the last is `deal`" * game.has_talon,
         "Target": f"0 to {game.columns - 1} the columns{''.join(targets)}",
     }
-    for kind in OBSERVATIONS:
+    for kind in ENV_OBSERVATIONS:
         shape, dtype = observation_layout(game, kind).shape, observation_space(game, kind).dtype
         spaces[f'Observation `"{kind}"`'] = (
             f"{dtype}, {math.prod(shape):,} = {shape[0]} x {shape[1]}"
         )
+    spaces["[Move list](../guides/moves.md)"] = (
+        f"`{game.moves_env_id}`, with `Discrete({game.listed_moves})`"
+    )
     spaces["Score"] = f"It rises by {game.score_to_make} in a win"
     opening = (PAGES / f"{game.name}.md").read_text().partition(MARK)[0]
     return "\n".join(
