@@ -8,6 +8,7 @@ from typing import Any
 from solitaire_agents.evaluation.asking import TextOptions
 from solitaire_agents.evaluation.games_in_play import Played
 from solitaire_agents.evaluation.journal import Journal, open_journal
+from solitaire_agents.evaluation.provenance import provenance_of
 from solitaire_agents.evaluation.replay import check_wins
 from solitaire_agents.evaluation.results import (
     FORMAT_VERSION,
@@ -130,7 +131,14 @@ def evaluate(
         "same_policy": games.is_unchecked or None,
         "trained_on": _trained_on(player, starts) or None,
     }
-    return Evaluation.model_validate(how_played | outcome | caveats)
+    options = {
+        "observation": how_played["observation"],
+        "prune": how_played["prune"],
+        "illegal_action": "terminate",
+        "max_episode_steps": found.move_limit,
+    }
+    traced = {"provenance": provenance_of(found, options)}
+    return Evaluation.model_validate(how_played | outcome | caveats | traced)
 
 
 def _text_options(policy: Policy, retries: int, list_moves: bool) -> TextOptions:

@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from solitaire_agents.evaluation.games_in_play import Played
 from solitaire_agents.evaluation.intervals import wilson_interval
 from solitaire_agents.evaluation.packing import packed, unpacked
+from solitaire_agents.evaluation.provenance import Provenance, Training
 from solitaire_agents.evaluation.replay import FalseGameError, replay_moves
 from solitaire_agents.files import (
     Output,
@@ -42,7 +43,7 @@ ENDINGS = {
 # A file leaves these out when they are None.
 _OPTIONAL = (
     *("rules", "avoid_repeats", "search", "retries", "list_moves"),
-    *("unnamed", "same_policy", "trained_on"),
+    *("unnamed", "same_policy", "trained_on", "provenance", "training"),
 )
 
 
@@ -92,6 +93,9 @@ class Evaluation(BaseModel):
         list_moves: On text, whether prompts listed the legal moves.
         trained_on: How many of these deals the weights were trained on, or None.
         same_policy: True if it went on from a journal without the check of the policy.
+        provenance: The versions, rules, options and command that it was made with, or None.
+            Results that differ only in this are equal.
+        training: What it cost, if it is a run of `benchmark`.
     """
 
     model_config = ConfigDict(strict=True, frozen=True)
@@ -112,6 +116,8 @@ class Evaluation(BaseModel):
     unnamed: bool | None = None
     same_policy: bool | None = None
     trained_on: Annotated[int, Field(ge=0)] | None = None
+    provenance: Annotated[Provenance | None, Field(repr=False)] = None
+    training: Training | None = None
     wins: int
     win_rate: float
     ci95: Annotated[tuple[float, float], Field(strict=False)]
@@ -120,6 +126,10 @@ class Evaluation(BaseModel):
     losses: dict[str, int] = {}
     by_class: dict[str, Tally] = {}
     games: Annotated[list[GameRecord], Field(min_length=1, repr=False)]
+
+    def __eq__(self, other: object) -> bool:
+        untraced = {"provenance": None}
+        return isinstance(other, Evaluation) and dict(self) | untraced == dict(other) | untraced
 
     def save(self, path: str | Path) -> None:
         """Write the file that `compare` and `review` read. A name that ends in `.xz` packs it."""
