@@ -64,6 +64,7 @@ nav:
       - guides/environments.md
       - guides/training.md
       - guides/evaluation.md
+      - guides/methods.md
       - guides/unseen.md
       - guides/text.md
       - guides/puzzles.md
@@ -79,6 +80,7 @@ nav:
       - guides/libraries.md
       - guides/jax.md
   - Benchmark:
+      - benchmark/methods.md
       - benchmark/leaderboard.md
       - benchmark/unseen.md
       - benchmark/joining.md

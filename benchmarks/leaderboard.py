@@ -1,4 +1,4 @@
-"""Write the two pages that show the entries in leaderboard/.
+"""Write the three pages that show the entries in leaderboard/.
 
 With --check it writes nothing. It replays every win, which takes about a minute, and fails if one
 is false or if a page is not what the entries make.
@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+import methods_page
 from solitaire_agents.evaluation.entries import (
     RESULT_SUFFIXES,
     Entry,
     Facts,
+    SharedFacts,
     listed_games,
     read_entry,
     result_path,
@@ -77,9 +79,14 @@ interval lies within his, of 43.1% to 54.3%.
 
 
 def read_entries(folder: Path, replay: bool) -> list[Entry]:
-    """All that the folder holds, best first. A result that belongs to no entry is refused."""
-    paths = sorted(folder.glob("*/[!.]*.toml"))
-    results = {path for suffix in RESULT_SUFFIXES for path in folder.rglob(f"[!.]*{suffix}")}
+    """The agents in the folder, best first. A result that belongs to no entry is refused."""
+
+    def found(pattern: str) -> set[Path]:
+        methods = folder / methods_page.FOLDER
+        return {path for path in folder.glob(pattern) if methods not in path.parents}
+
+    paths = sorted(found("*/[!.]*.toml"))
+    results = {path for suffix in RESULT_SUFFIXES for path in found(f"**/[!.]*{suffix}")}
     if strays := results - set(map(result_path, paths)):
         raise BadValueError(f"{min(strays)} belongs to no entry: is its TOML file missing?")
     entries = [read_entry(path, replay) for path in paths]
@@ -189,10 +196,13 @@ def section(game: Game, entries: Sequence[Entry]) -> str:
     return "\n".join(filter(None, parts))
 
 
-def method(facts: Facts) -> str:
+def link(facts: SharedFacts) -> str:
     address = quote(facts.link, safe=":/?#=%+,;@~&").replace("&", "&amp;")
-    link = f"[More]({address})" if facts.has_address else f"See `{facts.link}`"
-    return f"- **{escaped(facts.name)}**: {escaped(facts.method)} {link}.\n"
+    return f"[More]({address})" if facts.has_address else f"See `{facts.link}`"
+
+
+def method(facts: Facts) -> str:
+    return f"- **{escaped(facts.name)}**: {escaped(facts.method)} {link(facts)}.\n"
 
 
 def page(template: str, entries: Sequence[Entry]) -> str:
@@ -210,6 +220,7 @@ def pages(folder: Path, replay: bool) -> dict[str, str]:
     return {
         "leaderboard.md": page(OPEN_PAGE, [one for one in entries if not one.game.face_down]),
         "unseen.md": page(UNSEEN_PAGE, [one for one in entries if one.game.face_down]),
+        "methods.md": methods_page.page(folder, replay, link),
     }
 
 

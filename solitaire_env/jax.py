@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from solitaire_env.deals import Deals
-from solitaire_env.errors import BadTypeError, BadValueError, choice, require
+from solitaire_env.errors import BadTypeError, BadValueError, require
 from solitaire_env.games import GameLike, find_game
 from solitaire_env.packed_games import DEAL_LIMIT, Packed, PackedGames
 
@@ -60,11 +60,10 @@ class Env:
 
     num_players = 1
 
-    def __init__(self, game: GameLike, auto_reset: bool, options: dict[str, Any]) -> None:
-        self._game = find_game(game)
-        self._games = PackedGames(self._game, auto_reset, options)
+    def __init__(self, games: PackedGames) -> None:
+        self._games = games
         self._lock = threading.Lock()  # JAX calls back from threads of its own
-        self._sample = self._games.start_deals(np.ones(1, np.int32))  # for its shapes and types
+        self._sample = games.start(np.zeros((1, 2), np.uint32))  # for its shapes and types
         shown = self._sample[1]
         self.num_actions: int = shown.legal_action_mask.shape[1]
         self.observation_shape: tuple[int, ...] = shown.observation.shape[1:]
@@ -89,7 +88,7 @@ class Env:
 
     def guess(self, state: State, key: Any) -> State:
         """The state with its unseen cards shuffled, for a fair search. It looks just the same."""
-        if not self._game.has_unseen:
+        if not self._games.game.has_unseen:
             return state
         lead = state._packed.seal.shape
         words = jax.random.key_data(key)
@@ -127,19 +126,16 @@ def make(
     With `auto_reset`, the step that ends a game returns the first position of the next one. The
     state's `rewards`, `terminated`, `truncated` and `is_success` are those of the game that ended.
     """
-    options = {
-        "observation": observation,
-        "reward": reward,
-        "prune": prune,
-        "deals": _reusable(deals),
-        "head_start": _reusable(head_start),
-    }
-    return Env(game, bool(choice("auto_reset", auto_reset, (False, True))), options)
-
-
-def _reusable(option: Any) -> Any:
-    """Each batch reads the options again, so an iterator is made a list."""
-    return list(option) if hasattr(option, "__next__") else option
+    games = PackedGames(
+        find_game(game),
+        observation=observation,
+        reward=reward,
+        prune=prune,
+        auto_reset=auto_reset,
+        deals=deals,
+        head_start=head_start,
+    )
+    return Env(games)
 
 
 def _on_rows(function: Callable[..., Any], own_axes: int, *arguments: Any) -> Any:

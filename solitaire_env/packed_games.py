@@ -5,6 +5,7 @@ which the kernels trust. So each game carries a seal, and one whose seal is brok
 """
 
 import zlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_env.batch import Batch, Outcome
-from solitaire_env.deals import DEAL_SETS, NO_DEAL
+from solitaire_env.deals import DEAL_SETS, NO_DEAL, Deals
 from solitaire_env.engine import pure
 from solitaire_env.engine.features import EVERY_PILE
-from solitaire_env.errors import BadValueError
+from solitaire_env.errors import BadValueError, choice
 from solitaire_env.games import Game
 from solitaire_env.games.record import rules_record
 from solitaire_env.listed_batch import new_batch
@@ -55,10 +56,28 @@ class Shown(NamedTuple):
 class PackedGames:
     """Pure functions of `Packed` games. They share their batches, so threads must take turns."""
 
-    def __init__(self, game: Game, auto_reset: bool, options: dict[str, Any]) -> None:
-        self._game = game
-        self._auto_reset = auto_reset
-        self._options = options
+    def __init__(
+        self,
+        game: Game,
+        *,
+        observation: str = "cards",
+        reward: str = "score",
+        prune: bool = False,
+        auto_reset: bool = False,
+        deals: Deals = "train",
+        head_start: int | Iterable[int] = 0,
+    ) -> None:
+        self.game = game
+        self.played_with: dict[str, Any] = {
+            "observation": observation,
+            "reward": reward,
+            "prune": bool(choice("prune", prune, (False, True))),
+        }
+        self._auto_reset = choice("auto_reset", auto_reset, (False, True))
+        self._options = self.played_with | {
+            "deals": _reusable(deals),
+            "head_start": _reusable(head_start),
+        }
         self._batches: dict[int, Batch] = {}
         self._recyclers = Recycler(), Recycler(), Recycler()
         self._salt = zlib.crc32(self._batch(1).settings.tobytes())
@@ -103,7 +122,7 @@ class PackedGames:
 
     def guess(self, packed: Packed, keys: Words) -> Packed:
         """The games with their unseen cards shuffled."""
-        game = self._game
+        game = self.game
         batch = self._unpack(packed)
         before = batch.slots.copy()
         tables = batch.views().reshape(len(keys), game.rows, -1)
@@ -119,9 +138,9 @@ class PackedGames:
         if count not in self._batches:
             if len(self._batches) == _MOST_BATCHES:
                 del self._batches[next(iter(self._batches))]
-            limit = self._game.move_limit
+            limit = self.game.move_limit
             batch = new_batch(
-                self._game, count, illegal_action="terminate", step_limit=limit, **self._options
+                self.game, count, illegal_action="terminate", step_limit=limit, **self._options
             )
             batch.fix_history()
             if batch.settings["skip_dead_deals"]:  # it draws from `train`
@@ -172,6 +191,11 @@ def _add_to_seal(words: Words, seal: Words) -> None:
             word = np.uint32(np.uint32(word ^ (word >> np.uint32(16))) * np.uint32(0x7FEB352D))
             total = np.uint32(total + (word ^ (word >> np.uint32(15))))
         seal[row] = total
+
+
+def _reusable(option: Any) -> Any:
+    """Each batch reads the options again, so an iterator is made a list."""
+    return list(option) if isinstance(option, Iterator) else option
 
 
 def _copy(words: Words, recycler: Recycler) -> Words:

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from solitaire_agents.cluster import ray_cluster
     from solitaire_agents.evaluation.comparison import Comparison, compare
     from solitaire_agents.evaluation.evaluator import evaluate
+    from solitaire_agents.evaluation.method_runs import Report
     from solitaire_agents.evaluation.results import Evaluation
+    from solitaire_agents.methods.running import benchmark
+    from solitaire_agents.methods.task import Task
     from solitaire_agents.networks.card_graph.module import CardGraph
     from solitaire_agents.policies.loading import load_agent
     from solitaire_agents.puzzles.lines import load_puzzles, puzzle_reward
@@ -31,8 +34,11 @@ __all__ = [
     "Comparison",
     "Evaluation",
     "MoveListPolicy",
+    "Report",
     "SolitaireVecEnv",
     "Solution",
+    "Task",
+    "benchmark",
     "compare",
     "evaluate",
     "load_agent",
@@ -50,8 +56,11 @@ _MODULES = {
     "Comparison": "evaluation.comparison",
     "Evaluation": "evaluation.results",
     "MoveListPolicy": "training.row_policy",
+    "Report": "evaluation.method_runs",
     "SolitaireVecEnv": "training.tasks.vec_env",
     "Solution": "search.solver",
+    "Task": "methods.task",
+    "benchmark": "methods.running",
     "compare": "evaluation.comparison",
     "evaluate": "evaluation.evaluator",
     "load_agent": "policies.loading",

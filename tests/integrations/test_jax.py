@@ -1,11 +1,14 @@
+import runpy
+
 import gymnasium as gym
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from solitaire_agents import benchmark
 from solitaire_env.jax import make
-from support import python
+from support import ROOT, python
 
 DEALS = [10001, 10002, 10003, 10004, 10005, 10006]
 MOVES = {"observation": "moves", "reward": "shaped", "prune": True}
@@ -136,3 +139,52 @@ gym.make("solitaire_env:NeedleMoves-v0").reset()
 solitaire_agents.evaluate("random", "needle", deals=[10001])
 print("jax" in sys.modules)"""
     assert python(code) == "False"
+
+
+def test_a_tasks_steps_are_counted_under_scan_and_stop_at_the_budget(scratch):
+    def learn(task, seed):
+        env = task.jax(observation="moves", auto_reset=True)
+        state = jax.vmap(env.init)(jax.random.split(jax.random.key(seed), 10))
+        assert state.deal.min() >= 1_000_000
+        actions = np.zeros((7, 10), np.int32)
+        play = jax.jit(
+            lambda state: jax.lax.scan(lambda *given: (env.step(*given), None), state, actions)[0]
+        )
+        for done in 70, 140:
+            state = jax.block_until_ready(play(state))
+            assert task.spent == done
+        return lambda observations, masks: masks.argmax(axis=1)
+
+    trial = {"games": "needle", "seeds": 1, "deals": 5}
+    assert benchmark(learn, "run", steps=140, **trial).runs[0].observation == "moves"
+    with pytest.raises(ValueError, match=r"^the run is over its budget"):
+        benchmark(learn, "over", steps=100, **trial)
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        (lambda task: task.jax(deals="test"), "only train deals"),
+        (lambda task: task.jax().init_deal(1), "only train deals"),
+        (lambda task: task.jax(observation="moves"), "plain track"),
+        (lambda task: task.jax(head_start=1), "plain track"),
+        (
+            lambda task: task.jax().guess(task.jax().init_deal(10**6), jax.random.key(0)),
+            "plain track",
+        ),
+    ],
+)
+def test_a_task_gives_jax_no_test_deal_and_no_help(use, message, scratch):
+    with pytest.raises(Exception, match=message):  # JAX wraps the errors of a callback
+        benchmark(
+            lambda task, seed: jax.block_until_ready(use(task)),
+            "run",
+            track="plain",
+            games="klondike",
+        )
+
+
+def test_alphazero_counts_its_search(scratch):
+    learn = runpy.run_path(str(ROOT / "baselines" / "alphazero.py"))["learn"]
+    report = benchmark(learn, "run", games="klondike", seeds=1, steps=7168, deals=5)
+    assert report.steps == 64 * 16 * (6 + 1)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from solitaire_agents.cli import judging, learning, viewing
+from solitaire_agents.cli import benchmarking, judging, learning, viewing
 from solitaire_agents.progress import Unfailing
 from solitaire_env import __version__
 from solitaire_env.errors import UserError
@@ -27,6 +27,7 @@ app.command()(viewing.rules)
 app.command()(learning.train)
 app.command("eval", context_settings={"allow_extra_args": True})(judging.evaluate)
 app.command()(judging.compare)
+app.command()(benchmarking.benchmark)
 app.command()(judging.check_entry)
 app.command()(judging.review)
 app.command()(judging.solve)

@@ -94,7 +94,10 @@ def evaluate(
 
 
 def compare(
-    results: Annotated[list[Path], Argument(metavar="RESULT.json...", help="From eval --json.")],
+    results: Annotated[
+        list[Path],
+        Argument(metavar="RESULT.json...", help="From eval --json; or folders from benchmark."),
+    ],
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Write the tables here.")] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the win rates here.")] = None,
     against: Annotated[
@@ -104,7 +107,6 @@ def compare(
 ) -> None:
     """Replay the wins in result files, and compare them deal by deal."""
     from solitaire_agents.evaluation import comparison
-    from solitaire_agents.evaluation.results import game_of
 
     if plot:
         require("plot", "matplotlib")
@@ -117,20 +119,24 @@ def compare(
         if plot:
             from solitaire_agents.evaluation.plots import plot_win_rates
 
-            bars = comparison.bars_of(compared)
-            plot_win_rates(plot, game_of(compared.results[0]).title, bars)
+            plot_win_rates(plot, comparison.panels_of(compared))
 
 
 def check_entry(
     entries: Annotated[
-        list[Path], Argument(metavar="ENTRY.toml...", help="Facts, with their result beside them.")
+        list[Path],
+        Argument(metavar="ENTRY.toml...", help="Facts, with their result or folder beside them."),
     ],
 ) -> None:
     """Check entries of the leaderboard: their facts, their deals and every win."""
     from solitaire_agents.evaluation.entries import read_entry
+    from solitaire_agents.evaluation.method_entries import is_method_entry, read_method_entry
 
     for path in entries:
-        print(reports.entry(path, read_entry(path)), flush=True)
+        if is_method_entry(path):
+            print(reports.method_entry(path, read_method_entry(path)), flush=True)
+        else:
+            print(reports.entry(path, read_entry(path)), flush=True)
 
 
 def _split_agents(results: list[Path], against: list[str]) -> tuple[list[Path], list[str]]:

@@ -15,6 +15,7 @@ from solitaire_env.text import printable
 
 if TYPE_CHECKING:
     from solitaire_agents.evaluation.entries import Entry
+    from solitaire_agents.evaluation.method_entries import MethodEntry
     from solitaire_agents.evaluation.results import Evaluation
     from solitaire_agents.evaluation.review.analysis import Loss
     from solitaire_agents.evaluation.verdicts import Decision
@@ -112,6 +113,15 @@ def entry(path: Path, checked: Entry) -> str:
     return printable(
         f"{path} is in order: {facts.name} wins {_share(result.wins, len(result.games))} of "
         f"{game.title}'s deals {facts.deals}, and every win replays."
+    )
+
+
+def method_entry(path: Path, checked: MethodEntry) -> str:
+    facts, report = checked
+    caveats = "".join(f" Caveat: {caveat}." for caveat in report.caveats)
+    return printable(
+        f"{path} is in order: {facts.name} scores {report.score:.1%} on the {report.plan.track} "
+        f"track, and every win replays.{caveats}"
     )
 
 

@@ -5,13 +5,25 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_agents.evaluation.evaluator import evaluate
-from solitaire_agents.evaluation.intervals import interval_over_runs, mcnemar_p, paired_interval
+from solitaire_agents.evaluation.intervals import (
+    Estimate,
+    interval_over_runs,
+    mcnemar_p,
+    paired_interval,
+)
+from solitaire_agents.evaluation.method_comparison import (
+    FIRST_COLUMNS,
+    Bar,
+    MethodComparison,
+    compare_methods,
+)
+from solitaire_agents.evaluation.method_runs import Report
 from solitaire_agents.evaluation.results import (
     NOT_STATED,
     Evaluation,
@@ -22,7 +34,7 @@ from solitaire_agents.evaluation.results import (
     search_of,
     start_of,
 )
-from solitaire_agents.evaluation.tables import Table
+from solitaire_agents.evaluation.tables import Table, estimates_table, numbered
 from solitaire_agents.files import Output
 from solitaire_agents.policies.policy import GREEDY, NO_SEARCH, Pruning
 from solitaire_env.deals import TIERS
@@ -37,20 +49,11 @@ _COLUMNS = ["Agent", "Search", "Prune", "Won", "Win rate", "95% interval", "Move
 def _holds_our_tables(path: Path) -> bool:
     text = read_text(path, 2**24)
     is_tables = all(line[:1] in ("|", "") for line in text.splitlines())
-    return is_tables and text.startswith(f"| {' | '.join(_COLUMNS)} |")
+    headings = tuple(f"| {' | '.join(columns)} |" for columns in (_COLUMNS, FIRST_COLUMNS))
+    return is_tables and text.startswith(headings)
 
 
 MARKDOWN = Output("Markdown", _holds_our_tables)
-
-
-class Estimate(NamedTuple):
-    """A method's win rate, or one method's less another's, on the deals that all runs played."""
-
-    name: str
-    runs: int
-    deals: int
-    mean: float
-    ci95: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -79,18 +82,21 @@ class Comparison:
         methods = _by_method(self.results)
         paired = self.results
         if any(len(runs) > 1 for runs in methods.values()):
-            tables += [_estimates_table("Method", self.methods, ".2%")]
-            tables += [_estimates_table("A - B", self.differences, "+.2%")]
+            tables += [estimates_table("Method", self.methods, ".2%")]
+            tables += [estimates_table("A - B", self.differences, "+.2%")]
             if len(methods) > 1:  # a test of two single runs would take luck for a better method
                 paired = [runs[0] for runs in methods.values() if len(runs) == 1]
         return [table for table in (*tables, _pairs_table(paired)) if table.rows]
 
 
-def compare(results: Iterable[Evaluation | str | Path], against: Iterable[str] = ()) -> Comparison:
-    """Compare results, or their files, as `solitaire-env compare` does.
+def compare(
+    results: Iterable[Evaluation | Report | str | Path], against: Iterable[str] = ()
+) -> Comparison | MethodComparison:
+    """Compare results, or else folders of `benchmark`, as `solitaire-env compare` does.
 
     Args:
-        results: Those that were given one `name`, and have one search, pruning and way of asking,
+        results: Results or their files; or reports of `benchmark`, or their folders.
+            Results that were given one `name`, and have one search, pruning and way of asking,
             are runs of a method. Of two that played their shared deals move for move alike, only
             the larger counts.
         against: Agents, such as `"pretrained"`, that first play the same deals.
@@ -98,10 +104,22 @@ def compare(results: Iterable[Evaluation | str | Path], against: Iterable[str] =
     Returns:
         The methods' win rates and their differences, with intervals.
     """
-    if isinstance(results, str | Path | Evaluation):
+    if isinstance(results, str | Path | Evaluation | Report):
         raise BadTypeError("compare takes a list of results, or of their files")
-    read = _read_all(list(results))
-    read += _played_against(read, [against] if isinstance(against, str) else list(against))
+    agents = [against] if isinstance(against, str) else list(against)
+    given = [one if isinstance(one, Evaluation | Report) else Path(one) for one in results]
+    folders = [
+        one for one in given if isinstance(one, Report) or (isinstance(one, Path) and one.is_dir())
+    ]
+    files = [one for one in given if not isinstance(one, Report) and one not in folders]
+    if folders and files:
+        raise BadValueError("compare takes either results or folders of `benchmark`, not both")
+    return compare_methods(folders, agents) if folders else _compare_results(files, agents)
+
+
+def _compare_results(given: list[Evaluation | Path], against: list[str]) -> Comparison:
+    read = _read_all(given)
+    read += _played_against(read, against)
     methods = _by_method(read)
     estimates = [_estimate(name, runs) for name, runs in methods.items()]
     differences = [
@@ -111,7 +129,14 @@ def compare(results: Iterable[Evaluation | str | Path], against: Iterable[str] =
     return Comparison(read, list(filter(None, estimates)), list(filter(None, differences)))
 
 
-def bars_of(compared: Comparison) -> list[tuple[str, float, tuple[float, float]]]:
+def panels_of(compared: Comparison | MethodComparison) -> dict[str, list[Bar]]:
+    """What to draw, under each title."""
+    if isinstance(compared, MethodComparison):
+        return compared.panels()
+    return {game_of(compared.results[0]).title: bars_of(compared)}
+
+
+def bars_of(compared: Comparison) -> list[Bar]:
     """A bar for each method; or for each of its runs, if no deal was played by all of them."""
     estimates = {one.name: one for one in compared.methods}
     bars = []
@@ -123,7 +148,7 @@ def bars_of(compared: Comparison) -> list[tuple[str, float, tuple[float, float]]
     return bars
 
 
-def _read_all(given: list[Evaluation | str | Path]) -> list[Evaluation]:
+def _read_all(given: list[Evaluation | Path]) -> list[Evaluation]:
     results = [one if isinstance(one, Evaluation) else Evaluation.load(one) for one in given]
     if not results:
         raise BadValueError("there are no results to compare")
@@ -205,11 +230,7 @@ def _is_same_run(first: Evaluation, second: Evaluation) -> bool:
 
 def captions_of(results: Sequence[Evaluation]) -> list[str]:
     """A name for each result, numbered where two would be the same."""
-    names = _base_names(results)
-    return [
-        f"{name} ({names[: index + 1].count(name)})" if names.count(name) > 1 else name
-        for index, name in enumerate(names)
-    ]
+    return numbered(_base_names(results))
 
 
 def _shared_wins(results: Sequence[Evaluation]) -> NDArray[np.float64]:
@@ -273,16 +294,6 @@ def results_table(results: Sequence[Evaluation]) -> Table:
 def _share_of(part: str, result: Evaluation) -> str:
     tally = result.by_class.get(part)
     return f"{tally['wins'] / tally['deals']:.2%}" if tally else ""
-
-
-def _estimates_table(heading: str, estimates: Sequence[Estimate], form: str) -> Table:
-    rows = [
-        [name, str(runs), str(deals), f"{mean:{form}}", f"{low:{form}} to {high:{form}}"]
-        for name, runs, deals, mean, (low, high) in estimates
-    ]
-    return Table(
-        [heading, "Runs", "Shared deals", "Mean", "95% interval over runs and deals"], rows
-    )
 
 
 def _pairs_table(results: Sequence[Evaluation]) -> Table:

@@ -4,7 +4,7 @@ import dataclasses
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -36,28 +36,24 @@ _ADDRESS = re.compile(r"https?://[\w.-]+(:\d+)?([/?#][^\s<>\"\\]*)?", re.ASCII |
 _PATH = re.compile(r"[\w-]+(/[\w-][\w.-]*)+", re.ASCII)
 
 
-def _text(most: int) -> StringConstraints:
+def short_text(most: int) -> StringConstraints:
     return StringConstraints(strip_whitespace=True, min_length=1, max_length=most)
 
 
-class Facts(BaseModel):
-    """Every key is explained in the manual, under Joining the leaderboard."""
+class SharedFacts(BaseModel):
+    """What every entry says of itself, whether it is of an agent or of a method."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
     format_version: Literal[1] = 1
-    name: Annotated[str, _text(40)]
-    method: Annotated[str, _text(300)]
-    search: Annotated[str, _text(MOST_SEARCH_LETTERS)]
-    training: Annotated[str, _text(100)]
-    link: Annotated[str, _text(300)]
-    deals: str = "test"
-    cpu_seconds: Annotated[float, Field(gt=0)] | None = None
+    name: Annotated[str, short_text(40)]
+    method: Annotated[str, short_text(300)]
+    link: Annotated[str, short_text(300)]
 
-    @field_validator("name", "method", "search", "training")
+    @field_validator("*")
     @classmethod
-    def _on_one_line(cls, text: str) -> str:
-        return " ".join(text.split())
+    def _on_one_line(cls, value: Any) -> Any:
+        return " ".join(value.split()) if isinstance(value, str) else value
 
     @field_validator("link")
     @classmethod
@@ -65,6 +61,19 @@ class Facts(BaseModel):
         if not (_ADDRESS.fullmatch(link) or _PATH.fullmatch(link)):
             raise ValueError("give an address that starts with https://, or a path in the project")
         return link
+
+    @property
+    def has_address(self) -> bool:
+        return bool(_ADDRESS.fullmatch(self.link))
+
+
+class Facts(SharedFacts):
+    """Every key is explained in the manual, under Joining the leaderboard."""
+
+    search: Annotated[str, short_text(MOST_SEARCH_LETTERS)]
+    training: Annotated[str, short_text(100)]
+    deals: str = "test"
+    cpu_seconds: Annotated[float, Field(gt=0)] | None = None
 
     @field_validator("deals")
     @classmethod
@@ -76,13 +85,12 @@ class Facts(BaseModel):
             )
         return "test" if deals == firsts[-1] else deals
 
-    @property
-    def has_address(self) -> bool:
-        return bool(_ADDRESS.fullmatch(self.link))
-
     def deal_numbers(self, game: Game) -> Sequence[int]:
         first, _, last = self.deals.partition("-")
         return range(1, int(last) + 1) if last else deal_numbers(game, first)
+
+
+SomeFacts = TypeVar("SomeFacts", bound=SharedFacts)
 
 
 class Entry(NamedTuple):
@@ -93,16 +101,20 @@ class Entry(NamedTuple):
     result: Evaluation
 
 
-def read_entry(path: Path, replay: bool = True) -> Entry:
-    """The entry with these facts, if its deals are those named and its wins replay."""
+def read_facts(path: Path, kind: type[SomeFacts]) -> SomeFacts:
     if path.name.lower().endswith(RESULT_SUFFIXES):
         raise BadValueError(f"{path} is a result: give the entry's TOML file, which lies beside it")
-    document = read_toml(path, cased=("name", "method", "search", "training", "link"))
+    document = read_toml(path, cased=("name", "method", "search", "training", "tuning", "link"))
     check_version(path, document.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
     try:
-        facts = Facts.model_validate(document)
+        return kind.model_validate(document)
     except ValidationError as error:
         raise BadValueError(f"{path}: {describe(error)}") from None
+
+
+def read_entry(path: Path, replay: bool = True) -> Entry:
+    """The entry with these facts, if its deals are those named and its wins replay."""
+    facts = read_facts(path, Facts)
     stored = result_path(path)
     result = read_result(stored, replay)
     try:

@@ -2,11 +2,22 @@
 
 import math
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 _Z = NormalDist().inv_cdf(0.975)
+
+
+class Estimate(NamedTuple):
+    """A method's win rate, or one method's less another's, on the deals that all runs played."""
+
+    name: str
+    runs: int
+    deals: int
+    mean: float
+    ci95: tuple[float, float]
 
 
 def wilson_interval(wins: float, games: int) -> tuple[float, float]:

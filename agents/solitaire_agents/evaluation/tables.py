@@ -1,9 +1,10 @@
 """Tables of text, for the terminal and for Markdown. What users named stays text in both."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from solitaire_agents.evaluation.intervals import Estimate
 from solitaire_env.text import printable
 
 _LONGEST_FIGURE = 24  # a wider column holds words
@@ -45,3 +46,21 @@ def escaped(cell: str) -> str:
         .replace("==", "&#61;=")
         .replace("://", "&#58;//")
     )
+
+
+def estimates_table(heading: str, estimates: Sequence[Estimate], form: str) -> Table:
+    rows = [
+        [name, str(runs), str(deals), f"{mean:{form}}", f"{low:{form}} to {high:{form}}"]
+        for name, runs, deals, mean, (low, high) in estimates
+    ]
+    return Table(
+        [heading, "Runs", "Shared deals", "Mean", "95% interval over runs and deals"], rows
+    )
+
+
+def numbered(names: list[str]) -> list[str]:
+    """The names, with a number after those that would be the same."""
+    return [
+        f"{name} ({names[: index + 1].count(name)})" if names.count(name) > 1 else name
+        for index, name in enumerate(names)
+    ]

@@ -1,7 +1,7 @@
 """The one place that looks at the object which a user gave as a policy."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +18,20 @@ from solitaire_env.errors import BadTypeError, BadValueError, choice
 from solitaire_env.games import Game, find_game
 from solitaire_env.spaces import ENV_OBSERVATIONS
 
+Defaults = Callable[[str], Any]
+
 
 def as_policy(
-    game: Game, given: Any, network: Any = None, observation: str | None = None
+    game: Game,
+    given: Any,
+    network: Any = None,
+    observation: str | None = None,
+    default_of: Defaults = lambda _: None,
 ) -> Policy:
     """Describe a function, an agent or its name, a `CardGraph` or a model of Stable-Baselines3.
 
-    It is to be given `observation`, or else its own, or else the env's default.
+    It is to be given `observation`, or else its own, or else the env's default. `default_of` is
+    asked for the `observation` and the `prune` of a function that has no such attribute.
     """
     if isinstance(given, Policy):
         return given
@@ -32,12 +39,14 @@ def as_policy(
         choice("observation", observation, (*ENV_OBSERVATIONS, "text"))
     if isinstance(given, str | Path):
         loaded = load_agent(game, given, network=network)
-        return _described(game, loaded, str(given), observation)
+        return _described(game, loaded, str(given), observation, default_of)
     name = getattr(given, "__name__", type(given).__name__)
-    return _described(game, given, name, observation)
+    return _described(game, given, name, observation, default_of)
 
 
-def _described(game: Game, given: Any, name: str, observation: str | None) -> Policy:
+def _described(
+    game: Game, given: Any, name: str, observation: str | None, default_of: Defaults
+) -> Policy:
     if isinstance(given, Agent):
         game.check_same(find_game(given.rules), "this agent plays")
         if observation == "moves":
@@ -54,7 +63,7 @@ def _described(game: Game, given: Any, name: str, observation: str | None) -> Po
         game.check_same(given.game, "this agent plays")
         policy = _of_network(_agent_of_graph(game, given), observation)
     else:
-        policy = _of_users_own(game, given, name, observation)
+        policy = _of_users_own(game, given, name, observation, default_of)
     if policy.observation == "moves":
         policy = played_from_cards(game, policy)
     return dataclasses.replace(policy, name=name)
@@ -80,13 +89,15 @@ def _of_network(agent: NetworkAgent, observation: str | None) -> Policy:
     return dataclasses.replace(agent.as_policy(agent.observation), avoids_repeats=False)
 
 
-def _of_users_own(game: Game, given: Any, name: str, observation: str | None) -> Policy:
+def _of_users_own(
+    game: Game, given: Any, name: str, observation: str | None, default_of: Defaults
+) -> Policy:
     """Read the attributes that the manual lists under "Your own policy"."""
     own_game = getattr(given, "game", None)
     if isinstance(own_game, str | Mapping | Game) and own_game != game.name:
         game.check_same(find_game(own_game), "this agent plays")
     own_observation = getattr(given, "observation", None)
-    kind = observation or own_observation or "cards"
+    kind = observation or own_observation or default_of("observation") or "cards"
     choice("observation", kind, (*ENV_OBSERVATIONS, "text"))
 
     guide = None
@@ -101,12 +112,15 @@ def _of_users_own(game: Game, given: Any, name: str, observation: str | None) ->
         _check_reads(guide.observation, kind)
         choose = guide.best
         search = GREEDY
+    prune = getattr(given, "prune", None)
+    if prune is None:
+        prune = default_of("prune")
     has_memory = hasattr(given, "reset") and kind != "text"
     return Policy(
         choose=choose,
         name=name,
         observation=kind,
-        pruning=Pruning.ALWAYS if getattr(given, "prune", None) else Pruning.AUTO,
+        pruning=Pruning.ALWAYS if prune else Pruning.AUTO,
         search=search if isinstance(search, str) else None,
         start_games=(lambda rows, _seeds: given.reset(rows)) if has_memory else None,
         guide=guide,

@@ -20,13 +20,14 @@ class SolitaireVecEnv(FixedOptions, VecEnv):
     """
 
     def __init__(self, game: GameLike, num_envs: int = 1, **options: Any) -> None:
-        self._env = SolitaireVectorEnv(game, num_envs, autoreset_mode="SameStep", **options)
-        self._returns = np.zeros(num_envs)
-        self._lengths = np.zeros(num_envs, np.int64)
+        self._adapt(SolitaireVectorEnv(game, num_envs, autoreset_mode="SameStep", **options))
+
+    def _adapt(self, env: SolitaireVectorEnv) -> None:
+        self._env = env
+        self._returns = np.zeros(env.num_envs)
+        self._lengths = np.zeros(env.num_envs, np.int64)
         self._began = time.time()
-        super().__init__(
-            num_envs, self._env.single_observation_space, self._env.single_action_space
-        )
+        super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
         self.metadata = self._env.metadata
         self._fix_options()
 
