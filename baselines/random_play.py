@@ -1,0 +1,5 @@
+"""No learning: any legal move, at random."""
+
+
+def learn(task, seed):
+    return "random"
