@@ -3,20 +3,21 @@
 Given a family, it only measures that one. Results are kept in runs/ladder and used again.
 """
 
+import functools
 import json
 import runpy
 import statistics
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
 import gymnasium as gym
 import torch
 
-import move_list
-from solitaire_agents import Evaluation, evaluate, solve, train
+from solitaire_agents import Evaluation, SolitaireVecEnv, evaluate, solve, train
 from solitaire_agents.evaluation.tables import Table
 from solitaire_agents.evaluation.verdicts import ceiling, describe_ceiling
 from solitaire_env.deals import known_deals
@@ -94,6 +95,11 @@ def stock_ppo(game: Game, seed: int) -> Any:
         return runpy.run_path(str(ROOT / "examples" / "mini_games.py"))["model"]
 
 
+def row_scorer(game: Game) -> Any:
+    learn = runpy.run_path(str(ROOT / "baselines" / "row_scorer.py"))["learn"]
+    return learn(SimpleNamespace(steps=STEPS, vec_env=functools.partial(SolitaireVecEnv, game)), 0)
+
+
 def our_ppo(game: Game) -> Any:
     folder, settings = WORK / game.name / "run", {"threads": 1, "validation.times": 1}
     return train(game, folder, steps=STEPS, settings=settings, resume=folder.exists()).agent()
@@ -117,7 +123,7 @@ def row(game: Game, seeds: range) -> list[str]:
         f"{rate(game, 'random-plain', lambda: 'random', prune=False):.1%}",
         f"{rate(game, 'random', lambda: 'random'):.1%}",
         f"{statistics.mean(stock):.1%}{each}",
-        f"{rate(game, 'rows', lambda: move_list.trained('rows', game, 0, STEPS)):.1%}",
+        f"{rate(game, 'rows', lambda: row_scorer(game)):.1%}",
         f"{rate(game, 'ours', lambda: our_ppo(game)):.1%}",
         f"{rate(game, 'pretrained', lambda: 'pretrained'):.1%}" if game.name in GAMES else "",
         can_be_won(game),

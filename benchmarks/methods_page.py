@@ -27,6 +27,7 @@ run. Its *score* is its mean win rate on the first 2,000 `test` deals. The
 
 The intervals are over seeds and deals. *Steps* and *CPU s* are those of one run's learning. Random
 play and the heuristic learn nothing, and stand in both tables for scale. CI replays every win.
+Our own entries ran two at a time, on two cores.
 
 ## The open track
 

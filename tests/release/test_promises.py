@@ -146,7 +146,7 @@ def test_a_journal_goes_on(stored, release, case):
     text = Path(case).read_text()
     if command[0] == "eval":  # it ends as an unbroken one does
         assert cli(*command, "unbroken.json").code == 0
-        assert json.loads(text) == json.loads(Path("unbroken.json").read_text())
+        assert Evaluation.load(case) == Evaluation.load("unbroken.json")
     elif command[0] == "solve":
         assert all(verdict in json.loads(text)["games"] for verdict in kept)
     else:
