@@ -7,6 +7,7 @@ word of the small filter can tell without a look at the set, and so without a wa
 from solitaire_env.cards import NO_CARD
 from solitaire_env.engine.arrays import Histories, History, Integers, MoveSets
 from solitaire_env.engine.card_sets import (
+    count_cards,
     every_card,
     first_card,
     only,
@@ -100,6 +101,8 @@ def remember_all(keys: Integers, histories: Histories) -> None:
 @helper
 def drop_spare_empty_columns(position: Position, rules: Rules, moves: MoveSets) -> None:
     """Keep only the leftmost empty column as a target."""
+    if count_cards(position.tops & ~position.reserved) >= rules.columns - 1:
+        return  # one column at most is empty
     found = False
     for column in range(rules.columns):
         is_empty = top_card(position, column) == NO_CARD
