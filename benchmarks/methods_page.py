@@ -36,7 +36,8 @@ A method may use every observation, reward and option, and the simulator.
 {open}
 ## The plain track
 
-A method gets only the cards or the grid, the score or the win, and pruning.
+A method gets only the cards or the grid, the score or the win, and pruning. The heuristic is no
+such method, since it reads the features.
 
 {plain}
 ## Adding a row

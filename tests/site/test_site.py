@@ -61,6 +61,15 @@ def test_tables_fit_a_desktop_and_their_win_rates_a_phone(visit, name):
     assert max(right_edges(page, "article th:text-is('Win rate')")) <= PHONE
 
 
+@pytest.mark.parametrize("width", [PHONE, DESKTOP])
+def test_the_methods_scores_and_bars_fit(visit, width):
+    page = visit("benchmark/methods", width)
+    edge = min(right_edges(page, "article")[0] + 1, width)
+    assert max(right_edges(page, "article th:text-is('95% interval'), .chart span")) <= edge
+    assert page.locator(".chart figure").count() == 8
+    assert page.locator(".chart .bar").first.bounding_box()["width"] > 100
+
+
 def test_the_four_starts_are_on_the_first_screen_of_a_phone(visit):
     page = visit("index", PHONE)
     for start in "first-agent", "leaderboard", "unseen", "text":
