@@ -42,15 +42,9 @@ class MethodComparison:
         """For the score and for each game, each method's name, win rate and interval."""
         games: dict[str, str | None] = {"Score": None}
         games |= {GAMES[game].title: game for game in self.reports[0].plan.games}
+        named = list(zip(self.methods, self.reports, strict=True))
         return {
-            title: [
-                (
-                    method.name,
-                    float(report.wins(game).mean()),
-                    interval_over_runs(report.wins(game)),
-                )
-                for method, report in zip(self.methods, self.reports, strict=True)
-            ]
+            title: [_bar(method.name, report, game) for method, report in named]
             for title, game in games.items()
         }
 
@@ -71,6 +65,11 @@ class MethodComparison:
             rows.append(row)
         tables = Table(columns, rows), estimates_table("A - B", self.differences, "+.2%")
         return [table for table in tables if table.rows]
+
+
+def _bar(name: str, report: Report, game: str | None) -> Bar:
+    wins = report.wins(game)
+    return name, float(wins.mean()), interval_over_runs(wins)
 
 
 def compare_methods(given: Sequence[Report | Path], against: Sequence[str]) -> MethodComparison:
