@@ -1,5 +1,6 @@
 """An env's options are fixed when it is made, since its compiled code has a copy of them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 _OPTIONS = frozenset(
@@ -9,6 +10,11 @@ _OPTIONS = frozenset(
         *("num_envs", "max_episode_steps", "autoreset_mode", "num_threads"),
     )
 )
+
+
+def reusable(option: Any) -> Any:
+    """The option, in a form that can be read more than once: an iterator is made a list."""
+    return list(option) if isinstance(option, Iterator) else option
 
 
 class FixedOptions:

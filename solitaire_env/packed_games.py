@@ -5,7 +5,7 @@ which the kernels trust. So each game carries a seal, and one whose seal is brok
 """
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from solitaire_env.errors import BadValueError, choice
 from solitaire_env.games import Game
 from solitaire_env.games.record import rules_record
 from solitaire_env.listed_batch import new_batch
+from solitaire_env.options import reusable
 from solitaire_env.runtime.jit import kernel_decorator
 from solitaire_env.runtime.memory import Recycler
 from solitaire_env.runtime.randomness import scramble
@@ -75,8 +76,8 @@ class PackedGames:
         }
         self._auto_reset = choice("auto_reset", auto_reset, (False, True))
         self._options = self.played_with | {
-            "deals": _reusable(deals),
-            "head_start": _reusable(head_start),
+            "deals": reusable(deals),
+            "head_start": reusable(head_start),
         }
         self._batches: dict[int, Batch] = {}
         self._recyclers = Recycler(), Recycler(), Recycler()
@@ -191,11 +192,6 @@ def _add_to_seal(words: Words, seal: Words) -> None:
             word = np.uint32(np.uint32(word ^ (word >> np.uint32(16))) * np.uint32(0x7FEB352D))
             total = np.uint32(total + (word ^ (word >> np.uint32(15))))
         seal[row] = total
-
-
-def _reusable(option: Any) -> Any:
-    """Each batch reads the options again, so an iterator is made a list."""
-    return list(option) if isinstance(option, Iterator) else option
 
 
 def _copy(words: Words, recycler: Recycler) -> Words:

@@ -82,6 +82,11 @@ def check_writable(path: Path) -> None:
         raise BadValueError(f"cannot write {path}: {folder} is not a writable folder")
 
 
+def holds_files(folder: Path) -> bool:
+    """Whether a folder has anything in it but hidden files, such as our locks and drafts."""
+    return folder.is_dir() and any(not file.name.startswith(".") for file in folder.iterdir())
+
+
 def check_outputs(
     outputs: Mapping[Output, Path | None], inputs: Iterable[str | Path | None]
 ) -> None:

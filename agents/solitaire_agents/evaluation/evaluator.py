@@ -107,7 +107,7 @@ def evaluate(
         "format_version": FORMAT_VERSION,
         **stored_keys(found),
         "agent": storable(name or described.name),
-        "observation": "moves" if described.reads_move_list else described.observation,
+        "observation": described.users_observation,
         "prune": pruning is Pruning.ALWAYS,
         "avoid_repeats": True if pruning is Pruning.AUTO else None,
         "beam": beam and int(beam),

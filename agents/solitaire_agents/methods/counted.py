@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from solitaire_agents.methods.referee import Referee
 from solitaire_env import Simulator, SolitaireEnv, SolitaireVectorEnv
 from solitaire_env.deals import checked_deal
+from solitaire_env.options import reusable
 from solitaire_env.packed_games import Packed, PackedGames, Shown, Words
 
 _TRUTH = "a look at the true position"
@@ -77,7 +78,7 @@ class CountedSimulator(Simulator):
         self._referee = referee
 
     def deal(self, numbers: Iterable[int]) -> NDArray[np.int8]:
-        listed = list(numbers) if hasattr(numbers, "__next__") else numbers
+        listed = reusable(numbers)
         positions = super().deal(listed)
         self._referee.check_deals(map(checked_deal, listed))
         return positions

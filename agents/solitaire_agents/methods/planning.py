@@ -19,7 +19,7 @@ from solitaire_agents.evaluation.method_runs import (
     read_plan,
 )
 from solitaire_agents.evaluation.results import read_result
-from solitaire_agents.files import describe
+from solitaire_agents.files import describe, holds_files
 from solitaire_env.errors import BadValueError, choice, integer
 from solitaire_env.games import GameLike, find_game, shipped_name
 from solitaire_env.text import storable
@@ -86,7 +86,7 @@ def checksum_of_code(learn: Callable[..., Any]) -> int | None:
 def check_folder(folder: Path, plan: Plan, code: int | None) -> None:
     """Refuse a folder that holds anything but finished runs of this same plan."""
     if not (folder / PLAN_NAME).exists():
-        if folder.is_dir() and any(not file.name.startswith(".") for file in folder.iterdir()):
+        if holds_files(folder):
             raise BadValueError(f"{folder} is not empty, and holds no benchmark: choose another")
         return
     earlier = read_plan(folder)

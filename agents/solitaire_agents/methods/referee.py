@@ -1,6 +1,6 @@
 """What a task's envs answer to: the rules of its track, and its meter."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from solitaire_env.boards import Board
 from solitaire_env.deals import DEAL_SETS, NO_DEAL, chosen_deals
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
+from solitaire_env.options import reusable
 from solitaire_env.starts import checked_head_starts, read_starts
 
 
@@ -24,10 +25,7 @@ class Referee:
 
     def checked_options(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The options for an env, if they are allowed."""
-        options = {
-            name: list(value) if isinstance(value, Iterator) else value
-            for name, value in given.items()
-        }
+        options = {name: reusable(value) for name, value in given.items()}
         if "game" in options:
             raise BadValueError(f"a task plays {self.game.name}, so it takes no option 'game'")
         if "deals" in options:

@@ -144,7 +144,7 @@ def _checked_policy(referee: Referee, learned: Any, options: list[EnvOptions]) -
         return values.pop() if values else None
 
     policy = as_policy(referee.game, learned, default_of=of_the_envs)
-    observation = "moves" if policy.reads_move_list else policy.observation
+    observation = policy.users_observation
     if observation not in PLAIN_OPTIONS["observation"]:
         referee.check_open(f"a policy that reads {observation!r}")
     return policy

@@ -56,6 +56,11 @@ class Policy:
     checksum: int = 0  # of its weights, where those are known
     trained_on: DealRuns = field(default_factory=list)
 
+    @property
+    def users_observation(self) -> str:
+        """What the user's own object reads, and so what a result records."""
+        return "moves" if self.reads_move_list else self.observation
+
 
 def checked_answer(answer: Any, count: int) -> NDArray[np.int64]:
     """What a policy returned for `count` rows, as an array of actions."""

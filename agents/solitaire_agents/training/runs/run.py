@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from solitaire_agents.files import check_writable, locked
+from solitaire_agents.files import check_writable, holds_files, locked
 from solitaire_agents.networks.header import Header
 from solitaire_agents.networks.weights import BEST, LATEST, check_name, read_arrays
 from solitaire_agents.policies.loading import load_agent
@@ -123,7 +123,7 @@ def check_folder(run: Run, is_new: bool) -> None:
         return
     check_name(run.folder)
     check_writable(run.config)
-    if run.folder.exists() and any(not file.name.startswith(".") for file in run.folder.iterdir()):
+    if holds_files(run.folder):
         resume = "go on with its run using --resume, or " if run.config.exists() else ""
         raise BadValueError(f"{run.folder} is not empty: {resume}choose another folder with --out")
 
