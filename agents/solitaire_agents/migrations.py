@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 MOST_TAUGHT_SIMULATIONS = 1000
+EARLIER_DEFAULTS = "steady"  # the shipped recipe that has those of 0.4.0
 
 # Before 0.2.0 a space did not carry its game, so a saved model names none: its actions tell.
 GAME_BY_ACTIONS = {520: "simple-simon", 572: "needle"}
@@ -22,7 +23,8 @@ def current_recipe(document: dict[str, Any]) -> dict[str, Any]:
     if not document.keys() >= _WRITTEN_BY_RUNS or not isinstance(document["ppo"], dict):
         return document
     # Before 0.3.0 every step was learned from, and before 0.4.0 the teacher had a higher limit.
-    document = document | {"ppo": {"sample_share": 1.0} | document["ppo"]}
+    ppo = {"sample_share": 1.0} | document["ppo"]
+    document = document | {"base": EARLIER_DEFAULTS, "ppo": ppo}
     if isinstance(teacher := document.get("teacher"), dict) and "workers" not in document:
         simulations = teacher.get("simulations")
         if isinstance(simulations, int) and simulations > MOST_TAUGHT_SIMULATIONS:

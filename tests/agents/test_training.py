@@ -84,7 +84,7 @@ def test_a_run_leaves_its_files_and_can_be_evaluated(game, tmp_path):
     assert train("--steps", 512, "--seed", 4, game=game).code == 0
     run = Run(tmp_path / "run")
     assert run.recipe == read_recipe("tiny.toml").changed(
-        {"game": game, "steps": 512, "seed": 4, "ppo.gae_lambda": 0.9}
+        {"game": game, "steps": 512, "seed": 4, "ppo.gae_lambda": 0.9, "env.give_up": 0.25}
     )
     assert (run.folder / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert b"validation/win_rate" in next(run.folder.glob("tensorboard/events*")).read_bytes()
@@ -134,7 +134,8 @@ def test_the_training_win_rate_is_of_the_games_since_the_last_point():
             ended.setdefault(span, []).extend([info["is_success"]] if is_done else [])
         return True
 
-    settings, callback = {"validation.times": 4, "validation.deals": 1}, ConvertCallback(note)
+    settings = {"validation.times": 4, "validation.deals": 1, "env.give_up": 0}
+    callback = ConvertCallback(note)
     options = {"config": "tiny.toml", "settings": settings, "steps": 4096, "callback": callback}
     curve = solitaire_agents.train("needle-mini", "run", **options).curve
     expected = [round(np.mean(wins), 4) if wins else None for wins in ended.values()]
@@ -244,7 +245,7 @@ def test_resuming_keeps_the_optimizer_and_the_schedule_and_draws_new_deals(tmp_p
     assert run.checkpoint.read_bytes() == saved
     deals.append(set())
     Trainer(learner, records).train()
-    assert learner.model.policy.optimizer.param_groups[0]["lr"] == pytest.approx(4e-3 * 0.25 / 0.8)
+    assert learner.model.policy.optimizer.param_groups[0]["lr"] == pytest.approx(7e-3 * 0.25 / 0.9)
     assert deals[1] and not deals[0] & deals[1]
 
 
@@ -406,7 +407,7 @@ def test_a_run_whose_checkpoint_is_gone_keeps_its_weights():
 def test_a_diverged_run_keeps_its_last_good_files():
     train("--steps", 256)
     before, config = weights("run"), Path("run/config.toml")
-    config.write_text(config.read_text().replace("learning_rate = 0.004", "learning_rate = 4e3"))
+    config.write_text(config.read_text().replace("learning_rate = 0.007", "learning_rate = 4e3"))
     assert_refused(cli("train", "needle", "--out", "run", "--resume", "--steps", 9999), "diverged")
     assert np.array_equal(weights("run"), before)
 

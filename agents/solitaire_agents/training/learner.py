@@ -17,6 +17,8 @@ from solitaire_agents.networks.scorers import module_scorer
 from solitaire_agents.networks.stored_modules import arrays_of
 from solitaire_agents.policies.loading import agent_of
 from solitaire_agents.policies.network_agent import NetworkAgent
+from solitaire_agents.training.giving_up import GivingUp
+from solitaire_agents.training.luck import Luck
 from solitaire_agents.training.model import build_model, derived_seed
 from solitaire_agents.training.recipes.recipe import Recipe
 from solitaire_agents.training.recipes.resolving import RANDOM, listed_deals
@@ -66,12 +68,20 @@ class Learner:
         return mixed, mixed.games
 
     def own_callbacks(self, stop: Stop) -> list[BaseCallback]:
-        """The teacher, if the recipe has one. It cuts its search short once `stop()`."""
-        if not self.recipe.teacher:
+        """What the recipe adds to PPO. A teacher cuts its search short once `stop()`."""
+        recipe = self.recipe
+        env = self._env
+        if self.game is None or isinstance(env, MixedVecEnv):
             return []
-        assert self.game and isinstance(self._env, CurriculumVecEnv)
-        agent = self._live_agent(self.game)
-        return [Teacher(self.game, self._env, agent, self.recipe.teacher, stop)]
+        callbacks: list[BaseCallback] = []
+        if recipe.ppo.luck_guesses and self.game.has_unseen:
+            callbacks.append(Luck(self.game, env, recipe))
+        if recipe.teacher:
+            agent = self._live_agent(self.game)
+            callbacks.append(Teacher(self.game, env, agent, recipe.teacher, stop))
+        if recipe.env.give_up:
+            callbacks.append(GivingUp(env, recipe.env.give_up))
+        return callbacks
 
     def header(self, **fields: Any) -> Header:
         recipe = self.recipe

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.utils import explained_variance
+from stable_baselines3.common.utils import explained_variance, update_learning_rate
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
@@ -28,9 +28,20 @@ from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
 
 _KL_SLACK = 1.5  # Stable-Baselines3's, over `target_kl`
+_LONGEST_WARM_UP = 0.1  # of a run, or else a short one would never reach its rate
 _LARGEST_WEIGHT = 1e3  # far beyond any that learning makes
 # What a callback may change, which the other workers then take from the leader.
 _SETTINGS = {"ent_coef": float, "vf_coef": float, "n_epochs": int, "batch_size": int}
+# The keys of a recipe's `[ppo]` that are no arguments of `MaskablePPO`.
+_OWN_KEYS = {
+    "optimizer",
+    "weight_decay",
+    "warm_up_steps",
+    "decay_from",
+    "sample_share",
+    "luck_guesses",
+}
+_ENVS_PER_WHOLE_GAME = 8  # where games are given up. Without these, it forgets how to finish.
 
 Figures = dict[str, list[float]]  # each figure of an update, batch by batch
 
@@ -61,14 +72,19 @@ class Ppo(MaskablePPO):
     team_envs: int
     tally: Tally  # since the trainer last replaced it
     latest_win_rate: float | None = None  # of the last rollout in which games ended
+    rng: np.random.Generator
+    plays_to_the_end: NDArray[np.bool_]  # for each env. Only the games of these are counted.
     sample_share = 1.0
+    weight_decay = 0.0
+    warm_up_steps = 0
     teacher_coef = 0.0
+    _own_schedule: Any = None
     _rate_given: Any = None
     _rate_applied: float | None = None
     _last_infos: Sequence[dict[str, Any]] = ()  # of the games that ended in this worker's rollout
 
     def set_random_seed(self, seed: int | None = None) -> None:
-        self._rng = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(seed)
         self.action_space.seed(seed)
         if self.env is not None:
             self.env.seed(seed)
@@ -79,6 +95,7 @@ class Ppo(MaskablePPO):
         """Once this share of the run is done, the rate falls in a straight line to zero."""
         rate = self._rate_given = self.learning_rate
         self.lr_schedule = lambda remaining: rate * min(remaining / (1 - share), 1)  # type: ignore[operator]
+        self._own_schedule = self.lr_schedule
         self._rate_applied = self.policy.optimizer.param_groups[0]["lr"]
 
     def set_progress(self, done: float, total_steps: int) -> None:
@@ -98,6 +115,11 @@ class Ppo(MaskablePPO):
 
     def masks(self) -> NDArray[np.bool_]:
         return self.env.action_masks()  # type: ignore[union-attr,no-any-return]
+
+    def begin_games(self, slots: NDArray[np.bool_], observations: NDArray[Any]) -> None:
+        """Go on from these observations, in which `slots` have new games since the last rollout."""
+        self._last_obs = observations
+        self._last_episode_starts = self._last_episode_starts | slots  # type: ignore[operator]
 
     def collect_rollouts(  # type: ignore[override]
         self,
@@ -128,23 +150,24 @@ class Ppo(MaskablePPO):
             rollout_buffer.add(*step, values, log_probs, action_masks)
             self._last_obs = new_obs  # type: ignore[assignment]
             self._last_episode_starts = dones
-        rollout_buffer.compute_returns_and_advantage(self._values(new_obs, self.masks()), dones)
+        rollout_buffer.compute_returns_and_advantage(self.values_of(new_obs, self.masks()), dones)
         callback.on_rollout_end()
         return True
 
     def _end_games(self, dones: Any, infos: list[dict[str, Any]], rewards: Any) -> None:
         """Note the games that ended, and add the value of where it got to for each that was cut."""
         ended = np.flatnonzero(dones).tolist()
-        last_infos = [infos[slot] for slot in ended]
-        self._update_info_buffer(last_infos, dones[ended])
+        counted = np.flatnonzero(dones & self.plays_to_the_end)
+        last_infos = [infos[slot] for slot in counted]
+        self._update_info_buffer(last_infos, dones[counted])
         self._last_infos = [*self._last_infos, *last_infos]
         if cut := [slot for slot in ended if infos[slot]["TimeLimit.truncated"]]:
             observations = [infos[slot]["terminal_observation"] for slot in cut]
             masks = [infos[slot]["action_mask"] for slot in cut]
-            rewards[cut] += self.gamma * self._values(observations, masks).cpu().numpy().ravel()
+            rewards[cut] += self.gamma * self.values_of(observations, masks).cpu().numpy().ravel()
 
     @torch.no_grad()
-    def _values(self, observations: Any, masks: Any) -> Tensor:
+    def values_of(self, observations: Any, masks: Any) -> Tensor:
         inputs = torch.as_tensor(np.asarray(observations), device=self.device)
         return self.policy.predict_values(inputs, masks)
 
@@ -176,7 +199,7 @@ class Ppo(MaskablePPO):
         for _ in range(self.n_epochs):
             self._n_updates += 1
             figures["approx_kl"].clear()  # as in the stock model, this is of the last epoch
-            for batch in self.rollout_buffer.batches(count, own_steps, self._rng):
+            for batch in self.rollout_buffer.batches(count, own_steps, self.rng):
                 if not self._learn_from(batch, figures):
                     return figures
         return figures
@@ -207,14 +230,19 @@ class Ppo(MaskablePPO):
             self.logger.record("rollout/ep_len_mean", lengths / count)
 
     def _apply_learning_rate(self) -> None:
-        """A rate that a callback has set, on the optimizer or on the model, ends the decay."""
+        """A rate that a callback has set, on the optimizer or on the model, holds as it is."""
         in_optimizer = self.policy.optimizer.param_groups[0]["lr"]
         if self._rate_applied not in (None, in_optimizer):
             self.learning_rate = in_optimizer
             self._rate_given = None
         if self.learning_rate is not self._rate_given:
             self._setup_lr_schedule()
-        self._update_learning_rate(self.policy.optimizer)
+        rate = self.lr_schedule(self._current_progress_remaining)
+        warm_up_steps = min(self.warm_up_steps, _LONGEST_WARM_UP * self._total_timesteps)
+        if self.lr_schedule is self._own_schedule and self.num_timesteps < warm_up_steps:
+            rate *= self.num_timesteps / warm_up_steps
+        update_learning_rate(self.policy.optimizer, rate)
+        self.logger.record("train/learning_rate", rate)
         self._rate_given = self.learning_rate
         self._rate_applied = self.policy.optimizer.param_groups[0]["lr"]
 
@@ -255,10 +283,19 @@ class Ppo(MaskablePPO):
         if goes_on and self.team.leads:
             if not torch.nn.utils.clip_grad_norm_(learned, self.max_grad_norm).isfinite():
                 raise FloatingPointError
+            self._decay_weights()
             self.policy.optimizer.step()
         decision = torch.tensor([float(goes_on)])
         self.team.broadcast([decision, *learned])
         return bool(decision)
+
+    @torch.no_grad()
+    def _decay_weights(self) -> None:
+        """Apart from the gradient, as in AdamW."""
+        for group in self.policy.optimizer.param_groups:
+            for weights in group["params"]:
+                if weights.grad is not None:
+                    weights.mul_(1 - group["lr"] * self.weight_decay)
 
     def _loss_terms(
         self, batch: MaskableRolloutBufferSamples, weights: Tensor, targets: Tensor | None
@@ -319,7 +356,7 @@ def build_model(
         model = Ppo(
             policy,
             env,
-            **ppo.model_dump(exclude={"optimizer", "decay_from", "sample_share"}),
+            **ppo.model_dump(exclude=_OWN_KEYS),
             policy_kwargs=options,
             rollout_buffer_class=LeanRolloutBuffer,
             seed=derived_seed(recipe.seed),
@@ -328,7 +365,11 @@ def build_model(
     model.team = team
     model.team_envs = recipe.env.num_envs
     model.tally = Tally()
+    every = _ENVS_PER_WHOLE_GAME if recipe.env.give_up else 1
+    model.plays_to_the_end = np.arange(env.num_envs) % every == 0
     model.sample_share = ppo.sample_share
+    model.weight_decay = ppo.weight_decay
+    model.warm_up_steps = ppo.warm_up_steps
     model.teacher_coef = recipe.teacher.weight if recipe.teacher else 0.0
     model.decay_rate_from(ppo.decay_from)
     return model

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from solitaire_agents.migrations import EARLIER_DEFAULTS
 from solitaire_agents.networks.header import MIX
 from solitaire_agents.networks.kinds import kind_of
 from solitaire_agents.networks.loading import read_any_weights
@@ -54,9 +55,9 @@ class Request:
         _check_own_code("reward", recipe.env.reward == "custom", self.reward, how)
         return recipe
 
-    def _resolved(self, config: str | Path) -> Recipe:
+    def _resolved(self, config: str | Path, base: str | None = None) -> Recipe:
         changes = with_own_code(self.changes, self.run.network is not None, self.reward is not None)
-        return resolved(self.game, read_recipe(config), changes)
+        return resolved(self.game, read_recipe(config, base=base), changes)
 
     def _default_config(self) -> str:
         """Weights that know the game get small steps, and those that do not get larger ones."""
@@ -75,21 +76,27 @@ class Request:
             raise BadValueError(f"{lead} {saved.game}, not {self.game.name if self.game else MIX}")
         if self.game:
             self.game.check_same(stored_game(saved.game, saved.rules), lead)
-        ignored = {*_MAY_CHANGE, "game", "rules"}
-        old = saved.model_dump(exclude=ignored)
-        new = self._asked_of(saved).model_dump(exclude=ignored)
-        if differing := [key for key in old if old[key] != new[key]]:
+        differing = _differing(saved, self._asked_of(saved))
+        # The same command must resume a run that it began under an earlier release's defaults.
+        if differing and _differing(saved, self._asked_of(saved, EARLIER_DEFAULTS)):
             raise _unchangeable(", ".join(differing))
         return saved.changed({key: self.changes[key] for key in _MAY_CHANGE & self.changes.keys()})
 
-    def _asked_of(self, saved: Recipe) -> Recipe:
+    def _asked_of(self, saved: Recipe, base: str | None = None) -> Recipe:
         """The recipe that this request would give the saved run."""
         if self.config:
-            asked = self._resolved(self.config)
+            asked = self._resolved(self.config, base)
             return asked if "seed" in self.changes else asked.changed({"seed": saved.seed})
         if self.changes.keys() <= {*_MAY_CHANGE, "seed"}:
             return saved.changed(self.changes)
         return resolved(self.game, saved, self.changes)
+
+
+def _differing(saved: Recipe, asked: Recipe) -> list[str]:
+    ignored = {*_MAY_CHANGE, "game", "rules"}
+    old = saved.model_dump(exclude=ignored)
+    new = asked.model_dump(exclude=ignored)
+    return [key for key in old if old[key] != new[key]]
 
 
 def _check_own_code(name: str, is_own: bool, given: Any, how: str) -> None:

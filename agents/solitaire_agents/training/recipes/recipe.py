@@ -25,10 +25,12 @@ CONFIGS = (
 )
 
 _CASED = ("init", "deals", "boards", "game", "rules", "games")  # paths and names
+_BUDGETS = {"steps", "minutes"}
 _NUMBER = re.compile(  # as Python writes one; TOML alone would refuse .99 and 1.
     r"[-+]?(?:(?P<fraction>(?:\d{1,99}\.\d{0,99}|\.\d{1,99})(?:e[-+]?\d{1,2})?)|\d{1,99})", re.I
 )
 _MOST_ROLLOUT_STEPS = 2**22
+_MOST_LUCK_GUESSES = 64
 MOST_WORKERS = 256
 
 Count = Annotated[int, Field(ge=1, lt=2**63)]
@@ -59,6 +61,7 @@ class EnvSection(Section):
     openings: Annotated[float, Field(ge=0, lt=1)] = 0.0
     opening_moves: Count = 28
     setbacks: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    give_up: Annotated[float, Field(ge=0, lt=1)] = 0.0
 
 
 class MixSection(Section):
@@ -68,18 +71,21 @@ class MixSection(Section):
 
 class PpoSection(Section):
     optimizer: Literal["soap", "adam"] = "soap"
-    learning_rate: Positive = 4e-3
-    decay_from: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    learning_rate: Positive = 7e-3
+    weight_decay: Share = 0.25
+    warm_up_steps: Annotated[int, Field(ge=0)] = 50_000
+    decay_from: Annotated[float, Field(ge=0, lt=1)] = 0.1
     n_steps: Count = 16
     batch_size: Annotated[int, Field(ge=2)] = 256
     n_epochs: Count = 1
     sample_share: Annotated[float, Field(gt=0, le=1)] = 0.375
+    luck_guesses: Annotated[int, Field(ge=0, le=_MOST_LUCK_GUESSES)] = 0
     target_kl: Positive | None = None
     gamma: Share = 0.995
     gae_lambda: Share | Literal["auto"] = "auto"
     clip_range: Positive = 0.2
-    ent_coef: Annotated[float, Field(ge=0)] = 0.01
-    vf_coef: Annotated[float, Field(ge=0)] = 0.5
+    ent_coef: Annotated[float, Field(ge=0)] = 0.02
+    vf_coef: Annotated[float, Field(ge=0)] = 0.3
     max_grad_norm: Positive = 0.5
 
 
@@ -136,6 +142,10 @@ class Recipe(Section):
             raise ValueError("env.num_envs must be at least the length of mix.games")
         if self.teacher and (self.mix or self.env.reward == "custom"):
             raise ValueError("the teacher searches one game, with one of the env's own rewards")
+        if self.ppo.luck_guesses and (self.mix or self.env.reward == "custom"):
+            raise ValueError("ppo.luck_guesses needs one game, with one of the env's own rewards")
+        if self.env.give_up and self.mix:
+            raise ValueError("env.give_up needs one game, and not a mix")
         return self
 
     @property
@@ -152,8 +162,8 @@ class Recipe(Section):
     def changed(self, settings: Mapping[str, Any]) -> "Recipe":
         """A checked copy, from keys such as `"ppo.gamma"`. A new budget replaces the old one."""
         document = self.model_dump()
-        if settings.keys() & {"steps", "minutes"}:
-            document |= {"steps": None, "minutes": None}
+        if settings.keys() & _BUDGETS:
+            document |= dict.fromkeys(_BUDGETS)
         for key, value in settings.items():
             *sections, name = str(key).split(".")
             table = document
@@ -198,11 +208,16 @@ def read_setting(text: str) -> tuple[str, Any]:
     return key.lower(), lowered({name: value}, _CASED)[name]
 
 
-def read_recipe(source: str | Path, most_bytes: int = MOST_TOML_BYTES) -> Recipe:
-    """The recipe in a file, or the shipped one of that name, which may be a stage of an agent."""
+def read_recipe(
+    source: str | Path, most_bytes: int = MOST_TOML_BYTES, base: str | None = None
+) -> Recipe:
+    """The recipe in a file, or the shipped one of that name, which may be a stage of an agent.
+
+    `base` is for a file that names none of its own.
+    """
     path = Path(source)
     if not path.is_file():
-        shipped = {file.stem: file for file in sorted(CONFIGS.glob("*.toml"))}
+        shipped = _shipped_recipes()
         name = str(source).removeprefix("configs/").removesuffix(".toml")
         if name not in shipped:
             stages = (one for agent in shipped_agents() for one in read_stages(agent))
@@ -212,7 +227,29 @@ def read_recipe(source: str | Path, most_bytes: int = MOST_TOML_BYTES) -> Recipe
         path = shipped[name]
     document = read_toml(path, _CASED, most_bytes)
     check_version(path, document.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
-    return _checked(current_recipe(document), f"{path}: ")
+    return _on_its_base({"base": base} | current_recipe(document), f"{path}: ")
+
+
+def _shipped_recipes() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(CONFIGS.glob("*.toml"))}
+
+
+def _on_its_base(document: dict[str, Any], lead: str) -> Recipe:
+    """A document may name a shipped recipe as its `base`, whose keys then replace the defaults."""
+    own = dict(document)
+    base = own.pop("base", None)
+    if base is None:
+        return _checked(own, lead)
+    shipped = _shipped_recipes()
+    if base not in list(shipped):
+        raise BadValueError(f"{lead}base must be one of {', '.join(shipped)}, not {base!r:.40}")
+    inherited = read_recipe(shipped[base]).model_dump(exclude_unset=True)
+    if own.keys() & _BUDGETS:
+        inherited |= dict.fromkeys(_BUDGETS)
+    for name, table in own.items():
+        if isinstance(table, dict) and isinstance(inherited.get(name), dict):
+            own[name] = inherited[name] | table
+    return _checked(inherited | own, lead)
 
 
 class Stage(NamedTuple):
@@ -235,10 +272,7 @@ def read_stages(agent: str) -> list[Stage]:
     for keys in document["stage"]:
         name = keys.pop("name")
         below = keys.pop("valued_below", None)
-        if "config" in keys:
-            recipe = read_recipe(keys.pop("config")).changed(keys)
-        else:
-            recipe = _checked(keys, f"{name}: ")
+        recipe = _on_its_base(keys, f"{name}: ")
         stages.append(Stage(name, recipe.game or document["game"], recipe, below))
     return stages
 

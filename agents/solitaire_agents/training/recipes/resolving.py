@@ -63,6 +63,9 @@ def _own_defaults(game: Game, env: EnvSection) -> dict[str, Any]:
         defaults["env.max_episode_steps"] = game.move_limit
     if game.is_like_spider and env.reward == "shaped":  # or else it learns to put off dealing
         defaults |= {"env.step_cost": 0.002, "env.patience": 40}
+    if env.reward == "shaped":  # under a sparser reward, a game may be dull until it pays
+        is_long = game.has_unseen or game.is_like_spider
+        defaults["env.give_up"] = 0.05 if is_long else 0.25
     return defaults
 
 

@@ -60,6 +60,15 @@ class CurriculumVecEnv(SolitaireVecEnv):
     def positions(self) -> NDArray[np.int8]:
         return self._env.positions()
 
+    def give_up(self, slots: NDArray[np.bool_]) -> NDArray[Any]:
+        """Deal these slots new games between two steps, and return every slot's observation."""
+        for slot in np.flatnonzero(slots):
+            self._setbacks.end(int(slot), is_lost=False)
+        if self._setbacks and (due := slots & self._is_setback).any():
+            self._restart(slots)
+            return self._set_back(due)
+        return self._restart(slots)
+
     def _step(self, actions: NDArray[Any]) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         if self._reward is None:
             return super()._step(actions)
