@@ -1,5 +1,6 @@
 """Weight decay, the warm-up, giving up dull games, taking luck out, and what older runs keep."""
 
+import itertools
 import tomllib
 from types import SimpleNamespace
 
@@ -11,7 +12,7 @@ from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
 
 import solitaire_agents
 from solitaire_agents import load_agent
-from solitaire_agents.training import giving_up
+from solitaire_agents.training import model as ppo
 from solitaire_agents.training.luck import Luck
 from solitaire_agents.training.recipes.recipe import Recipe, read_recipe
 from solitaire_agents.training.recipes.resolving import resolved
@@ -71,8 +72,10 @@ class Watcher(BaseCallback):
     def __init__(self):
         super().__init__()
         self.rollouts = []
+        self.wins = 0
 
     def _on_step(self):
+        self.wins += sum(info["is_success"] for info in self.locals["infos"])
         return True
 
     def _on_rollout_end(self):
@@ -80,6 +83,8 @@ class Watcher(BaseCallback):
         rollout = SimpleNamespace(
             first=buffer.observations[0].copy(),
             began=buffer.episode_starts[0] > 0,
+            wins=self.wins,
+            is_taught=buffer.targets.any(),
             last=self.locals["new_obs"].copy(),
             surprises=np.abs(buffer.advantages).mean(axis=0),
         )
@@ -87,15 +92,24 @@ class Watcher(BaseCallback):
 
 
 def test_the_dullest_games_are_dealt_anew_between_rollouts(monkeypatch):
-    monkeypatch.setattr(giving_up, "_FIRST_STEP", 128)
+    monkeypatch.setattr(ppo, "_WINS_OF_THE_SKILLED", 0)
     watcher = Watcher()
-    train(callback=watcher)
-    early, second, third, _ = watcher.rollouts
-    assert np.array_equal(second.first, early.last) and not second.began.any()
-    second.surprises[[0, 8]] = np.inf  # these envs play every game to its end
-    dullest = sorted(np.argsort(second.surprises)[:4])
-    assert np.flatnonzero((third.first != second.last).any(axis=1)).tolist() == dullest
-    assert np.flatnonzero(third.began).tolist() == dullest
+    train(callback=watcher, steps=128)
+    first, second = watcher.rollouts
+    first.surprises[[0, 8]] = np.inf  # these envs play every game to its end
+    dullest = sorted(np.argsort(first.surprises)[:4])
+    assert np.flatnonzero((second.first != first.last).any(axis=1)).tolist() == dullest
+    assert np.flatnonzero(second.began).tolist() == dullest
+
+
+def test_a_new_agent_is_not_taught_and_gives_nothing_up_until_it_has_won_enough(monkeypatch):
+    monkeypatch.setattr(ppo, "_WINS_OF_THE_SKILLED", 5)
+    watcher = Watcher()
+    train(game="needle-mini", callback=watcher, steps=2048)
+    for rollout, following in itertools.pairwise(watcher.rollouts):
+        has_given_up = not np.array_equal(following.first, rollout.last)
+        assert has_given_up == rollout.is_taught == (rollout.wins >= 5)
+    assert watcher.rollouts[0].wins < 5 <= watcher.rollouts[-2].wins
 
 
 def test_the_win_rate_counts_only_the_envs_that_never_give_up():
@@ -123,6 +137,23 @@ def test_the_win_rate_counts_only_the_envs_that_never_give_up():
 )
 def test_how_many_games_are_given_up_depends_on_the_game_and_the_reward(game, settings, share):
     assert resolved(GAMES[game], read_recipe("3min"), settings).env.give_up == share
+
+
+@pytest.mark.parametrize(
+    ("game", "config", "settings", "share"),
+    [
+        ("needle", "3min", {}, 0.05),
+        ("needle", "3min", {"teacher": False}, None),
+        ("needle", "3min", {"teacher.simulations": 2}, 0.1),
+        ("needle", "3min", {"env.reward": "custom"}, None),
+        ("needle", "fine-tune", {}, None),
+        ("needle", "fine-tune", {"teacher.simulations": 2}, 0.1),
+        ("klondike", "3min", {}, None),
+    ],
+)
+def test_open_games_have_a_teacher_unless_the_recipe_says_otherwise(game, config, settings, share):
+    teacher = resolved(GAMES[game], read_recipe(config), settings).teacher
+    assert (teacher and teacher.share) == share
 
 
 def test_luck_is_nothing_on_average_and_is_most_of_the_surprise_of_a_deal():

@@ -78,6 +78,7 @@ def test_on_every_step_the_update_is_that_of_stable_baselines3(monkeypatch):
         "ppo.n_epochs": 3,
         "ppo.optimizer": "adam",
         "ppo.weight_decay": 0,
+        "teacher": False,
     }
     logged = []
 

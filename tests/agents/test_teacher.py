@@ -9,7 +9,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 import solitaire_agents
 from solitaire_agents import CardGraphPolicy, SolitaireVecEnv, load_agent
 from solitaire_agents.search.compiled import tree
-from solitaire_agents.training import teacher
+from solitaire_agents.training import learner, model, teacher
 from solitaire_env import Simulator
 from support import weights_in
 
@@ -22,6 +22,12 @@ TINY = {
     "validation.deals": 4,
     "validation.times": 1,
 }
+
+
+@pytest.fixture(autouse=True)
+def taught_from_the_start(monkeypatch):
+    monkeypatch.setattr(model, "_WINS_OF_THE_SKILLED", 0)
+    monkeypatch.setattr(learner, "compile_search", lambda *_: None)  # a search that teaches nothing
 
 
 def train(game="needle-mini", out="run", settings=(), steps=512, **options):

@@ -84,7 +84,14 @@ def test_a_run_leaves_its_files_and_can_be_evaluated(game, tmp_path):
     assert train("--steps", 512, "--seed", 4, game=game).code == 0
     run = Run(tmp_path / "run")
     assert run.recipe == read_recipe("tiny.toml").changed(
-        {"game": game, "steps": 512, "seed": 4, "ppo.gae_lambda": 0.9, "env.give_up": 0.25}
+        {
+            "game": game,
+            "steps": 512,
+            "seed": 4,
+            "ppo.gae_lambda": 0.9,
+            "env.give_up": 0.25,
+            "teacher.share": 0.05,
+        }
     )
     assert (run.folder / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert b"validation/win_rate" in next(run.folder.glob("tensorboard/events*")).read_bytes()

@@ -133,7 +133,7 @@ def test_torchrun_as_two_nodes_gives_the_weights_of_two_workers():
 @pytest.mark.parametrize(
     ("game", "settings"),
     [
-        ("needle-mini", {"teacher.simulations": 2, "network.rounds": 2, "steps": 16_000}),
+        ("needle-mini", {"teacher.simulations": 2, "network.rounds": 2, "steps": 40_000}),
         ("mix", {"mix.games": ["needle", "random"], "env.num_envs": 16, "ppo.batch_size": 32}),
     ],
 )

@@ -10,8 +10,6 @@ from stable_baselines3.common.callbacks import BaseCallback
 from solitaire_agents.training.model import Ppo
 from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
 
-_FIRST_STEP = 100_000  # before that, the agent has yet to find out what a game can bring
-
 
 class GivingUp(BaseCallback):
     """Deals anew to the `share` of the envs whose games went most as expected in the rollout."""
@@ -27,7 +25,7 @@ class GivingUp(BaseCallback):
         return True
 
     def _on_rollout_end(self) -> None:
-        if self.model.num_timesteps < _FIRST_STEP:
+        if not self.model.is_skilled:
             return
         buffer = self.model.rollout_buffer
         has_just_begun = buffer.episode_starts[1:].any(axis=0) | self.locals["dones"]

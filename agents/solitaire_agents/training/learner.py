@@ -26,7 +26,7 @@ from solitaire_agents.training.runs import validation
 from solitaire_agents.training.runs.best import Wins
 from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
 from solitaire_agents.training.tasks.mixture import MixedVecEnv
-from solitaire_agents.training.teacher import Stop, Teacher
+from solitaire_agents.training.teacher import Stop, Teacher, compile_search
 from solitaire_agents.training.workers.team import Team
 from solitaire_agents.training.workers.users_code import UsersCode
 from solitaire_env.games import GAMES, Game, find_game, stored_game
@@ -110,6 +110,8 @@ class Learner:
         # The compiled network runs its own threads, which torch's would only get in the way of.
         with _torch_threads(1 if self._is_compiled else self._threads):
             self._play_share(1, Team())
+            if self.game and self.recipe.teacher:
+                compile_search(self.game, self.recipe.env)
             self.team.connect()
             yield
 

@@ -41,6 +41,7 @@ _OWN_KEYS = {
     "sample_share",
     "luck_guesses",
 }
+_WINS_OF_THE_SKILLED = 100
 _ENVS_PER_WHOLE_GAME = 8  # where games are given up. Without these, it forgets how to finish.
 
 Figures = dict[str, list[float]]  # each figure of an update, batch by batch
@@ -74,6 +75,7 @@ class Ppo(MaskablePPO):
     latest_win_rate: float | None = None  # of the last rollout in which games ended
     rng: np.random.Generator
     plays_to_the_end: NDArray[np.bool_]  # for each env. Only the games of these are counted.
+    wins_until_skilled = 0
     sample_share = 1.0
     weight_decay = 0.0
     warm_up_steps = 0
@@ -116,6 +118,15 @@ class Ppo(MaskablePPO):
     def masks(self) -> NDArray[np.bool_]:
         return self.env.action_masks()  # type: ignore[union-attr,no-any-return]
 
+    @property
+    def is_skilled(self) -> bool:
+        """Whether it has won often enough in this worker to know what ending a game is worth.
+
+        Before that, a teacher or giving up can keep it from ever finding out: it then learns to
+        put every card in order, and to take none away.
+        """
+        return self.wins_until_skilled <= 0
+
     def begin_games(self, slots: NDArray[np.bool_], observations: NDArray[Any]) -> None:
         """Go on from these observations, in which `slots` have new games since the last rollout."""
         self._last_obs = observations
@@ -157,6 +168,7 @@ class Ppo(MaskablePPO):
     def _end_games(self, dones: Any, infos: list[dict[str, Any]], rewards: Any) -> None:
         """Note the games that ended, and add the value of where it got to for each that was cut."""
         ended = np.flatnonzero(dones).tolist()
+        self.wins_until_skilled -= sum(bool(infos[slot]["is_success"]) for slot in ended)
         counted = np.flatnonzero(dones & self.plays_to_the_end)
         last_infos = [infos[slot] for slot in counted]
         self._update_info_buffer(last_infos, dones[counted])
@@ -367,6 +379,7 @@ def build_model(
     model.tally = Tally()
     every = _ENVS_PER_WHOLE_GAME if recipe.env.give_up else 1
     model.plays_to_the_end = np.arange(env.num_envs) % every == 0
+    model.wins_until_skilled = 0 if recipe.init else _WINS_OF_THE_SKILLED
     model.sample_share = ppo.sample_share
     model.weight_decay = ppo.weight_decay
     model.warm_up_steps = ppo.warm_up_steps

@@ -110,8 +110,12 @@ class ModulePolicy(MaskableActorCriticPolicy):
             .reshape(shape)
         )
 
+    def own_generators(self) -> contextlib.AbstractContextManager[None]:
+        """Within this, what the module draws leaves the global generators as they were."""
+        return self.module_state.in_use() if self.module_state else contextlib.nullcontext()
+
     def _run(self, obs: Any, masks: Tensor) -> tuple[Tensor, Tensor]:
-        with self.module_state.in_use() if self.module_state else contextlib.nullcontext():
+        with self.own_generators():
             return run_module(self.graph, obs, masks.to(obs.device))
 
     def _score(self, obs: Any, given_masks: Any) -> tuple[Tensor, Tensor, Tensor]:

@@ -11,13 +11,14 @@ import torch
 from numpy.typing import NDArray
 from stable_baselines3.common.callbacks import BaseCallback
 
-from solitaire_agents.policies.guide import Floats
+from solitaire_agents.policies.guide import Floats, Guide
 from solitaire_agents.policies.network_agent import NetworkAgent
 from solitaire_agents.search.tree import TreeSearch
 from solitaire_agents.training.model import Ppo
-from solitaire_agents.training.recipes.recipe import TeacherSection
+from solitaire_agents.training.recipes.recipe import EnvSection, TeacherSection
 from solitaire_agents.training.tasks.curriculum import CurriculumVecEnv
 from solitaire_env import Simulator
+from solitaire_env.deals import DEAL_SETS
 from solitaire_env.games import Game
 
 _SHARPNESS = 0.97  # below 1, so that being taught its own choices makes the policy no surer
@@ -68,14 +69,24 @@ class Teacher(BaseCallback):
         surprises = np.abs(buffer.flat(buffer.advantages)[choices])
         rows = choices[np.argsort(-surprises)[: round(options.share * len(masks))]]
         buffer.targets = np.zeros(masks.shape, np.float32)
-        if not len(rows):
+        if not len(rows) or not self.model.is_skilled:
             return
         seen = self._simulator.observe(np.concatenate(self._positions)[rows], "cards")
         search = TreeSearch(agent.as_guide(), self._game, options.simulations, self.num_timesteps)
-        searched, _ = search.run(seen, masks[rows], self._stop)
-        if not self._stop():
+        with self.model.policy.own_generators():
+            searched, _ = search.run(seen, masks[rows], self._stop)
             own, _ = agent.logits_and_values(observations[rows], masks[rows])
+        if not self._stop():
             buffer.targets[rows] = _between(own, searched, options.trust)
+
+
+def compile_search(game: Game, env: EnvSection) -> None:
+    """Search one position with a guide that has no opinion."""
+    guide = Guide(lambda _, masks: (masks, np.zeros(len(masks))), env.observation, env.reward)
+    simulator = Simulator(game)
+    positions = simulator.deal(DEAL_SETS["train"][:1])
+    seen = simulator.observe(positions, "cards")
+    TreeSearch(guide, game, size=1, seed=0).run(seen, simulator.masks(positions))
 
 
 def _between(logits: Floats, searched: Floats, trust: float) -> Floats:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from solitaire_agents.files import describe
 from solitaire_agents.migrations import MOST_TAUGHT_SIMULATIONS, current_recipe
@@ -101,6 +101,11 @@ class ValidationSection(Section):
     deals: Annotated[int, Field(ge=1, le=len(DEAL_SETS["validation"]))] = 500
 
 
+def _none_if_false(table: Any) -> Any:
+    """TOML has no word for nothing."""
+    return None if table is False else table
+
+
 class Recipe(Section):
     """Every key is explained in the manual, under Recipes."""
 
@@ -120,7 +125,7 @@ class Recipe(Section):
     env: EnvSection = EnvSection()
     network: Network = Network()
     ppo: PpoSection = PpoSection()
-    teacher: TeacherSection | None = None
+    teacher: Annotated[TeacherSection | None, BeforeValidator(_none_if_false)] = None
     validation: ValidationSection = ValidationSection()
 
     @model_validator(mode="after")

@@ -34,6 +34,7 @@ def with_own_code(settings: dict[str, Any], own_network: bool, own_reward: bool)
 def resolved(game: Game | None, recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
     """`recipe` with these changes. `game` is None for a mix."""
     given = {f"env.{key}" for key in recipe.env.model_fields_set} | _keys_set(settings)
+    given |= recipe.model_fields_set | {key.partition(".")[0] for key in settings}
     recipe = recipe.changed(settings)
     own = _own_defaults(game, recipe.env) if game else {}
     recipe = recipe.changed({key: value for key, value in own.items() if key not in given})
@@ -64,8 +65,10 @@ def _own_defaults(game: Game, env: EnvSection) -> dict[str, Any]:
     if game.is_like_spider and env.reward == "shaped":  # or else it learns to put off dealing
         defaults |= {"env.step_cost": 0.002, "env.patience": 40}
     if env.reward == "shaped":  # under a sparser reward, a game may be dull until it pays
-        is_long = game.has_unseen or game.is_like_spider
-        defaults["env.give_up"] = 0.05 if is_long else 0.25
+        if game.has_unseen or game.is_like_spider:  # whose games are long, or hard to foresee
+            defaults["env.give_up"] = 0.05
+        else:
+            defaults |= {"env.give_up": 0.25, "teacher": {"share": 0.05}}
     return defaults
 
 
