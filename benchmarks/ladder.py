@@ -54,7 +54,8 @@ this page.
   with {steps:,} steps. On the mini games it is the mean of three seeds,
   which are given in brackets; elsewhere it is one seed.
 - *Move list* is [`MoveListPolicy`](../guides/moves.md), with as many steps and one seed.
-- *Our PPO* is `solitaire-env train` with as many steps, and one seed.
+- *Our PPO* is `solitaire-env train` with as many steps, and one seed. Its teacher's searches come
+  on top of those.
 - *Can be won* is the [solver's](solver.md) count, with its unknown deals as lost and then as won.
 
 {sections}## Playing a rung
