@@ -64,10 +64,8 @@ class CurriculumVecEnv(SolitaireVecEnv):
         """Deal these slots new games between two steps, and return every slot's observation."""
         for slot in np.flatnonzero(slots):
             self._setbacks.end(int(slot), is_lost=False)
-        if self._setbacks and (due := slots & self._is_setback).any():
-            self._restart(slots)
-            return self._set_back(due)
-        return self._restart(slots)
+        observations = self._restart(slots)
+        return self._set_back(slots & self._is_setback, observations)
 
     def _step(self, actions: NDArray[Any]) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         if self._reward is None:
@@ -111,9 +109,7 @@ class CurriculumVecEnv(SolitaireVecEnv):
             self._setbacks.follow(np.flatnonzero(advanced & ~self._is_setback), self.positions())
             for slot in np.flatnonzero(dones):
                 self._setbacks.end(int(slot), not (infos[slot]["is_success"] or cut[slot]))
-            due = dones & self._is_setback
-            if self._setbacks and due.any():
-                observations = self._set_back(due)
+            observations = self._set_back(dones & self._is_setback, observations)
 
         # These slots see more than their share of losses, so they stay out of the statistics.
         for slot in np.flatnonzero(dones & (self._is_opening | self._is_setback)):
@@ -148,7 +144,9 @@ class CurriculumVecEnv(SolitaireVecEnv):
         dones |= lost
         return self._restart(lost)
 
-    def _set_back(self, slots: NDArray[np.bool_]) -> NDArray[Any]:
+    def _set_back(self, slots: NDArray[np.bool_], observations: NDArray[Any]) -> NDArray[Any]:
+        if not self._setbacks or not slots.any():
+            return observations
         drawn = self._setbacks.draw(int(slots.sum()), self._env.np_random)
         boards = [drawn[index] for index in slots.cumsum() - 1]  # any will do for the other slots
         return self._env.reset(options={"reset_mask": slots, "board": boards})[0]
