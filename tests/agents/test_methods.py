@@ -440,4 +440,5 @@ def test_each_baseline_spends_its_budget_on_its_track(name, scratch):
     learn = runpy.run_path(str(ROOT / "baselines" / f"{name}.py"))["learn"]
     track = "plain" if name.startswith("plain") else "open"
     report = benchmark(learn, "run", track=track, games="klondike", seeds=1, steps=8192, deals=5)
-    assert 8192 <= report.steps < 8200 and "illegal_move" not in report.runs[0].losses
+    steps = 8194 if name == "own_train" else 8192  # with the run that shows it its recipe
+    assert report.steps == steps and "illegal_move" not in report.runs[0].losses
