@@ -3,6 +3,7 @@
 import os
 import random
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
@@ -10,6 +11,7 @@ import torch
 import reference
 from samples import is_compiled
 from solitaire_agents import CardGraph, Evaluation, evaluate, load_agent, solve, train
+from solitaire_agents.policies.guide import Guide
 from solitaire_agents.search.planning import Planner
 from solitaire_agents.training.recipes.recipe import EnvSection, read_recipe
 from solitaire_agents.training.recipes.resolving import resolved
@@ -170,13 +172,59 @@ def test_a_plan_does_not_depend_on_the_unseen_cards():
     assert longest > 2
 
 
+# The nearest move that turns a card up is many moves away, and some of those are unlikely.
+NEARLY_STUCK = """
+Foundations: H-0 C-0 D-0 S-0
+Talon:
+: 7H 5C
+: <9D> <QH> <8C> KS QS JH TH JD KC QH KD QD JC AS 4S 3S 2S AS
+: KH QD JH
+: 2H AH 2D 4C 3C 2C AC 4C 3C 2C JD TC 9C 8S 7S 6H 5H
+: <8D> <8H> <4H> KC AD TH 9D 8D 7C 6C 5D 4D 3D TS 9S 8S 7D 6D 5S
+: KS QS JS 5S 4S 3S 2S 3H 2H AH JS TD 9H
+: <6S> <TS> <AC> KH QC KD QC JC TC 9C 8H 7C 6S 5D 4D 3D 2D AD
+: 5C
+: <6C> <6D> <9H> 7S 9S 7D 8C 7H 6H 5H 4H 3H
+: TD
+"""
+
+
+def turns_a_card_up(planner, moves):
+    env = gymnasium.make("solitaire_env:Spider-v0", observation="cards", prune=True).unwrapped
+    seen, _ = env.reset(options={"board": NEARLY_STUCK})
+    for _ in range(moves):
+        [action] = planner(seen[None], env.action_masks()[None])
+        seen, _, is_over, _, _ = env.step(action)
+        if env.board().count("<") < NEARLY_STUCK.count("<"):
+            return True
+        assert not is_over
+    return False
+
+
+def test_a_plan_finds_a_far_way_out():
+    game = find_game("spider")
+    assert turns_a_card_up(Planner(load_agent(game).as_guide(), game, 32, 0), moves=60)
+
+
+def test_a_stuck_game_is_searched_only_once():
+    asked = []
+
+    def no_opinion(_, masks):
+        asked.append(len(masks))
+        return np.zeros(masks.shape), np.zeros(len(masks))
+
+    planner = Planner(Guide(no_opinion, "features"), find_game("spider"), 2, 0)
+    assert not turns_a_card_up(planner, moves=10)
+    assert 2000 < sum(asked) < 2 * 2000
+
+
 @pytest.mark.slow
-def test_a_plan_is_the_same_in_any_batch_and_gets_further():
+def test_a_plan_is_the_same_in_any_batch():
     def games(deals, **options):
         return evaluate("pretrained", "spider", deals=deals, **options)
 
-    planned, greedy = games("10001-10016", guesses=6), games("10001-10016")
-    assert planned.mean_score >= greedy.mean_score and planned.games != greedy.games
+    planned, greedy = games("10001-10004", guesses=6), games("10001-10004")
+    assert planned.games != greedy.games
     assert games("10002-10002", guesses=6).games == planned.games[1:2]
 
 

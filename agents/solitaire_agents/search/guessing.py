@@ -93,14 +93,12 @@ class FairSearch(Search):
             row = rows[start : start + step]
             rank = ranks[start : start + step]
             tables = np.concatenate(self._guessed(seen[row, rank], count, first))
-            played = self._play_out(self._batch(tables, "cards"), moves[row, rank].repeat(count))
+            played = self._play_out(self._batch(tables), moves[row, rank].repeat(count))
             returns[row, rank] = played.reshape(-1, count)
         return returns
 
-    def _batch(self, tables: NDArray[np.int8], observation: str) -> Batch:
-        batch = Batch(
-            self._game, len(tables), observation=observation, reward=self._reward, prune=True
-        )
+    def _batch(self, tables: NDArray[np.int8]) -> Batch:
+        batch = Batch(self._game, len(tables), observation="cards", reward=self._reward, prune=True)
         batch.start_tables(tables)
         return batch
 
