@@ -7,6 +7,9 @@ from dataclasses import MISSING, dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from solitaire_env.cards import (
     CARD_NAMES,
     CARDS,
@@ -19,7 +22,7 @@ from solitaire_env.cards import (
     UNSEEN,
 )
 from solitaire_env.engine import feature_fields
-from solitaire_env.engine.position import CARD_FIELDS
+from solitaire_env.engine.position import CARD_FIELDS, PILE
 from solitaire_env.engine.rules import MOVE_LIMIT
 from solitaire_env.errors import BadTypeError, BadValueError
 from solitaire_env.games.notation import WRITTEN_DEAL, WrittenMove, read_move
@@ -259,6 +262,11 @@ class Game:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Game, tuple(getattr(self, key.name) for key in fields(self))
+
+    def unseen_in(self, observations: NDArray[np.int8]) -> NDArray[np.bool_]:
+        """Which cards each of these `"cards"` observations hides."""
+        tables = observations.reshape(len(observations), self.rows, len(self.card_fields))
+        return tables[..., PILE] > self.piles
 
     def check_same(self, other: "Game", lead: str) -> None:
         """Refuse something that belongs to the `other` game. `lead` starts the message."""

@@ -14,7 +14,6 @@ from solitaire_agents.search.compiled.wins import worth_of_win
 from solitaire_agents.search.guided import Search
 from solitaire_env import Simulator
 from solitaire_env.batch import Batch, Outcome, Rows
-from solitaire_env.engine.position import PILE
 from solitaire_env.games import Game
 
 _MOST_TRIED, _LEAST_CHANCE = 4, 0.005  # of the policy's moves
@@ -56,7 +55,7 @@ class FairSearch(Search):
         return actions
 
     def _guessed(self, seen: NDArray[np.int8], count: int, first: int = 0) -> NDArray[np.int8]:
-        unseen = seen.reshape(len(seen), self._game.rows, -1)[..., PILE] > self._game.piles
+        unseen = self._game.unseen_in(seen)
         return self._guesses(seen, self._streams(unseen.view(np.int8)), count, first)
 
     def _best_candidate(

@@ -46,7 +46,8 @@ class Luck(BaseCallback):
         luck = np.zeros(len(positions))
         seen = self._simulator.observe(positions, "cards")
         after, _, _ = self._simulator.step(positions, actions)
-        turns_up = self._unseen(self._simulator.observe(after, "cards")) < self._unseen(seen)
+        still_unseen = self._game.unseen_in(self._simulator.observe(after, "cards"))
+        turns_up = still_unseen.sum(axis=1) < self._game.unseen_in(seen).sum(axis=1)
         if not turns_up.any():
             return luck
         seed = int(self.model.rng.integers(2**62))
@@ -56,12 +57,6 @@ class Luck(BaseCallback):
         worths = self._worth(starts, np.tile(actions[turns_up], worlds)).reshape(worlds, -1)
         luck[turns_up] = worths[0] - worths.mean(axis=0)
         return luck
-
-    def _unseen(self, seen: NDArray[np.int8]) -> NDArray[np.int64]:
-        fields = self._game.card_fields
-        piles = seen[:, fields.index("pile") :: len(fields)]
-        counts: NDArray[np.int64] = (piles > self._game.piles).sum(axis=1)
-        return counts
 
     def _worth(self, positions: Positions, actions: NDArray[np.int64]) -> NDArray[np.float64]:
         after, rewards, _ = self._simulator.step(positions, actions)
