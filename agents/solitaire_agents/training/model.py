@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.utils import explained_variance, update_learning_rate
+from stable_baselines3.common.utils import explained_variance
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
@@ -22,13 +21,13 @@ from solitaire_agents.networks.random_state import RandomState
 from solitaire_agents.training.policy import CardGraphPolicy, ModulePolicy
 from solitaire_agents.training.ppo.buffer import Batch, LeanRolloutBuffer
 from solitaire_agents.training.ppo.optimizer import Soap
+from solitaire_agents.training.ppo.rate import ScheduledPpo
 from solitaire_agents.training.recipes.recipe import Recipe
 from solitaire_agents.training.workers.team import Team
 from solitaire_env.errors import BadValueError
 from solitaire_env.games import Game
 
 _KL_SLACK = 1.5  # Stable-Baselines3's, over `target_kl`
-_LONGEST_WARM_UP = 0.1  # of a run, or else a short one would never reach its rate
 _LARGEST_WEIGHT = 1e3  # far beyond any that learning makes
 # What a callback may change, which the other workers then take from the leader.
 _SETTINGS = {"ent_coef": float, "vf_coef": float, "n_epochs": int, "batch_size": int}
@@ -59,7 +58,7 @@ class Tally:
         return self.wins / self.games if self.games else None
 
 
-class Ppo(MaskablePPO):
+class Ppo(ScheduledPpo):
     """`MaskablePPO` that can learn from a weighted sample of each rollout, and seeds no globals.
 
     Callbacks may change its settings as they would the stock model's. Its `num_timesteps` and
@@ -78,11 +77,7 @@ class Ppo(MaskablePPO):
     wins_until_skilled = 0
     sample_share = 1.0
     weight_decay = 0.0
-    warm_up_steps = 0
     teacher_coef = 0.0
-    _own_schedule: Any = None
-    _rate_given: Any = None
-    _rate_applied: float | None = None
     _last_infos: Sequence[dict[str, Any]] = ()  # of the games that ended in this worker's rollout
 
     def set_random_seed(self, seed: int | None = None) -> None:
@@ -92,17 +87,6 @@ class Ppo(MaskablePPO):
             self.env.seed(seed)
         if hasattr(self, "policy"):
             self.policy.generator = torch.Generator().manual_seed(seed or 0)
-
-    def decay_rate_from(self, share: float) -> None:
-        """Once this share of the run is done, the rate falls in a straight line to zero."""
-        rate = self._rate_given = self.learning_rate
-        self.lr_schedule = lambda remaining: rate * min(remaining / (1 - share), 1)  # type: ignore[operator]
-        self._own_schedule = self.lr_schedule
-        self._rate_applied = self.policy.optimizer.param_groups[0]["lr"]
-
-    def set_progress(self, done: float, total_steps: int) -> None:
-        self._current_progress_remaining = max(1 - done, 0.0)
-        self._total_timesteps = total_steps
 
     def roll_back(self, steps: int, weights: dict[str, Tensor]) -> None:
         """Go back to earlier weights. The optimizer's state is dropped if it has blown up."""
@@ -240,23 +224,6 @@ class Ppo(MaskablePPO):
         if count:
             self.logger.record("rollout/ep_rew_mean", returns / count)
             self.logger.record("rollout/ep_len_mean", lengths / count)
-
-    def _apply_learning_rate(self) -> None:
-        """A rate that a callback has set, on the optimizer or on the model, holds as it is."""
-        in_optimizer = self.policy.optimizer.param_groups[0]["lr"]
-        if self._rate_applied not in (None, in_optimizer):
-            self.learning_rate = in_optimizer
-            self._rate_given = None
-        if self.learning_rate is not self._rate_given:
-            self._setup_lr_schedule()
-        rate = self.lr_schedule(self._current_progress_remaining)
-        warm_up_steps = min(self.warm_up_steps, _LONGEST_WARM_UP * self._total_timesteps)
-        if self.lr_schedule is self._own_schedule and self.num_timesteps < warm_up_steps:
-            rate *= self.num_timesteps / warm_up_steps
-        update_learning_rate(self.policy.optimizer, rate)
-        self.logger.record("train/learning_rate", rate)
-        self._rate_given = self.learning_rate
-        self._rate_applied = self.policy.optimizer.param_groups[0]["lr"]
 
     def _learned(self) -> list[Tensor]:
         return [weights for weights in self.policy.parameters() if weights.requires_grad]
