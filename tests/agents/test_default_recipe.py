@@ -142,12 +142,13 @@ def test_how_many_games_are_given_up_depends_on_the_game_and_the_reward(game, se
 @pytest.mark.parametrize(
     ("game", "config", "settings", "share"),
     [
-        ("needle", "3min", {}, 0.05),
-        ("needle", "3min", {"teacher": False}, None),
-        ("needle", "3min", {"teacher.simulations": 2}, 0.1),
-        ("needle", "3min", {"env.reward": "custom"}, None),
-        ("needle", "fine-tune", {}, None),
-        ("needle", "fine-tune", {"teacher.simulations": 2}, 0.1),
+        ("simple-simon", "3min", {}, 0.05),
+        ("simple-simon", "3min", {"teacher": False}, None),
+        ("simple-simon", "3min", {"teacher.simulations": 2}, 0.1),
+        ("simple-simon", "3min", {"env.reward": "custom"}, None),
+        ("simple-simon", "fine-tune", {}, None),
+        ("simple-simon", "fine-tune", {"teacher.simulations": 2}, 0.1),
+        ("needle", "3min", {}, None),
         ("klondike", "3min", {}, None),
     ],
 )

@@ -68,7 +68,9 @@ def _own_defaults(game: Game, env: EnvSection) -> dict[str, Any]:
         if game.has_unseen or game.is_like_spider:  # whose games are long, or hard to foresee
             defaults["env.give_up"] = 0.05
         else:
-            defaults |= {"env.give_up": 0.25, "teacher": {"share": 0.05}}
+            defaults["env.give_up"] = 0.25
+            if game.reserve != "stack":  # Needle gains less from a teacher than its time costs
+                defaults["teacher"] = {"share": 0.05}
     return defaults
 
 
