@@ -65,7 +65,7 @@ class Ppo(ScheduledPpo):
     `batch_size` count the steps of the whole `team`, whose envs are `team_envs` in all.
     """
 
-    policy: ModulePolicy
+    policy: ModulePolicy  # type: ignore[assignment]
     rollout_buffer: LeanRolloutBuffer
     batch_size: int
     team: Team
