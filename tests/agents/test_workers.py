@@ -287,6 +287,7 @@ def test_workers_meet_again_in_a_store_that_outlives_them_and_share_a_large_reci
         with team.at_work():
             heard = team.broadcast_text("recipe", "" if rank else text)
             team.connect()
+            team.all_reduce([0.0])  # or one could leave while the other still connects
             return heard == text
 
     monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
