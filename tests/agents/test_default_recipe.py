@@ -84,7 +84,7 @@ class Watcher(BaseCallback):
             first=buffer.observations[0].copy(),
             began=buffer.episode_starts[0] > 0,
             wins=self.wins,
-            is_taught=buffer.targets.any(),
+            is_taught=np.any(buffer.targets),
             last=self.locals["new_obs"].copy(),
             surprises=np.abs(buffer.advantages).mean(axis=0),
         )
@@ -105,7 +105,7 @@ def test_the_dullest_games_are_dealt_anew_between_rollouts(monkeypatch):
 def test_a_new_agent_is_not_taught_and_gives_nothing_up_until_it_has_won_enough(monkeypatch):
     monkeypatch.setattr(ppo, "_WINS_OF_THE_SKILLED", 5)
     watcher = Watcher()
-    train(game="needle-mini", callback=watcher, steps=2048)
+    train(game="needle-mini", settings={"teacher.share": 0.05}, callback=watcher, steps=2048)
     for rollout, following in itertools.pairwise(watcher.rollouts):
         has_given_up = not np.array_equal(following.first, rollout.last)
         assert has_given_up == rollout.is_taught == (rollout.wins >= 5)

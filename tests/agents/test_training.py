@@ -90,7 +90,7 @@ def test_a_run_leaves_its_files_and_can_be_evaluated(game, tmp_path):
             "seed": 4,
             "ppo.gae_lambda": 0.9,
             "env.give_up": 0.25,
-            "teacher.share": 0.05,
+            "teacher": None if game == "needle" else {"share": 0.05},
         }
     )
     assert (run.folder / "curve.png").read_bytes().startswith(b"\x89PNG")
@@ -292,7 +292,7 @@ def test_weights_record_the_training_of_those_that_they_started_from():
     assert c.earlier_cpu_seconds == pytest.approx(a.cpu_seconds + b.cpu_seconds) and a.cpu_seconds
 
 
-@pytest.mark.parametrize(("game", "minutes"), [("needle", 67), ("klondike", 573), ("spider", 393)])
+@pytest.mark.parametrize(("game", "minutes"), [("needle", 50), ("klondike", 573), ("spider", 393)])
 def test_what_an_agent_cost_counts_every_worker(game, minutes):
     assert round(read_weights(GAMES[game], "pretrained").header.total_training()[2] / 60) == minutes
     assert f"{minutes} CPU min" in (ROOT / "leaderboard" / game / "pretrained.toml").read_text()
@@ -514,5 +514,5 @@ def test_every_shipped_agent_can_be_remade_stage_by_stage(monkeypatch):
         ), name
     made = read_weights(NEEDLE, script.remake("needle", Path("remade"), steps=64)).header
     assert made.network == read_weights(NEEDLE, "pretrained").header.network
-    assert made.total_training()[0] == 3 * made.steps
+    assert made.total_training()[0] == 2 * made.steps
     assert [path.name for path in Path("remade").iterdir()] == ["trial-64"]
