@@ -92,14 +92,9 @@ class FairSearch(Search):
             row = rows[start : start + step]
             rank = ranks[start : start + step]
             tables = np.concatenate(self._guessed(seen[row, rank], count, first))
-            played = self._play_out(self._batch(tables), moves[row, rank].repeat(count))
+            played = self._play_out(tables, moves[row, rank].repeat(count))
             returns[row, rank] = played.reshape(-1, count)
         return returns
-
-    def _batch(self, tables: NDArray[np.int8]) -> Batch:
-        batch = Batch(self._game, len(tables), observation="cards", reward=self._reward, prune=True)
-        batch.start_tables(tables)
-        return batch
 
     def _consult(
         self, positions: NDArray[np.int8], masks: NDArray[np.bool_]
@@ -108,8 +103,12 @@ class FairSearch(Search):
             self._simulator.observe(positions, self._guide.observation), masks
         )
 
-    def _play_out(self, batch: Batch, actions: NDArray[np.int64]) -> NDArray[np.float64]:
-        """Each slot's return from this first action on, with the guide's own moves after it."""
+    def _play_out(
+        self, tables: NDArray[np.int8], actions: NDArray[np.int64]
+    ) -> NDArray[np.float64]:
+        """Each table's return from this first action on, with the guide's own moves after it."""
+        batch = Batch(self._game, len(tables), observation="cards", reward=self._reward, prune=True)
+        batch.start_tables(tables)
         returns = np.zeros(len(actions))
         values = np.zeros(len(actions))
         for _ in range(self.horizon):
