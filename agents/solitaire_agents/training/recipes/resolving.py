@@ -62,15 +62,15 @@ def _own_defaults(game: Game, env: EnvSection) -> dict[str, Any]:
     defaults: dict[str, Any] = {}
     if len(game.deck) > CARDS:  # the usual step limit would come before any win
         defaults["env.max_episode_steps"] = game.move_limit
-    if game.is_like_spider and env.reward == "shaped":  # or else it learns to put off dealing
+    if env.reward != "shaped":  # under a sparser reward, a game may be dull until it pays
+        return defaults
+    if game.is_like_spider:  # or else it learns to put off dealing
         defaults |= {"env.step_cost": 0.002, "env.patience": 40}
-    if env.reward == "shaped":  # under a sparser reward, a game may be dull until it pays
-        if game.has_unseen or game.is_like_spider:  # whose games are long, or hard to foresee
-            defaults["env.give_up"] = 0.05
-        else:
-            defaults["env.give_up"] = 0.25
-            if game.reserve != "stack":  # Needle gains less from a teacher than its time costs
-                defaults["teacher"] = {"share": 0.05}
+    if game.has_unseen or game.is_like_spider:  # whose games are long, or hard to foresee
+        return defaults | {"env.give_up": 0.05}
+    defaults["env.give_up"] = 0.25
+    if game.reserve != "stack":  # Needle gains less from a teacher than its time costs
+        defaults["teacher"] = {"share": 0.05}
     return defaults
 
 
