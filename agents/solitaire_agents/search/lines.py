@@ -26,8 +26,16 @@ _LEAST_CHANCE = 1e-5  # of a move that is worth trying
 _MOVES_AT_ONCE = 16
 
 
+class Start(NamedTuple):
+    """A game's present position, in one guess, and what the guide makes of it."""
+
+    position: NDArray[np.int8]
+    logits: Floats
+    value: float
+
+
 class Line(NamedTuple):
-    """Moves from a game's present position, in one guess. It makes no difference which."""
+    """Moves from a start. Its guess makes no difference to them."""
 
     positions: tuple[NDArray[np.int8], ...]  # before each action, and after the last unless it ends
     actions: tuple[int, ...] = ()
@@ -49,14 +57,7 @@ class _Move(NamedTuple):
 class LineSearch:
     """A search from one position. `ended` holds the lines that have reached their end."""
 
-    def __init__(
-        self,
-        game: Game,
-        simulator: Simulator,
-        guide: Guide,
-        start: NDArray[np.int8],
-        mask: NDArray[np.bool_],
-    ) -> None:
+    def __init__(self, game: Game, simulator: Simulator, guide: Guide, start: Start) -> None:
         self.ended: list[Line] = []
         self.win: Line | None = None
         self._game = game
@@ -66,9 +67,9 @@ class LineSearch:
         self._numbers = itertools.count()
         self._untried: list[_Move] = []
         self._least_ended_cost = math.inf
-        self._met = set(simulator.keys(start[None]).tolist())
-        self._progress_at_start = progress_of(game, start[None])
-        self._offer_moves([Line((start,))], mask[None])
+        self._met = set(simulator.keys(start.position[None]).tolist())
+        self._progress_at_start = progress_of(game, start.position[None])
+        self._offer_moves([Line((start.position,), worth=start.value)], start.logits[None])
 
     def grow(self, least: int, most: int) -> None:
         """Meet the `least` positions, and up to the `most` while no ended line is the best."""
@@ -78,7 +79,7 @@ class LineSearch:
             count = min(_MOVES_AT_ONCE, len(self._untried))
             going = self._play([heapq.heappop(self._untried) for _ in range(count)])
             if going:
-                self._offer_moves(going, None)
+                self._offer_moves(*self._appraised(going))
 
     def _play(self, moves: list[_Move]) -> list[Line]:
         """Note the lines that these moves end, and return those that lead somewhere new."""
@@ -103,35 +104,32 @@ class LineSearch:
                 going.append(line._replace(positions=positions, earned=earned))
         return going
 
-    def _offer_moves(self, lines: list[Line], masks: NDArray[np.bool_] | None) -> None:
-        logits, values = self._appraise(np.array([line.positions[-1] for line in lines]), masks)
+    def _appraised(self, lines: list[Line]) -> tuple[list[Line], Floats]:
+        """The lines with their worth, and the logits of the moves that pruning leaves them."""
+        positions = np.array([line.positions[-1] for line in lines])
+        shape = (_MOVES_AT_ONCE, self._game.rows, len(self._game.card_fields))
+        self._batch.start_tables(np.resize(positions, shape))
+        shown = self._batch.observe()
+        logits, values = self._guide.appraise(
+            shown.observations[: len(lines)], shown.masks[: len(lines)].view(np.bool_)
+        )
         valued = [
             line._replace(worth=line.earned + value)
             for line, value in zip(lines, values.tolist(), strict=True)
         ]
+        return valued, logits
+
+    def _offer_moves(self, lines: list[Line], logits: Floats) -> None:
         chances = probabilities(logits)
         rows, actions = np.nonzero(chances >= _LEAST_CHANCE)
         surprises = -np.log(chances[rows, actions])
         for row, action, more in zip(
             rows.tolist(), actions.tolist(), surprises.tolist(), strict=True
         ):
-            line = valued[row]
+            line = lines[row]
             surprise = line.surprise + more
             cost = _SURPRISE_COST * surprise - line.worth
             heapq.heappush(self._untried, _Move(cost, next(self._numbers), line, action, surprise))
-
-    def _appraise(
-        self, positions: Positions, masks: NDArray[np.bool_] | None
-    ) -> tuple[Floats, Floats]:
-        """Given no masks, it takes those of pruning in a game that has just begun."""
-        count = len(positions)
-        self._batch.start_tables(
-            np.resize(positions, (_MOVES_AT_ONCE, self._game.rows, len(self._game.card_fields)))
-        )
-        shown = self._batch.observe()
-        if masks is None:
-            masks = shown.masks[:count].view(np.bool_)
-        return self._guide.appraise(shown.observations[:count], masks)
 
 
 def progress_of(game: Game, positions: Positions) -> NDArray[np.int64]:

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from solitaire_agents.policies.guide import Guide
 from solitaire_agents.search.guessing import FairSearch
-from solitaire_agents.search.lines import Line, LineSearch, progress_of
+from solitaire_agents.search.lines import Line, LineSearch, Start, progress_of
 from solitaire_agents.steps import NO_ACTION
 from solitaire_env.games import Game
 
 _POSITIONS_PER_GUESS = 8  # that a search meets
 _LAST_RESORT = 2000  # further positions, while a line that goes on looks better than any that ended
 _CANDIDATES = 8
-_SURPRISE_COST = 0.03  # what a candidate loses for each nat of the policy's surprise at it
+_CANDIDATE_SURPRISE_COST = 0.03  # of worth, for each nat of the policy's surprise at it
 
 
 class Planner(FairSearch):
@@ -54,33 +54,30 @@ class Planner(FairSearch):
         return action if action != NO_ACTION and mask[action] else NO_ACTION
 
     def _plan(self, rows: list[int], seen: NDArray[np.int8], masks: NDArray[np.bool_]) -> None:
-        starts = self._guessed(seen[rows], 1).reshape(len(rows), -1)
-        logits, _ = self._consult(starts, masks[rows])
-        candidates = [
-            self._candidates(row, start, masks[row]) or [Line((start,), (first_choice,))]
-            for row, start, first_choice in zip(
-                rows, starts, logits.argmax(axis=1).tolist(), strict=True
-            )
-        ]
+        positions = self._guessed(seen[rows], 1).reshape(len(rows), -1)
+        logits, values = self._consult(positions, masks[rows])
+        starts = map(Start, positions, logits, values.tolist())
+        candidates = [self._candidates(row, start) for row, start in zip(rows, starts, strict=True)]
         for row, line in zip(rows, self._best_lines(candidates), strict=True):
             views = self._simulator.observe(np.array(line.positions), "cards")
             self._plans[row] = dict(zip(map(bytes, views), line.actions, strict=True))
 
-    def _candidates(self, row: int, start: NDArray[np.int8], mask: NDArray[np.bool_]) -> list[Line]:
+    def _candidates(self, row: int, start: Start) -> list[Line]:
         """A win alone, or else the policy's likeliest line and the most promising others."""
-        progress = int(progress_of(self._game, start[None])[0])
+        first_choice = Line((start.position,), (int(start.logits.argmax()),))
+        progress = int(progress_of(self._game, start.position[None])[0])
         if self._stuck_at.get(row) == progress:
-            return []
-        search = LineSearch(self._game, self._simulator, self._guide, start, mask)
+            return [first_choice]
+        search = LineSearch(self._game, self._simulator, self._guide, start)
         positions = _POSITIONS_PER_GUESS * self._size
         search.grow(positions, positions + _LAST_RESORT)
         if search.win:
             return [search.win]
         if not search.ended:
             self._stuck_at[row] = progress
-            return []
+            return [first_choice]
         likeliest, *others = sorted(search.ended, key=lambda line: line.surprise)
-        others.sort(key=lambda line: _SURPRISE_COST * line.surprise - line.worth)
+        others.sort(key=lambda line: _CANDIDATE_SURPRISE_COST * line.surprise - line.worth)
         return [likeliest, *others][:_CANDIDATES]
 
     def _best_lines(self, candidates: list[list[Line]]) -> list[Line]:
