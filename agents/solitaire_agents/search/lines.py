@@ -23,7 +23,7 @@ from solitaire_env.simulator import Positions
 _STEP_COST = 0.005  # what training charges for a move, and takes off by its discount
 _SURPRISE_COST = 0.5  # of value, for each nat of the policy's surprise at a line
 _LEAST_CHANCE = 1e-5  # of a move that is worth trying
-_MOVES_AT_ONCE = 16
+_MOVES_AT_ONCE = 48
 
 
 class Start(NamedTuple):

@@ -16,10 +16,10 @@ from solitaire_agents.search.lines import Line, LineSearch, Start, progress_of
 from solitaire_agents.steps import NO_ACTION
 from solitaire_env.games import Game
 
-_POSITIONS_PER_GUESS = 8  # that a search meets
+_POSITIONS_PER_GUESS = 32  # that a search meets. They gain far more than guesses do
 _LAST_RESORT = 2000  # further positions, while a line that goes on looks better than any that ended
-_CANDIDATES = 8
-_CANDIDATE_SURPRISE_COST = 0.03  # of worth, for each nat of the policy's surprise at it
+_CANDIDATES = 16
+_CANDIDATE_SURPRISE_COST = 0.015  # of worth, for each nat of the policy's surprise at it
 
 
 class Planner(FairSearch):
