@@ -292,7 +292,9 @@ def test_weights_record_the_training_of_those_that_they_started_from():
     assert c.earlier_cpu_seconds == pytest.approx(a.cpu_seconds + b.cpu_seconds) and a.cpu_seconds
 
 
-@pytest.mark.parametrize(("game", "minutes"), [("needle", 50), ("klondike", 573), ("spider", 393)])
+@pytest.mark.parametrize(
+    ("game", "minutes"), [("simple-simon", 349), ("needle", 50), ("klondike", 573), ("spider", 393)]
+)
 def test_what_an_agent_cost_counts_every_worker(game, minutes):
     assert round(read_weights(GAMES[game], "pretrained").header.total_training()[2] / 60) == minutes
     assert f"{minutes} CPU min" in (ROOT / "leaderboard" / game / "pretrained.toml").read_text()
